@@ -1,0 +1,75 @@
+"""The small protocol that every kind of catalog is read through."""
+
+from collections.abc import Callable
+from typing import Literal, Protocol
+
+from cognee_iceberg.errors import CatalogError
+from cognee_iceberg.model import Identifier, Kind, Namespace, Value
+
+
+class Entry(Value, frozen=True):
+    """A table or view, as a listing shows it."""
+
+    identifier: Identifier
+    kind: Kind = "table"
+    version: str | None = None
+    """Changes whenever the table does, and holds no secret. None where only a load can tell."""
+
+
+class Listing(Value, frozen=True):
+    namespaces: dict[Identifier, Namespace | None]
+    """Every namespace seen, ancestors included; None where its properties could not be read."""
+    entries: list[Entry]
+    gaps: dict[Identifier, CatalogError] = {}
+    """Namespaces that could not be listed in full. Nothing at or below one may be forgotten."""
+    not_iceberg: int = 0
+
+
+class Document(Value, frozen=True):
+    """A table's or view's metadata, as the catalog gave it: not yet parsed or masked."""
+
+    content: bytes
+    """The metadata JSON, gzipped or not."""
+    location: str | None
+    version: str | None
+    """To be compared with `Entry.version`, or given back to `Reader.load`, at the next sync."""
+    properties: dict[str, str] = {}
+    """What the catalog itself says of the table, such as its owner. The metadata's own win."""
+    column_docs: dict[str, str] = {}
+    """Comments that the catalog keeps on top-level columns. The metadata's own win."""
+
+
+Absent = Literal["gone", "not_iceberg"]
+
+
+class Reader(Protocol):
+    """A read-only view of one catalog, safe to share between threads.
+
+    Every failure is a `CatalogError` with a masked message, raised after any retries.
+    """
+
+    name: str
+    address: str
+    """Where the catalog is (URI and warehouse), masked, and the same however it was spelled."""
+    workers: int
+    """How many loads are worth running at once."""
+
+    def list(self, enter: Callable[[Identifier], bool]) -> Listing:
+        """Walk the catalog, sparing the namespaces that `enter` refuses where that saves work.
+
+        Raises only if the top level cannot be listed.
+        """
+
+    def load(self, entry: Entry, known: str | None) -> Document | Absent | Literal["unchanged"]:
+        """Look one table up, listed or not. `known` is the version that the caller holds.
+
+        "gone" is the catalog's own word that no such table or view exists, and nothing less.
+        """
+
+    def namespace_exists(self, namespace: Identifier) -> bool:
+        """Look one namespace up. False, too, is only ever the catalog's own word."""
+
+    def read_file(self, location: str) -> bytes | None:
+        """An older metadata file, or None if it cannot be had. A closed bucket is asked once."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,63 @@
+"""Every error this package raises on purpose. Each says what failed, on what, and what to do."""
+
+from typing import ClassVar, Literal
+
+Cause = Literal["denied", "unreachable", "unreadable"]
+
+
+class LakehouseError(Exception):
+    """The root of the tree."""
+
+
+class ConfigError(LakehouseError):
+    """A setting is absent or wrong, or an extra is not installed."""
+
+
+class InputError(LakehouseError):
+    """An argument cannot be understood."""
+
+
+class UnknownNameError(InputError):
+    """No catalog, table, column or tag has this name, or several do."""
+
+
+class CatalogMovedError(ConfigError):
+    """A catalog name points somewhere other than at its last sync."""
+
+
+class CatalogError(LakehouseError):
+    """The catalog or its storage gave no usable answer. This never means that a table is gone."""
+
+    cause: ClassVar[Cause] = "unreadable"
+
+
+class DeniedError(CatalogError):
+    """The credentials are wrong or do not reach this far."""
+
+    cause = "denied"
+
+
+class UnreachableError(CatalogError):
+    """No answer came, even after retries."""
+
+    cause = "unreachable"
+
+
+class UnreadableError(CatalogError):
+    """An answer came, but it is missing, malformed or past a stated limit."""
+
+
+class StoreError(LakehouseError):
+    """Our own database cannot be opened or written."""
+
+
+class SyncRunningError(StoreError):
+    """Another sync of the same catalog holds its lock."""
+
+
+class EmbedderError(LakehouseError):
+    """The local embedding model cannot be loaded."""
+
+
+class CogneeError(LakehouseError):
+    """Cognee could not be read or written. The store is intact, and the next sync catches up."""

@@ -1,0 +1,71 @@
+"""What happened to a table's data: the part that data commits change."""
+
+from datetime import datetime
+from typing import Literal
+
+from cognee_iceberg.model.value import Value
+
+COMMITS_KEPT = 100
+"""How many of a table's newest commits are kept, besides those that a branch or tag points at."""
+
+CommitState = Literal["main", "branch", "staged", "rolled_back", "replaced"]
+
+
+class Commit(Value, frozen=True):
+    """A snapshot. A count that its writer did not record is None, never 0."""
+
+    id: str
+    """Text, because snapshot ids exceed what a JSON number holds."""
+    at: datetime
+    operation: str | None = None
+    state: CommitState = "main"
+    """`main` is in the current table's ancestry; `replaced` was, until a REPLACE TABLE."""
+    branches: tuple[str, ...] = ()
+    """For the state `branch`, the branches whose ancestry holds it."""
+    parent: str | None = None
+    added_records: int | None = None
+    deleted_records: int | None = None
+    added_files: int | None = None
+    deleted_files: int | None = None
+    total_records: int | None = None
+    """Records in data files, those that delete files hide included. See `rows`."""
+    total_files: int | None = None
+    total_delete_files: int | None = None
+    total_bytes: int | None = None
+    engine: str | None = None
+    job: str | None = None
+    wap_id: str | None = None
+
+    @property
+    def rows(self) -> int | None:
+        """The table's row count after this commit, known only when no delete file hides any."""
+        return self.total_records if self.total_delete_files == 0 else None
+
+
+class Ref(Value, frozen=True):
+    name: str
+    kind: str
+    """`branch` or `tag`."""
+    commit: str
+    at: datetime | None = None
+    """The time of its commit. Iceberg does not record when a tag was made."""
+
+
+class Rollback(Value, frozen=True):
+    at: datetime
+    to: str
+
+
+class Activity(Value, frozen=True):
+    commits: tuple[Commit, ...] = ()
+    """Newest first. They outlive snapshot expiry, up to `COMMITS_KEPT`."""
+    current: str | None = None
+    refs: tuple[Ref, ...] = ()
+    rollbacks: tuple[Rollback, ...] = ()
+    snapshots: int = 0
+    """How many snapshots the table's metadata holds now."""
+
+    @property
+    def latest(self) -> Commit | None:
+        """The commit that readers of the table see."""
+        return next((commit for commit in self.commits if commit.id == self.current), None)
