@@ -1,0 +1,149 @@
+"""How each fact is said in one line of plain text, the same in cards, documents and terminals."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from cognee_iceberg.model import Change, Column, Commit, PartitionField, SortField
+
+_BREAKS = re.compile(r"[\t\n\v\f\r\x85\u2028\u2029][\t\n\v\f\r\x85\u2028\u2029 ]*")
+# Controls, direction overrides, lone surrogates, and characters that a model reads but no person
+# sees. The joiners and direction marks U+200C to U+200F stay, since some scripts need them.
+_HIDDEN = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
+)
+
+_SUBJECTS = {
+    "type_changed": "type of column {column}",
+    "nullability_changed": "nullability of column {column}",
+    "doc_changed": "comment on column {column}",
+    "default_changed": "default of column {column}",
+    "identifier_changed": "identifier fields",
+    "partitioning_changed": "partitioning",
+    "sort_order_changed": "sort order",
+    "owner_changed": "owner",
+    "description_changed": "description",
+    "property_changed": "property {key}",
+    "location_changed": "location",
+    "format_version_changed": "format version",
+}
+
+
+def plain(text: str) -> str:
+    """Untrusted text on one line: line breaks become spaces, hidden characters become escapes."""
+    if text.isprintable():
+        return text
+    return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], _BREAKS.sub(" ", text)).strip()
+
+
+def clipped(text: str, limit: int) -> str:
+    """At most `limit` characters, ending in an ellipsis where some were cut."""
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 file`, `1,200 files`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def time(at: datetime, *, exact: bool = True) -> str:
+    """`2025-03-01 14:05:09 UTC`, after `no later than` where it is only a bound."""
+    return f"{'' if exact else 'no later than '}{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def column(field: Column, *, doc: bool = True) -> str:
+    """`amount (decimal(12, 2), required): Gross amount`."""
+    traits = [field.type]
+    if field.required:
+        traits.append("required")
+    if field.identifier:
+        traits.append("identifier")
+    if field.default is not None:
+        traits.append(f"default {field.default}")
+    comment = f": {field.doc}" if doc and field.doc else ""
+    return plain(f"{field.name} ({', '.join(traits)}){comment}")
+
+
+def partitioning(fields: Iterable[PartitionField]) -> str:
+    """`partitioned by day(placed_at), bucket[16](customer_id)`, or `unpartitioned`."""
+    terms = ", ".join(map(str, fields))
+    return plain(f"partitioned by {terms}") if terms else "unpartitioned"
+
+
+def sort_order(fields: Iterable[SortField]) -> str:
+    """`sorted by placed_at desc nulls-last`, or `unsorted`."""
+    terms = ", ".join(map(str, fields))
+    return plain(f"sorted by {terms}") if terms else "unsorted"
+
+
+def change(event: Change, *, table: bool = False) -> str:
+    """When, on which table if asked, and what: `2025-… UTC: column fax dropped (breaking)`."""
+    where = f"{plain(event.table)}: " if table else ""
+    breaking = " (breaking)" if event.breaking else ""
+    return f"{time(event.at, exact=event.exact)}: {where}{what_changed(event)}{breaking}"
+
+
+def what_changed(event: Change) -> str:
+    """A change without its time: `column amount renamed to total`."""
+    old, new = (clipped(value, 200) if value else "none" for value in (event.old, event.new))
+    match event.kind:
+        case "table_created" | "table_replaced" | "table_dropped" | "view_sql_changed":
+            said = event.kind.replace("_", " ").replace("sql", "SQL")
+        case "table_renamed":
+            said = f"table renamed from {old} to {new}"
+        case "column_renamed":
+            said = f"column {old} renamed to {new}"
+        case "column_added":
+            said = f"column {event.column} added" + (f" ({new})" if event.new else "")
+        case "column_dropped":
+            said = f"column {event.column} dropped" + (f" (was {old})" if event.old else "")
+        case kind:
+            subject = _SUBJECTS[kind].format(column=event.column, key=event.key)
+            said = f"{subject} changed from {old} to {new}"
+    return plain(said)
+
+
+def commit(snapshot: Commit) -> str:
+    """When, what, where and by whom. A count that was not recorded is left out."""
+    counts = [
+        f"{counted(number, noun)} {verb}"
+        for number, noun, verb in (
+            (snapshot.added_records, "record", "added"),
+            (snapshot.deleted_records, "record", "deleted"),
+            (snapshot.added_files, "file", "added"),
+            (snapshot.deleted_files, "file", "deleted"),
+        )
+        if number
+    ]
+    clauses = [", ".join([snapshot.operation or "unknown operation", *counts]), rows(snapshot)]
+    if snapshot.state != "main":
+        clauses.append(_standing(snapshot))
+    if snapshot.engine:
+        clauses.append(f"by {snapshot.engine}")
+    if snapshot.job:
+        clauses.append(f"job {snapshot.job}")
+    return plain(f"{time(snapshot.at)}: {'; '.join(clauses)}")
+
+
+def rows(snapshot: Commit) -> str:
+    """The size of the table after a commit: a row count, an upper bound, or unknown."""
+    if snapshot.rows is not None:
+        return f"{counted(snapshot.rows, 'row')} in all"
+    if snapshot.total_records is None:
+        return "row count unknown"
+    bound = f"at most {counted(snapshot.total_records, 'row')}"
+    if snapshot.total_delete_files:
+        return f"{bound} ({counted(snapshot.total_delete_files, 'delete file')} not counted)"
+    return bound
+
+
+def _standing(snapshot: Commit) -> str:
+    match snapshot.state:
+        case "branch":
+            return f"only on branch {', '.join(snapshot.branches)}"
+        case "staged":
+            return "staged, not published" + (f" ({snapshot.wap_id})" if snapshot.wap_id else "")
+        case "rolled_back":
+            return "rolled back"
+        case _:
+            return "from before the table was replaced"
