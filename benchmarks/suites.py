@@ -1,0 +1,94 @@
+"""The public benchmark suites, as model tables with their gold answers."""
+
+import gzip
+import json
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from cognee_iceberg.model import Column, Table, dotted
+
+ROOT = Path(__file__).resolve().parents[2] / "shared" / "data" / "benchmarks"
+
+JOIN_SUITES = ("spider", "bird", "beaver_nw", "adventureworks", "omop")
+QUESTION_SUITES = ("spider", "spider_syn", "bird", "spider2", "beaver_nw")
+PERSONAL_DATA_SUITE = "fides_pii"
+
+Row = dict[str, Any]
+
+
+def rows(suite: str, file: str) -> list[Row]:
+    """The lines of a suite's `tables`, `questions`, `joins` or `pii` file."""
+    plain = ROOT / suite / f"{file}.jsonl"
+    if plain.exists():
+        content = plain.read_bytes()
+    else:
+        content = gzip.decompress(plain.with_suffix(".jsonl.gz").read_bytes())
+    return [json.loads(line) for line in content.splitlines()]
+
+
+def meta(suite: str) -> Row:
+    return json.loads((ROOT / suite / "meta.json").read_bytes())
+
+
+def tables(suite: str, *, keys: bool = True, docs: bool = True) -> list[Table]:
+    """A suite's tables, in a catalog named after it, with or without their keys and docs."""
+    return [
+        Table(
+            catalog=suite,
+            identifier=(*row["namespace"], row["name"]),
+            columns=tuple(
+                column if docs else replace(column, doc=None)
+                for column in _columns(row["columns"], row["primary_key"] if keys else [])
+            ),
+            description=(row["doc"] or None) if docs else None,
+        )
+        for row in rows(suite, "tables")
+    ]
+
+
+def flat_name(column: Column) -> str:
+    """A column's name as the suites write it, which is without the slots of lists."""
+    return column.name.replace(".element.", ".")
+
+
+def _columns(leaves: list[Row], key: list[str]) -> Iterator[Column]:
+    """Rebuilds nested fields from dotted leaves.
+
+    A suite says only that a leaf is somewhere under a list, so the list is taken to be the
+    outermost field whose leaves all say so.
+    """
+    ids = count(1)
+
+    def fields(
+        leaves: list[Row], depth: int, path: tuple[str, ...], parent: int | None, listed: bool
+    ) -> Iterator[Column]:
+        groups: dict[str, list[Row]] = {}
+        for leaf in leaves:
+            groups.setdefault(leaf["name"].split(".")[depth], []).append(leaf)
+        for name, group in groups.items():
+            is_leaf = group[0]["name"].count(".") == depth
+            is_list = not listed and all(leaf.get("in_list") for leaf in group)
+            is_key = is_leaf and not (is_list or listed) and group[0]["name"] in key
+            inner = group[0]["type"] if is_leaf else "struct"
+            here, holder = (*path, name), next(ids)
+            yield Column(
+                id=holder,
+                name=dotted(here),
+                type=f"list<{inner}>" if is_list else inner,
+                required=is_key,
+                doc=(group[0]["doc"] or None) if is_leaf else None,
+                identifier=is_key,
+                parent=parent,
+            )
+            if is_leaf:
+                continue
+            if is_list:
+                here, outer, holder = (*here, "element"), holder, next(ids)
+                yield Column(holder, dotted(here), "struct", parent=outer, slot=True)
+            yield from fields(group, depth + 1, here, holder, listed or is_list)
+
+    return fields(leaves, 0, (), None, False)
