@@ -21,7 +21,7 @@ NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
         ("\x1b[2Jgone", r"\x1b[2Jgone"),
         ("abc\u202edef", r"abc\u202edef"),
         ("hi\U000e0041", r"hi\U000e0041"),
-        ("주문 Größe می\u200cخواهم", "주문 Größe می\u200cخواهم"),
+        ("주문 Größe क्\u200cष", "주문 Größe क्\u200cष"),
     ],
 )
 def test_catalog_text_cannot_move_the_cursor_or_hide(text, shown):
