@@ -1,0 +1,161 @@
+"""Snapshots, refs and the snapshot log to a table's activity."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from cognee_iceberg.metadata import wire
+from cognee_iceberg.metadata.masking import mask_text
+from cognee_iceberg.model import COMMITS_KEPT, Activity, Commit, CommitState, Ref, Rollback
+from cognee_iceberg.model.times import from_millis
+
+_NO_SUMMARY = wire.Summary()
+
+
+def read_activity(file: wire.File) -> Activity:
+    if not file.snapshots:
+        return Activity()
+    snapshots = {snapshot.snapshot_id: snapshot for snapshot in file.snapshots}
+    refs, log = file.refs or {}, file.snapshot_log or []
+    head = refs["main"].snapshot_id if "main" in refs else file.current_snapshot_id
+    main = set(_ancestry(snapshots, head))
+    branches = {
+        name: set(_ancestry(snapshots, ref.snapshot_id))
+        for name, ref in sorted(refs.items())
+        if ref.type == "branch" and name != "main"
+    }
+    once_main = {entry.snapshot_id for entry in log}
+    replaced_at = max(replacements(file), default=0)
+    # Expiry can cut the chain of parents, and a tag keeps its snapshot beyond the cut.
+    main_since = min((snapshots[id].timestamp_ms for id in main), default=0)
+
+    def commit(snapshot: wire.Snapshot) -> Commit:
+        id, at = snapshot.snapshot_id, snapshot.timestamp_ms
+        if id in main:
+            return _commit(snapshot, "main")
+        on = tuple(name for name, ancestry in branches.items() if id in ancestry)
+        if at < replaced_at and id in once_main:
+            return _commit(snapshot, "replaced")
+        if on:
+            return _commit(snapshot, "branch", on)
+        if at < main_since and not (snapshot.summary or _NO_SUMMARY).wap_id:
+            return _commit(snapshot, "main")
+        return _commit(snapshot, "rolled_back" if id in once_main else "staged")
+
+    pinned = {head, *(ref.snapshot_id for ref in refs.values())}
+    newest_first = sorted(file.snapshots, key=lambda snapshot: snapshot.timestamp_ms)[::-1]
+    return Activity(
+        commits=tuple(
+            commit(snapshot)
+            for rank, snapshot in enumerate(newest_first)
+            if rank < COMMITS_KEPT or snapshot.snapshot_id in pinned
+        ),
+        current=str(head) if head in snapshots else None,
+        refs=tuple(_ref(name, ref, snapshots) for name, ref in sorted(refs.items())),
+        rollbacks=tuple(_rollbacks(log))[-COMMITS_KEPT:],
+        snapshots=len(snapshots),
+    )
+
+
+def replacements(file: wire.File) -> list[int]:
+    """When REPLACE TABLE ran: main moved to a snapshot that has no parent and keeps no old row."""
+    roots = {
+        snapshot.snapshot_id: snapshot
+        for snapshot in file.snapshots or ()
+        if snapshot.parent_snapshot_id is None
+    }
+    return [
+        root.timestamp_ms
+        for before, entry in pairwise(file.snapshot_log or ())
+        if (root := roots.get(entry.snapshot_id))
+        and root.timestamp_ms > before.timestamp_ms
+        and root.summary
+        and (root.summary.added_records or "0") == root.summary.total_records
+    ]
+
+
+def accumulate(known: Activity, seen: Activity) -> Activity:
+    """Add to what the metadata holds now the commits that have expired from it."""
+    held = {commit.id for commit in seen.commits}
+    expired = [commit for commit in known.commits if commit.id not in held]
+    if not expired and set(known.rollbacks) <= set(seen.rollbacks):
+        return seen
+    pinned = {seen.current, *(ref.commit for ref in seen.refs)}
+    commits = sorted([*seen.commits, *expired], key=lambda commit: commit.at, reverse=True)
+    rollbacks = sorted({*known.rollbacks, *seen.rollbacks}, key=lambda r: (r.at, r.to))
+    return replace(
+        seen,
+        commits=tuple(c for rank, c in enumerate(commits) if rank < COMMITS_KEPT or c.id in pinned),
+        rollbacks=tuple(rollbacks[-COMMITS_KEPT:]),
+    )
+
+
+def _ancestry(snapshots: Mapping[int, wire.Snapshot], id: int | None) -> Iterator[int]:
+    for _ in snapshots:  # Bounded, because a damaged file can hold a cycle.
+        if id not in snapshots:
+            return
+        yield id
+        id = snapshots[id].parent_snapshot_id
+
+
+def _rollbacks(log: list[wire.SnapshotEntry]) -> Iterator[Rollback]:
+    visited: set[int] = set()
+    for before, entry in pairwise(log):
+        visited.add(before.snapshot_id)
+        if entry.snapshot_id in visited and entry.snapshot_id != before.snapshot_id:
+            yield Rollback(from_millis(entry.timestamp_ms), str(entry.snapshot_id))
+
+
+def _ref(name: str, ref: wire.Ref, snapshots: Mapping[int, wire.Snapshot]) -> Ref:
+    snapshot = snapshots.get(ref.snapshot_id)
+    at = from_millis(snapshot.timestamp_ms) if snapshot else None
+    return Ref(name, ref.type, str(ref.snapshot_id), at)
+
+
+def _commit(snapshot: wire.Snapshot, state: CommitState, branches: tuple[str, ...] = ()) -> Commit:
+    s = snapshot.summary or _NO_SUMMARY
+    parent = snapshot.parent_snapshot_id
+    job = s.app_name or s.spark_app or s.flink_job or s.kafka_commit or s.trino_query or s.app_id
+    wap_id = s.wap_id or s.published_wap_id
+    return Commit(
+        id=str(snapshot.snapshot_id),
+        at=from_millis(snapshot.timestamp_ms),
+        operation=s.operation and _label(s.operation),
+        state=state,
+        branches=branches,
+        parent=None if parent is None else str(parent),
+        added_records=_count(s.added_records),
+        deleted_records=_count(s.deleted_records),
+        added_files=_count(s.added_data_files),
+        deleted_files=_count(s.deleted_data_files),
+        total_records=_count(s.total_records),
+        total_files=_count(s.total_data_files),
+        total_delete_files=_count(s.total_delete_files),
+        total_bytes=_count(s.total_files_size),
+        engine=_engine(s),
+        job=job and _label(job),
+        wap_id=wap_id and _label(wap_id),
+    )
+
+
+def _engine(summary: wire.Summary) -> str | None:
+    if summary.engine_name:
+        return _label(f"{summary.engine_name} {summary.engine_version or ''}".strip())
+    # Athena writes Trino's key too, so that key names no engine.
+    if summary.spark_app:
+        return "spark"
+    if summary.flink_job:
+        return "flink"
+    return "kafka-connect" if summary.kafka_commit else None
+
+
+_label = lru_cache(maxsize=1024)(mask_text)
+
+
+def _count(value: wire.Count) -> int | None:
+    if value is None:
+        return None
+    text = str(value)
+    return int(text) if text.isdecimal() and len(text) < 19 else None

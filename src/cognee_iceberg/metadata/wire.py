@@ -1,0 +1,201 @@
+"""Metadata files as the table and view specifications lay them out, and nothing we do not use.
+
+What is not named here is skipped unread: statistics, manifest lists, and the partition values
+that some engines put in snapshot summaries.
+"""
+
+import codecs
+import gzip
+import zlib
+from io import BytesIO
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Raw, field
+
+from cognee_iceberg.errors import UnreadableError
+
+MAX_BYTES = 512 * 2**20
+
+Millis = Annotated[int, msgspec.Meta(ge=0, lt=253_402_300_800_000)]  # Up to the year 9999.
+Type = str | dict[str, Any]
+Count = str | int | None
+
+
+class Wire(msgspec.Struct, rename="kebab", gc=False):
+    pass
+
+
+class Field(Wire):
+    id: int
+    name: str
+    type: Type
+    required: bool = False
+    doc: str | None = None
+    initial_default: Any = None
+    write_default: Any = None
+
+
+class StructType(Wire):
+    fields: list[Field]
+
+
+class ListType(Wire):
+    element_id: int
+    element: Type
+    element_required: bool = False
+
+
+class MapType(Wire):
+    key_id: int
+    key: Type
+    value_id: int
+    value: Type
+    value_required: bool = False
+
+
+class Schema(Wire):
+    fields: Raw
+    """Decoded on demand: a table may list hundreds of schemas, and most reads need one."""
+    schema_id: int = 0
+    identifier_field_ids: list[int] | None = None
+
+
+class Transformed(Wire):
+    """A partition field or a sort field."""
+
+    transform: str
+    source_id: int | None = None
+    source_ids: list[int] | None = None
+    name: str = ""
+    direction: str = "asc"
+    null_order: str = "nulls-first"
+
+
+class Spec(Wire):
+    spec_id: int
+    fields: list[Transformed]
+
+
+class Order(Wire):
+    order_id: int
+    fields: list[Transformed]
+
+
+class Summary(Wire):
+    operation: str | None = None
+    added_records: Count = None
+    deleted_records: Count = None
+    added_data_files: Count = None
+    deleted_data_files: Count = None
+    total_records: Count = None
+    total_data_files: Count = None
+    total_delete_files: Count = None
+    total_files_size: Count = None
+    engine_name: str | None = None
+    engine_version: str | None = None
+    app_name: str | None = None
+    app_id: str | None = None
+    spark_app: str | None = field(default=None, name="spark.app.id")
+    flink_job: str | None = field(default=None, name="flink.job-id")
+    kafka_commit: str | None = field(default=None, name="kafka.connect.commit-id")
+    trino_query: str | None = field(default=None, name="trino_query_id")
+    wap_id: str | None = field(default=None, name="wap.id")
+    published_wap_id: str | None = None
+
+
+class Snapshot(Wire):
+    snapshot_id: int
+    timestamp_ms: Millis
+    parent_snapshot_id: int | None = None
+    schema_id: int | None = None
+    summary: Summary | None = None
+
+
+class Ref(Wire):
+    snapshot_id: int
+    type: str
+
+
+class SnapshotEntry(Wire):
+    timestamp_ms: Millis
+    snapshot_id: int
+
+
+class FileEntry(Wire):
+    timestamp_ms: Millis
+    metadata_file: str
+
+
+class Representation(Wire):
+    type: str
+    sql: str = ""
+    dialect: str = ""
+
+
+class Version(Wire):
+    version_id: int
+    timestamp_ms: Millis
+    schema_id: int
+    representations: list[Representation]
+    default_catalog: str | None = None
+    default_namespace: list[str] | None = None
+
+
+class VersionEntry(Wire):
+    timestamp_ms: Millis
+    version_id: int
+
+
+class File(Wire):
+    """A table's or a view's file. Writers differ on whether an empty list is absent or null."""
+
+    format_version: int
+    location: str | None = None
+    properties: dict[str, str | int | float | bool | None] | None = None
+    schemas: list[Schema] | None = None
+
+    table_uuid: str | None = None
+    last_updated_ms: Millis | None = None
+    current_schema_id: int | None = None
+    partition_specs: list[Spec] | None = None
+    default_spec_id: int | None = None
+    sort_orders: list[Order] | None = None
+    default_sort_order_id: int | None = None
+    current_snapshot_id: int | None = None
+    snapshots: list[Snapshot] | None = None
+    refs: dict[str, Ref] | None = None
+    snapshot_log: list[SnapshotEntry] | None = None
+    metadata_log: list[FileEntry] | None = None
+
+    # Format 1 may have these in place of the lists.
+    schema: Schema | None = None
+    partition_spec: list[Transformed] | None = None
+
+    view_uuid: str | None = None
+    current_version_id: int | None = None
+    versions: list[Version] | None = None
+    version_log: list[VersionEntry] | None = None
+
+
+_decode_file = msgspec.json.Decoder(File, strict=False).decode
+decode_fields = msgspec.json.Decoder(list[Field], strict=False).decode
+
+
+def decode(content: bytes) -> File:
+    if content.startswith(b"\x1f\x8b"):
+        content = _gunzip(content)
+    if len(content) > MAX_BYTES:
+        raise UnreadableError(f"its metadata is larger than the limit of {MAX_BYTES >> 20} MiB")
+    if not content:
+        raise UnreadableError("its metadata file is empty")
+    if content.startswith(b"\x28\xb5\x2f\xfd"):
+        raise UnreadableError("its metadata is compressed with zstd; Iceberg allows only gzip")
+    return _decode_file(content.removeprefix(codecs.BOM_UTF8))
+
+
+def _gunzip(content: bytes) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=BytesIO(content)).read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UnreadableError(f"its metadata is damaged gzip: {error}") from None

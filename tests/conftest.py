@@ -1,0 +1,35 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.forge import Forge
+
+pytest_plugins = []
+
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    GLINER_AUTO_INSTALL="false",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    LITELLM_LOCAL_MODEL_COST_MAP="True",
+    RUNTIME__DLTHUB_TELEMETRY="false",
+    TELEMETRY_DISABLED="1",
+)
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has a home of its own, and never sees the developer's."""
+    path = tmp_path / "home"
+    monkeypatch.setenv("COGNEE_ICEBERG_HOME", str(path))
+    monkeypatch.delenv("COGNEE_ICEBERG_STORE", raising=False)
+    return path
+
+
+@pytest.fixture
+def forge(tmp_path):
+    """An empty SQLite catalog named `lake`."""
+    return Forge(tmp_path / "lake")
