@@ -1,0 +1,1 @@
+"""The two routes into Cognee. No other package imports cognee or dlt."""

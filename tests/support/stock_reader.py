@@ -1,0 +1,70 @@
+"""Reads a Cognee as any other client would, in a process that never imports this package.
+
+`read(env, dataset, questions)` runs this file as a script and returns what it saw.
+"""
+
+import asyncio
+import json
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+COLLECTIONS = ("DocumentChunk_text", "TextDocument_name", "Entity_name", "TextSummary_text")
+
+
+@dataclass(frozen=True)
+class Reading:
+    search: dict[str, str]
+    """By question, the context of GRAPH_COMPLETION."""
+    recall: dict[str, str]
+    """By question, the context of `cognee.recall`."""
+    nodes: list[dict]
+    edges: list[list]
+    """Each as source id, target id, relationship and properties."""
+    vectors: list[str]
+    """The text stored beside every vector."""
+
+    def mentions(self, text: str) -> bool:
+        """Whether the text is anywhere in the graph or the vectors."""
+        return text in json.dumps([self.nodes, self.edges, self.vectors], ensure_ascii=False)
+
+
+def read(env: Mapping[str, str], dataset: str, questions: Sequence[str] = ()) -> Reading:
+    command = [sys.executable, "-P", __file__, dataset, *questions]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return Reading(**json.loads(done.stdout.splitlines()[-1]))
+
+
+async def look(dataset: str, questions: Sequence[str] = ()) -> Reading:
+    """The same reading, through whichever Cognee this process has."""
+    import cognee
+    from cognee.context_global_variables import set_database_global_context_variables
+    from cognee.infrastructure.databases.graph import get_graph_engine
+    from cognee.infrastructure.databases.vector import get_vector_engine_async
+
+    search, recall = {}, {}
+    for question in questions:
+        options = {"query_text": question, "datasets": [dataset], "only_context": True}
+        found = await cognee.search(query_type=cognee.SearchType.GRAPH_COMPLETION, **options)
+        search[question] = str(found).replace("\\n", "\n")
+        recall[question] = str(await cognee.recall(**options)).replace("\\n", "\n")
+    [row] = [row for row in await cognee.datasets.list_datasets() if row.name == dataset]
+    async with set_database_global_context_variables(row.id, row.owner_id):
+        nodes, edges = await (await get_graph_engine()).get_graph_data()
+        engine = await get_vector_engine_async()
+        vectors = [
+            hit.payload["text"]
+            for name in COLLECTIONS
+            if await engine.has_collection(name)
+            for hit in await engine.search(name, "anything", limit=None, include_payload=True)
+        ]
+    graph = [[{**properties, "id": id_} for id_, properties in nodes], edges]
+    return Reading(search, recall, *json.loads(json.dumps(graph, default=str)), vectors)
+
+
+if __name__ == "__main__":
+    reading = asyncio.run(look(sys.argv[1], sys.argv[2:]))
+    assert "cognee_iceberg" not in sys.modules
+    print(json.dumps(vars(reading)))
