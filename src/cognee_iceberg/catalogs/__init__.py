@@ -1,0 +1,1 @@
+"""Read-only access to Iceberg catalogs: one module per kind, behind `reader.Reader`."""

@@ -1,0 +1,56 @@
+"""A lazy `map` over threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from queue import SimpleQueue
+from threading import Thread
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_AHEAD = 4
+"""Items in hand per worker: enough to ride out a slow one, few enough to bound memory."""
+
+
+def concurrently(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
+    """Yield `work(item)` for each item, in order. Leaving early cancels what has not begun.
+
+    The threads are daemons, because an executor's would hold Ctrl-C up until every request in
+    flight had timed out.
+    """
+    if workers <= 1:
+        yield from map(work, items)
+        return
+
+    tasks: SimpleQueue[tuple[Item, Future[Result]] | None] = SimpleQueue()
+    pending: deque[Future[Result]] = deque()
+    started = 0
+
+    def serve() -> None:
+        for item, future in iter(tasks.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(work(item))
+                except BaseException as error:
+                    future.set_exception(error)
+
+    try:
+        for item in items:
+            pending.append(Future())
+            tasks.put((item, pending[-1]))
+            if started < workers:
+                started += 1
+                Thread(target=serve, name="cognee-iceberg-reader", daemon=True).start()
+            if len(pending) >= workers * _AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+        for _ in range(started):
+            tasks.put(None)

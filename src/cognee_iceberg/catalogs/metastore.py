@@ -1,0 +1,65 @@
+"""What SQL, Glue and Hive catalogs share: each holds only a pointer to a metadata file."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Literal
+
+from cognee_iceberg.catalogs.reader import Absent, Document, Entry
+from cognee_iceberg.catalogs.storage import Storage
+from cognee_iceberg.errors import UnreadableError
+from cognee_iceberg.model import Identifier, Kind, Value, fingerprint
+
+_KINDS: dict[str, Kind] = {"iceberg": "table", "iceberg-view": "view"}
+
+
+class Pointer(Value, frozen=True):
+    """Where a table's metadata is, and what the catalog adds to it."""
+
+    kind: Kind
+    location: str | None
+    properties: dict[str, str] = {}
+    column_docs: dict[str, str] = {}
+
+
+def kind_of(parameters: Mapping[str, str]) -> Kind | None:
+    """What a Hive or Glue entry is to Iceberg, if anything."""
+    return _KINDS.get(parameters.get("table_type", "").lower())
+
+
+class MetastoreReader(ABC):
+    """A listing brings every pointer, so an unchanged table costs nothing more."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._listed: dict[Identifier, Pointer] = {}
+
+    @abstractmethod
+    def _look_up(self, identifier: Identifier) -> Pointer | Absent: ...
+
+    def _entry(self, identifier: Identifier, pointer: Pointer) -> Entry:
+        self._listed[identifier] = pointer
+        return Entry(identifier, pointer.kind, fingerprint(pointer))
+
+    def load(self, entry: Entry, known: str | None) -> Document | Absent | Literal["unchanged"]:
+        listed = self._listed.get(entry.identifier) if entry.version else None
+        if listed:
+            try:
+                return self._follow(listed, known)
+            except UnreadableError:
+                # A commit or a drop since the listing may have deleted the file.
+                if (current := self._look_up(entry.identifier)) == listed:
+                    raise
+        else:
+            current = self._look_up(entry.identifier)
+        return self._follow(current, known) if isinstance(current, Pointer) else current
+
+    def read_file(self, location: str) -> bytes | None:
+        return self._storage.read_if_possible(location)
+
+    def _follow(self, pointer: Pointer, known: str | None) -> Document | Literal["unchanged"]:
+        if (version := fingerprint(pointer)) == known:
+            return "unchanged"
+        if not pointer.location:
+            raise UnreadableError("The catalog's entry names no metadata file.")
+        content = self._storage.read(pointer.location)
+        return Document(content, pointer.location, version, pointer.properties, pointer.column_docs)

@@ -1,0 +1,89 @@
+"""The walk over a catalog's namespaces, the same for every kind that must be asked for each."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol
+
+from cognee_iceberg.catalogs.concurrent import concurrently
+from cognee_iceberg.catalogs.limits import MAX_DEPTH
+from cognee_iceberg.catalogs.reader import Entry, Listing
+from cognee_iceberg.errors import CatalogError, UnreadableError
+from cognee_iceberg.metadata.namespace import parse_namespace
+from cognee_iceberg.model import Identifier, Namespace
+
+
+class Tree(Protocol):
+    """Each method answers None where the catalog says that there is no such namespace."""
+
+    def children(self, namespace: Identifier) -> Sequence[Identifier] | None: ...
+
+    def properties(self, namespace: Identifier) -> Mapping[str, str] | None: ...
+
+
+Lister = Callable[[Identifier], Sequence[Entry | None] | None]
+"""Lists a namespace's tables, or its views. An item is None where it is not Iceberg's."""
+
+
+class Findings:
+    """A listing in the making."""
+
+    def __init__(self) -> None:
+        self.namespaces: dict[Identifier, Namespace | None] = {}
+        self.entries: dict[Identifier, Entry] = {}
+        self.gaps: dict[Identifier, CatalogError] = {}
+        self.not_iceberg = 0
+
+    def within_limit(self, namespace: Identifier) -> bool:
+        if len(namespace) > MAX_DEPTH:
+            self.gaps[namespace[: MAX_DEPTH + 1]] = UnreadableError(
+                f"Namespaces are nested more than {MAX_DEPTH} deep; this branch was not read."
+            )
+        return len(namespace) <= MAX_DEPTH
+
+    def listing(self, enter: Callable[[Identifier], bool]) -> Listing:
+        """Fill in the namespaces that exist only as part of a longer name."""
+        implied = {*self.namespaces, *(identifier[:-1] for identifier in self.entries)}
+        for namespace in {name[: end + 1] for name in implied for end in range(len(name))}:
+            if namespace not in self.namespaces:
+                self.namespaces[namespace] = Namespace(namespace) if enter(namespace) else None
+        entries = [self.entries[identifier] for identifier in sorted(self.entries)]
+        return Listing(dict(sorted(self.namespaces.items())), entries, self.gaps, self.not_iceberg)
+
+
+def walk(
+    tree: Tree, listers: Iterable[Lister], enter: Callable[[Identifier], bool], workers: int
+) -> Listing:
+    """List a level at a time, asking all of its questions at once."""
+    found = Findings()
+    seen: set[Identifier] = {()}
+    level = list(tree.children(()) or ())
+
+    def describe(namespace: Identifier) -> None:
+        properties = tree.properties(namespace)
+        if properties is None:
+            del found.namespaces[namespace]
+        else:
+            found.namespaces[namespace] = parse_namespace(namespace, properties)
+
+    def descend(namespace: Identifier) -> None:
+        level.extend(tree.children(namespace) or ())
+
+    def ask(task: tuple[Lister, Identifier]) -> Sequence[Entry | None]:
+        question, namespace = task
+        try:
+            return question(namespace) or ()
+        except CatalogError as error:
+            if question is not describe:
+                found.gaps.setdefault(namespace, error)
+            return ()
+
+    questions: list[Lister] = [*listers, descend, describe]
+    # Some servers answer with every namespace whatever the parent, so each is visited once.
+    while fresh := [each for each in sorted(set(level) - seen) if found.within_limit(each)]:
+        level.clear()
+        seen.update(fresh)
+        found.namespaces.update(dict.fromkeys(fresh))
+        tasks = [(question, each) for each in fresh if enter(each) for question in questions]
+        for entries in concurrently(ask, tasks, workers):
+            found.entries.update((entry.identifier, entry) for entry in entries if entry)
+            found.not_iceberg += entries.count(None)
+    return found.listing(enter)
