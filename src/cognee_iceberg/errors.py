@@ -1,6 +1,6 @@
 """Every error this package raises on purpose. Each says what failed, on what, and what to do."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 Cause = Literal["denied", "unreachable", "unreadable"]
 
@@ -11,6 +11,13 @@ class LakehouseError(Exception):
 
 class ConfigError(LakehouseError):
     """A setting is absent or wrong, or an extra is not installed."""
+
+    @classmethod
+    def missing_extra(cls, what: str, extra: str) -> Self:
+        return cls(
+            f"{what} needs the {extra!r} extra. In the project's folder, "
+            f"run: pip install '.[{extra}]'"
+        )
 
 
 class InputError(LakehouseError):
@@ -53,6 +60,10 @@ class StoreError(LakehouseError):
 
 class SyncRunningError(StoreError):
     """Another sync of the same catalog holds its lock."""
+
+    @classmethod
+    def held_by(cls, catalog: str, holder: str) -> Self:
+        return cls(f"Catalog {catalog!r} is being synced by {holder}. Try again when that ends.")
 
 
 class EmbedderError(LakehouseError):

@@ -38,7 +38,9 @@ class Lineage(Value, frozen=True):
     equalities: tuple[tuple[ColumnRef, ColumnRef], ...] = ()
     """Pairs of columns that it joins on."""
     mentions: tuple[str, ...] = ()
-    """Every relation that its SQL names, as written, whether or not it exists."""
+    """Every relation that its SQL names, bare names completed, whether or not it exists."""
+    missing: tuple[ColumnRef, ...] = ()
+    """Columns that its SQL needs and their tables no longer have."""
     external: tuple[str, ...] = ()
     """Relations outside what is synced, about which nothing is known."""
     faults: tuple[str, ...] = ()

@@ -10,6 +10,9 @@ Kind = Literal["table", "view"]
 MASK = "***"
 """Stands wherever a secret stood."""
 
+DESCRIPTION_KEYS = ("comment", "description")
+OWNER_KEYS = ("owner", "hive.metastore.table.owner", "hive.metastore.database.owner")
+
 
 class Column(Value, frozen=True):
     """A field at any depth. Its identity is `id`; `name` is its dotted path from the table.
@@ -106,6 +109,12 @@ class Table(Value, frozen=True):
     @property
     def kind(self) -> Kind:
         return "view" if self.view else "table"
+
+    @property
+    def other_properties(self) -> dict[str, str]:
+        """The properties, less those that `description` and `owner` already give."""
+        given = (*DESCRIPTION_KEYS, *OWNER_KEYS)
+        return {key: value for key, value in self.properties.items() if key.lower() not in given}
 
 
 class Namespace(Value, frozen=True):

@@ -1,0 +1,103 @@
+"""The little that differs between SQLite and PostgreSQL. All other SQL is the same for both."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from os import urandom
+from typing import Any
+
+from cognee_iceberg.errors import StoreError
+
+Row = tuple[Any, ...]
+
+# Far below either database's limit on parameters, and few enough rows to hold in memory.
+_NAMES_PER_QUERY = 500
+
+
+class Database(ABC):
+    """One connection, for one thread. SQL takes `?` for parameters; failures are `StoreError`."""
+
+    label: str
+    """Where it is, fit to print."""
+    _connection: Any
+    _failure: type[Exception]
+    _begin_read: str
+    _begin_write: str
+    _open = False
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> Any:
+        """Run one statement and return its DB-API cursor."""
+        with self._explained():
+            return self._connection.execute(self._translate(sql), parameters)
+
+    def executemany(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self._explained():
+            self._connection.cursor().executemany(self._translate(sql), rows)
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        with self._explained():
+            return list(self.execute(sql, parameters).fetchall())
+
+    def rows_for(self, sql: str, catalog: str, names: Iterable[str]) -> Iterator[Row]:
+        """Rows of a query that ends in `catalog = ? AND name IN`, for any number of names."""
+        for batch in batches(list(names)):
+            yield from self.rows(f"{sql} ({', '.join('?' * len(batch))})", catalog, *batch)
+
+    @contextmanager
+    def transaction(self, *, quiet: bool = False) -> Iterator[None]:
+        """All or nothing. Unless `quiet`, it moves the generation that readers watch."""
+        with self._between(self._begin_write):
+            if not quiet:
+                self.execute("UPDATE store SET generation = ?", (urandom(8).hex(),))
+            yield
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Reads that all see the same state, and block no writer."""
+        return self._between(self._begin_read)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @abstractmethod
+    def table_names(self) -> set[str]: ...
+
+    @abstractmethod
+    def migrating(self) -> AbstractContextManager[None]:
+        """A transaction for DDL, in which no other process migrates."""
+
+    @abstractmethod
+    def lock(self, catalog: str) -> AbstractContextManager[None]:
+        """Keep other syncs of a catalog out. The lock dies with the process."""
+
+    def _translate(self, sql: str) -> str:
+        return sql
+
+    @contextmanager
+    def _between(self, begin: str) -> Iterator[None]:
+        if self._open:
+            yield
+            return
+        self.execute(begin)
+        self._open = True
+        try:
+            yield
+            self.execute("COMMIT")
+        except BaseException:
+            with suppress(self._failure):  # A full disk has already rolled it back.
+                self._connection.rollback()
+            raise
+        finally:
+            self._open = False
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (self._failure, OSError) as error:
+            reason = " ".join(str(error).split())
+            raise StoreError(f"The store at {self.label} failed: {reason}") from error
+
+
+def batches(names: Sequence[str]) -> Iterator[Sequence[str]]:
+    for start in range(0, len(names), _NAMES_PER_QUERY):
+        yield names[start : start + _NAMES_PER_QUERY]
