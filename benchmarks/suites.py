@@ -9,7 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from cognee_iceberg.model import Column, Table, dotted
+from benchmarks import forge
+from cognee_iceberg.model import Column, Table, dotted, split
 
 ROOT = Path(__file__).resolve().parents[2] / "shared" / "data" / "benchmarks"
 
@@ -50,9 +51,45 @@ def tables(suite: str, *, keys: bool = True, docs: bool = True) -> list[Table]:
     ]
 
 
+def catalog(suite: str, folder: Path, *, keys: bool = True, docs: bool = True) -> forge.Forge:
+    """The same tables as a real SQLite catalog in `folder`."""
+    lake = forge.Forge(folder, suite)
+    lake.put_all((t.identifier, _metadata(t)) for t in tables(suite, keys=keys, docs=docs))
+    return lake
+
+
 def flat_name(column: Column) -> str:
     """A column's name as the suites write it, which is without the slots of lists."""
     return column.name.replace(".element.", ".")
+
+
+def _metadata(table: Table) -> Row:
+    children: dict[int | None, list[Row]] = {}
+    for column in reversed(table.columns):
+        inside = children.pop(column.id, [])[::-1]
+        kind: str | Row = column.type
+        if column.shape == "struct":
+            kind = {"type": "struct", "fields": inside}
+        elif column.shape == "list":
+            kind = {
+                "type": "list",
+                "element-id": inside[0]["id"],
+                "element": inside[0]["type"],
+                "element-required": False,
+            }
+        name = split(column.name)[-1]
+        field = {"id": column.id, "name": name, "required": column.required, "type": kind}
+        children.setdefault(column.parent, []).append(
+            field | ({"doc": column.doc} if column.doc else {})
+        )
+    properties = {"comment": table.description} if table.description else {}
+    metadata = forge.table([], properties=properties, seed=table.name)
+    metadata["last-column-id"] = len(table.columns)
+    metadata["schemas"][0] |= {
+        "fields": children.get(None, [])[::-1],
+        "identifier-field-ids": [column.id for column in table.columns if column.identifier],
+    }
+    return metadata
 
 
 def _columns(leaves: list[Row], key: list[str]) -> Iterator[Column]:
@@ -84,11 +121,10 @@ def _columns(leaves: list[Row], key: list[str]) -> Iterator[Column]:
                 identifier=is_key,
                 parent=parent,
             )
-            if is_leaf:
-                continue
             if is_list:
                 here, outer, holder = (*here, "element"), holder, next(ids)
-                yield Column(holder, dotted(here), "struct", parent=outer, slot=True)
-            yield from fields(group, depth + 1, here, holder, listed or is_list)
+                yield Column(holder, dotted(here), inner, parent=outer, slot=True)
+            if not is_leaf:
+                yield from fields(group, depth + 1, here, holder, listed or is_list)
 
     return fields(leaves, 0, (), None, False)

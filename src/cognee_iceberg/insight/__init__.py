@@ -1,0 +1,1 @@
+"""What no catalog states, worked out from metadata alone by pure functions of the model."""

@@ -1,0 +1,87 @@
+"""Tables by the names that could refer to them, so that no two are compared without cause."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from cognee_iceberg.insight.joins.profile import Profile
+from cognee_iceberg.insight.words import Words, words
+from cognee_iceberg.model import Identifier
+
+CROWD = 24
+"""A name that fits more tables than this says nothing of any. The cap keeps the work linear."""
+
+
+class Shelf(defaultdict[str, list[Profile]]):
+    def __init__(self) -> None:
+        super().__init__(list)
+
+    def find(self, name: str) -> Sequence[Profile]:
+        found = self.get(name, ())
+        return found if len(found) <= CROWD else ()
+
+
+class Neighbourhood:
+    """The tables of one namespace, which may refer to each other by loose names."""
+
+    def __init__(self, tables: Sequence[Profile]) -> None:
+        self.by_noun = Shelf()
+        self.by_part = Shelf()
+        self.by_key = Shelf()
+        self.by_initial = Shelf()
+        self.by_key_part = Shelf()
+        for table in tables:
+            self.by_noun["".join(table.noun)].append(table)
+            if len(table.declared) > 1:
+                for column in table.declared:
+                    self.by_key_part[column.spelling].append(table)
+            if not table.key or not table.noun:
+                continue
+            if table.key.stem:
+                self.by_key[table.key.spelling].append(table)
+            for part in set(_parts(table.noun)):
+                self.by_part[part].append(table)
+            self.by_initial[table.noun[0][0]].append(table)
+
+
+def _parts(noun: Words) -> Iterator[str]:
+    for cut in range(1, len(noun)):
+        yield "".join(noun[cut:])
+        yield "".join(noun[:cut])
+    # Where words are run together, any ending may be one: `monitor` in `healthmonitors`.
+    last = noun[-1]
+    if len(noun) == 1 and len(last) < 32:
+        yield from (last[cut:] for cut in range(3, len(last) - 3))
+
+
+class Directory:
+    """The tables of a whole catalog, which refer to each other by full names only."""
+
+    def __init__(self, tables: Sequence[Profile]) -> None:
+        self.by_noun = Shelf()
+        self._by_trait: dict[str, Shelf] = {}
+        self._held = {(table.namespace, table.noun) for table in tables}
+        for table in tables:
+            self.by_noun["".join(table.noun)].append(table)
+
+    def holds(self, namespace: Identifier, noun: Words) -> bool:
+        return (namespace, noun) in self._held
+
+    def near(self, noun: str, namespace: Identifier) -> Sequence[Profile]:
+        """The tables of this name, or among a crowd of copies those of a kindred namespace."""
+        tables = self.by_noun.get(noun, ())
+        if len(tables) <= CROWD:
+            return tables
+        if noun not in self._by_trait:
+            shelf = self._by_trait[noun] = Shelf()
+            for table in tables:
+                for trait in traits(table.namespace):
+                    shelf[trait].append(table)
+        found = (self._by_trait[noun].find(trait) for trait in sorted(traits(namespace)))
+        return min(filter(None, found), key=len, default=())
+
+
+@lru_cache(maxsize=1 << 14)
+def traits(namespace: Identifier) -> frozenset[str]:
+    """What `acme.sales` shares with `acme.finance`, and `dev_sales` with `dev_finance`."""
+    return frozenset((*namespace, *words(" ".join(namespace))))

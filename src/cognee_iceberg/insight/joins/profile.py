@@ -1,0 +1,118 @@
+"""The little that join inference keeps of a table: its possible keys and which is its own."""
+
+import re
+from functools import lru_cache
+
+from cognee_iceberg.insight.joins.naming import SURROGATES, Field, field, kinship, noun
+from cognee_iceberg.insight.words import Words
+from cognee_iceberg.model import Column, Identifier, Table, Value
+
+_NAME = r"[\w$]{1,128}(?:\.[\w$]{1,128}){0,8}"
+_REFERENCE = re.compile(
+    r"(?:\b(?:foreign[ _]key|fk|reference[sd]?|refers|joins?|links?|points)\b[: ]*|->|→)"
+    r"(?: ?(?:to|into|on|with|of|the|table|referencing|references)\b)*"
+    rf" ?(?P<name>{_NAME})(?: ?\((?P<column>\w+)\))?"
+    rf"|\b(?:in|from|to) the (?P<table>{_NAME}) table",
+    re.IGNORECASE,
+)
+_CUES = ("key", "fk", "refer", "join", "link", "points", "table", "->", "→")
+_PRIMARY = re.compile(r"(?:^|\. )(?:the )?(?:primary key|pk)\b", re.IGNORECASE)
+
+
+class Mention(Value, frozen=True):
+    """A comment's claim that its column refers to a table, or to a column of one."""
+
+    parts: Identifier
+    explicit: bool
+
+
+class Profile(Value, frozen=True):
+    name: str
+    namespace: Identifier
+    noun: Words
+    is_view: bool
+    fields: tuple[Field, ...]
+    key: Field | None
+    """The one column that identifies a row, declared or guessed."""
+    declared: tuple[Field, ...]
+    """The identifier fields."""
+    ownership: float
+    """How well the key's name names the table. A bare `id` does so in full."""
+    mentions: dict[str, Mention] | None
+
+
+def profile(table: Table) -> Profile:
+    columns = table.columns
+    prefixed = _share_a_prefix(columns)
+    fields, declared, described, mentions = [], [], [], {}
+    for column in columns:
+        if column.slot or not (found := field(column.name, column.type, prefixed)):
+            continue
+        fields.append(found)
+        if column.identifier:
+            declared.append(found)
+        if column.doc:
+            is_primary, mention = _read(column.doc)
+            if is_primary:
+                described.append(found)
+            if mention:
+                mentions[column.name] = mention
+    rows = noun(table.identifier[-1])
+    stated = declared or described
+    key = stated[0] if len(stated) == 1 else _guess_key(stated or fields, rows, bool(stated))
+    return Profile(
+        name=table.name,
+        namespace=table.namespace,
+        noun=rows,
+        is_view=table.view is not None,
+        fields=tuple(fields),
+        key=key,
+        declared=tuple(stated),
+        ownership=0.0 if not key else kinship(key.stem, rows) if key.stem else 1.0,
+        mentions=mentions or None,
+    )
+
+
+def _share_a_prefix(columns: tuple[Column, ...]) -> bool:
+    if len(columns) < 3:
+        return False
+    prefix = columns[0].name[: columns[0].name.find("_", 1, 5) + 1]
+    return bool(prefix) and all(column.name.startswith(prefix) for column in columns)
+
+
+def _guess_key(fields: list[Field], rows: Words, composite: bool) -> Field | None:
+    best, best_score = None, 0.0
+    for position, candidate in enumerate(fields):
+        if (position and not candidate.marker) or "." in candidate.name:
+            continue
+        score = _kinship(candidate.stem, rows) if candidate.stem else 0.9
+        if candidate.marker not in SURROGATES:
+            # `code` or `customer_name` is a key only for want of a better one.
+            score *= 0.3 if position and candidate.marker == "name" else 0.6
+        if position == 0 and candidate.marker and not composite:
+            score += 0.35
+        elif score < (0.7 if candidate.marker in SURROGATES else 0.5):
+            continue
+        if candidate.spelling == "id":
+            score += 0.2
+        if score > best_score:
+            best, best_score = candidate, score
+    return best
+
+
+def _kinship(stem: Words, rows: Words) -> float:
+    return kinship(stem, rows)
+
+
+@lru_cache(maxsize=1 << 14)
+def _read(doc: str) -> tuple[bool, Mention | None]:
+    """Whether a comment calls its column the primary key, and what it says the column refers to."""
+    text = doc[:1000].lower()
+    if not any(cue in text for cue in _CUES):
+        return False, None
+    text = re.sub(r"[`\"'\[\]]", "", text)
+    mention = None
+    if found := _REFERENCE.search(text):
+        parts = (found["name"] or found["table"]).split(".")
+        mention = Mention((*parts, *filter(None, [found["column"]])), explicit=bool(found["name"]))
+    return bool(_PRIMARY.search(text)), mention

@@ -1,0 +1,53 @@
+"""Names as words, so that `CustomerIDs`, `customer_id` and `customer-id` compare equal."""
+
+import re
+from functools import lru_cache
+
+from cognee_iceberg.model import dotted, split
+
+Words = tuple[str, ...]
+
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+_IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
+_ENDINGS = (
+    ("ss", "ss"),
+    ("sses", "ss"),
+    ("tuses", "tus"),
+    ("puses", "pus"),
+    ("iases", "ias"),
+    ("ias", "ias"),
+    ("us", "us"),
+    ("is", "is"),
+    ("ovies", "ovie"),
+    ("okies", "okie"),
+    ("ies", "y"),
+    ("aches", "ach"),
+    ("ches", "ch"),
+    ("shes", "sh"),
+    ("xes", "x"),
+    ("oes", "o"),
+    ("s", ""),
+)
+
+
+def words(name: str) -> Words:
+    """Lower case and singular, with numbers as words of their own."""
+    return tuple(map(_singular, _WORD.findall(name)))
+
+
+def ancestors(path: str) -> list[str]:
+    """The columns that hold a nested one: `a` and `a.b` for `a.b.c`."""
+    parts = split(path)
+    return [dotted(parts[:length]) for length in range(1, len(parts))]
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+@lru_cache(maxsize=1 << 16)
+def _singular(word: str) -> str:
+    word = word.casefold()
+    if word.endswith("s") and len(word) > 2:
+        return next(word[: -len(old)] + new for old, new in _ENDINGS if word.endswith(old))
+    return _IRREGULAR.get(word, word)
