@@ -74,7 +74,7 @@ def count_tokens(texts: Sequence[str]) -> list[int]:
 def _tokenizer() -> Tokenizer:
     from tokenizers import Tokenizer
 
-    path = _fetch("tokenizer.json")
+    path = model_file("tokenizer.json")
     try:
         tokenizer = Tokenizer.from_file(str(path))
     except Exception as error:  # tokenizers raises nothing more specific.
@@ -93,14 +93,14 @@ def _session() -> InferenceSession:
     options = onnxruntime.SessionOptions()
     # Runs stay on the calling thread: the runtime's own pool spins while idle.
     options.intra_op_num_threads = 1
-    path = _fetch("onnx/model_quantized.onnx")
+    path = model_file("onnx/model_quantized.onnx")
     try:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # The runtime's errors share no base class.
         raise _damaged(path, error) from error
 
 
-def _fetch(file: str) -> Path:
+def model_file(file: str) -> Path:
     """A file of the model. The hub's client is slow to import, so a cached one is found by path."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
@@ -118,6 +118,9 @@ def _fetch(file: str) -> Path:
             f"downloaded ({type(error).__name__}). Check the connection to Hugging Face, set "
             "HF_ENDPOINT to a mirror, or copy that folder from a machine that has the model."
         ) from error
+
+
+_fetch = model_file
 
 
 def _damaged(path: Path, error: Exception) -> EmbedderError:

@@ -1,0 +1,77 @@
+"""What the index keeps of one table. Everything here is a pure function of its structure."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from cognee_iceberg.embedding import MODEL, REVISION
+from cognee_iceberg.model import Table, Value, dotted, fingerprint
+from cognee_iceberg.search.words import is_english, keywords, term, words
+
+RECIPE = fingerprint(MODEL, REVISION, 1)
+"""Raise the number when `entry` or `summary` changes. Other recipes' entries are never read."""
+
+_SUMMARY_WORDS = 32
+"""Embedding takes time in proportion to this, and more words did not rank better."""
+
+
+class Entry(Value, frozen=True, array_like=True):
+    """Terms are separated by spaces, and columns by newlines, so that a load decodes little."""
+
+    namespace: str
+    name_terms: str
+    namespace_terms: str
+    description_terms: str
+    column_terms: str
+    comment_terms: str
+    columns: str
+    terms_by_column: str
+    """For each column, the terms of its name, a tab, and those of its comment."""
+
+
+def entry(table: Table) -> Entry:
+    columns = [column for column in table.columns if not column.slot or column.doc]
+    names = [_terms(column.name) for column in columns]
+    comments = [_terms(column.doc or "") for column in columns]
+    return Entry(
+        namespace=dotted(table.namespace),
+        name_terms=_terms(table.identifier[-1]),
+        namespace_terms=_terms(" ".join(table.namespace)),
+        description_terms=_terms(table.description or ""),
+        column_terms=_distinct(" ".join(names).split()),
+        comment_terms=_distinct(" ".join(comments).split()),
+        columns="\n".join(column.name.replace("\n", " ") for column in columns),
+        terms_by_column="\n".join(map("\t".join, zip(names, comments, strict=True))),
+    )
+
+
+def summary(table: Table) -> str:
+    """The one text that is embedded for a table: its name, description and first columns."""
+    parts = [words(table.description or "")[:_SUMMARY_WORDS]]
+    room = _SUMMARY_WORDS - len(parts[0]) // 2
+    for column in table.columns:
+        if not column.slot:
+            parts.append(words(column.name)[:room])
+            room -= len(parts[-1])
+            if not room:
+                break
+    name = " ".join(words(" ".join(table.identifier)))
+    return f"{name}: {', '.join(' '.join(part) for part in parts if part)}"
+
+
+def name_words(table: Table) -> set[str]:
+    """The words that are embedded one by one, so that a synonym finds the table."""
+    return set(filter(is_english, keywords(" ".join(table.identifier))))
+
+
+def digest(text: str) -> str:
+    """The name of a text's vector."""
+    return fingerprint(MODEL, REVISION, text)
+
+
+@lru_cache(maxsize=1 << 14)
+def _terms(text: str) -> str:
+    return _distinct(map(term, keywords(text)))
+
+
+def _distinct(terms: Iterable[str]) -> str:
+    return " ".join(dict.fromkeys(terms))

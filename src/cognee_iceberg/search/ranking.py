@@ -1,0 +1,146 @@
+"""From matches to an order, in three passes. All of it is pure.
+
+A question needs a few tables that belong together, and names only some. So a cheap pass makes a
+shortlist, a second judges which tables the question is about, and the last ranks each table by
+how well it completes those.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from cognee_iceberg.search.corpus import Corpus, Links
+from cognee_iceberg.search.matching import Matches
+from cognee_iceberg.search.vectors import Floats, Ints
+
+Signals = dict[str, Floats]
+
+SHORTLIST = 400
+
+ALONE = {"words": 4.0, "meaning": 6.0, "named": 2.0}
+ABOUT = {
+    "words": 1.4,
+    "meaning": 4.2,
+    "named": 2.3,
+    "best_in_namespace": 2.0,
+    "words_with_links": 5.5,
+    "namespace_words": 2.4,
+    "namespace_meaning": 5.3,
+    "namespace_size": -0.85,
+}
+NEEDED = {
+    "meaning": 3.2,
+    "best_in_namespace": 3.8,
+    "votes": 1.3,
+    "referred_to": 0.4,
+    "linked_to_named": 1.7,
+    "namespace": 0.34,
+    "named_in_namespace": 0.58,
+    "namespace_size": -0.32,
+}
+_SPREAD = 6
+"""The lead in `NEEDED` at which a score is e times another. It does not change the order."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """All by position in the shortlist."""
+
+    tables: Ints
+    links: Links
+    scores: Floats
+    """The best is 1."""
+
+
+def rank(corpus: Corpus, matches: Matches, tables: Ints) -> Ranking:
+    links = corpus.links.among(tables, len(corpus.keys))
+    signals = own_signals(corpus, matches, tables, links)
+    about = _softmax(_weighted(signals, ABOUT))
+    signals |= context_signals(corpus, matches, tables, links, about)
+    needed = _weighted(signals, NEEDED)
+    return Ranking(tables, links, np.exp((needed - needed.max()) / _SPREAD))
+
+
+def shortlist(corpus: Corpus, matches: Matches, scope: range, size: int) -> Ints:
+    """The best tables by their own text, or by that of a linked table or their namespace."""
+    signals = {
+        "words": np.einsum("w,wt->t", matches.weights, matches.strengths),
+        "meaning": matches.similarity,
+        "named": matches.named,
+    }
+    own = _weighted(signals, ALONE)
+    linked = np.maximum(own, _best_linked(corpus.links, own[None])[0])
+    scores = (own + linked + _best_in_group(corpus.namespaces, own[None])[0])[
+        scope.start : scope.stop
+    ]
+    return np.sort(np.argsort(-scores, kind="stable")[:size]) + scope.start
+
+
+def own_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) -> Signals:
+    weights, strengths = matches.weights, matches.strengths[:, tables]
+    homes = corpus.namespaces[tables]
+    return {
+        "words": weights @ strengths,
+        "meaning": matches.similarity[tables],
+        "named": matches.named[tables],
+        "best_in_namespace": weights @ (strengths**2 / (_group_sum(homes, strengths) + 0.2)),
+        "words_with_links": weights @ np.maximum(strengths, _best_linked(links, strengths)),
+        "namespace_words": weights @ _best_in_group(homes, strengths),
+        "namespace_meaning": _best_in_group(homes, matches.similarity[None, tables])[0],
+        "namespace_size": np.log(corpus.namespace_sizes[homes], dtype=np.float32),
+    }
+
+
+def context_signals(
+    corpus: Corpus, matches: Matches, tables: Ints, links: Links, about: Floats
+) -> Signals:
+    strengths, named = matches.strengths[:, tables], matches.named[tables]
+    # Each word shares one vote among the likely tables, so a word that only one has lifts that one.
+    claims = strengths**3 * about
+    shares = claims / (claims.sum(axis=1, keepdims=True) + 0.02)
+    votes = (matches.weights * strengths.max(axis=1)) @ shares
+    referred = np.bincount(links.targets, about[links.sources] * links.confidences, len(tables))
+    namespace = np.log1p(_group_sum(corpus.namespaces[tables], about[None])[0] / 0.003)
+    return {
+        "votes": np.log1p(votes / 0.02),
+        "referred_to": np.log1p(referred / 0.01, dtype=np.float32),
+        "linked_to_named": _best_linked(links, named[None])[0],
+        "namespace": namespace,
+        "named_in_namespace": namespace * named,
+    }
+
+
+def _weighted(signals: Signals, weights: Mapping[str, float]) -> Floats:
+    total: Floats = np.sum([signals[name] * weight for name, weight in weights.items()], axis=0)
+    return total
+
+
+def _softmax(scores: Floats) -> Floats:
+    odds: Floats = np.exp(scores - scores.max())
+    return odds / odds.sum()
+
+
+def _best_linked(links: Links, rows: Floats) -> Floats:
+    """In each row, each table's best value among the tables linked to it, either way."""
+    best = np.zeros_like(rows)
+    for values, out in zip(rows, best, strict=True):
+        np.maximum.at(out, links.sources, values[links.targets] * links.confidences)
+        np.maximum.at(out, links.targets, values[links.sources] * links.confidences)
+    return best
+
+
+def _best_in_group(groups: Ints, rows: Floats) -> Floats:
+    return _by_group(np.maximum, groups, rows)
+
+
+def _group_sum(groups: Ints, rows: Floats) -> Floats:
+    return _by_group(np.add, groups, rows)
+
+
+def _by_group(combine: np.ufunc, groups: Ints, rows: Floats) -> Floats:
+    """In each row, each table's group's values combined."""
+    totals = np.zeros((len(rows), groups.max() + 1), np.float32)
+    for values, out in zip(rows, totals, strict=True):
+        combine.at(out, groups, values)
+    return totals[:, groups]
