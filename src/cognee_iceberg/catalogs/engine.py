@@ -92,8 +92,7 @@ def _create_engine(settings: Settings) -> Engine:
 
 def _address(url: URL) -> str:
     if url.get_backend_name() == "sqlite":
-        file = url.database not in (None, "", ":memory:")
-        return f"sqlite:///{Path(url.database or '').resolve() if file else ':memory:'}"
+        return f"sqlite:///{Path(url.database or '').resolve()}"
     server = URL.create(url.drivername, host=url.host, port=url.port, database=url.database)
     # `options` can set the search path, and with it which schema's catalog is meant.
     place = [f"{key}={url.query[key]}" for key in ("host", "port", "options") if key in url.query]

@@ -6,6 +6,9 @@ from cognee_iceberg.metadata.wire import MAX_BYTES
 MAX_DEPTH = 64
 """Levels of namespaces."""
 
+MAX_PAGES = 100_000
+"""Of one listing."""
+
 
 def check_size(size: int) -> None:
     """Refuse early, unread, what the parser would refuse anyway."""

@@ -26,6 +26,21 @@ def kind_of(parameters: Mapping[str, str]) -> Kind | None:
     return _KINDS.get(parameters.get("table_type", "").lower())
 
 
+def remarks(
+    parameters: Mapping[str, str], comment: str | None, owner: str | None
+) -> dict[str, str]:
+    """An entry's description and owner.
+
+    Its other parameters are left: they are copies of the table's properties, which linger
+    after the table has dropped them, and statistics that move with every commit.
+    """
+    said = {
+        "comment": parameters.get("comment") or comment,
+        "owner": parameters.get("owner") or owner,
+    }
+    return {key: value for key, value in said.items() if value}
+
+
 class MetastoreReader(ABC):
     """A listing brings every pointer, so an unchanged table costs nothing more."""
 
@@ -36,7 +51,9 @@ class MetastoreReader(ABC):
     @abstractmethod
     def _look_up(self, identifier: Identifier) -> Pointer | Absent: ...
 
-    def _entry(self, identifier: Identifier, pointer: Pointer) -> Entry:
+    def _entry(self, identifier: Identifier, pointer: Pointer | None) -> Entry | None:
+        if pointer is None:
+            return None
         self._listed[identifier] = pointer
         return Entry(identifier, pointer.kind, fingerprint(pointer))
 

@@ -66,8 +66,7 @@ class SqlReader(MetastoreReader):
                 found.namespaces[namespace] = parse_namespace(namespace, properties[text])
         for text, name, kind, location in rows:
             if found.within_limit(namespaces[text]):
-                identifier = (*namespaces[text], name)
-                found.entries[identifier] = self._entry(identifier, _pointer(kind, location))
+                found.add(self._entry((*namespaces[text], name), _pointer(kind, location)))
         return found.listing(enter)
 
     def namespace_exists(self, namespace: Identifier) -> bool:

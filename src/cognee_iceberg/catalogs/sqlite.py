@@ -10,32 +10,15 @@ from typing import Any
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.errors import ConfigError, DeniedError, UnreachableError, UnreadableError
 
-_URI = re.compile(r"sqlite(?:\+\w+)?:///(?:file:)?(?!:memory:)([^?]+)")
+_URI = re.compile(r"(?i:sqlite)(?:\+\w+)?:///(?:file:)?(?!:memory:)([^?]+)")
 
 
-class SqliteFile:
+class Sqlite:
     local = True
 
-    def __init__(self, settings: Settings) -> None:
-        if not (uri := _URI.match(settings["uri"])):
-            raise ConfigError(
-                "A SQLite catalog's uri names its file: "
-                "sqlite:///relative/path.db or sqlite:////absolute/path.db."
-            )
+    def __init__(self, connection: sqlite3.Connection, address: str) -> None:
+        self._connection, self.address = connection, address
         self._lock = Lock()
-        try:
-            path = Path(uri[1]).expanduser().resolve()
-            self.address = f"sqlite:///{path}"
-            if not path.is_file():
-                raise ConfigError(
-                    f"There is no SQLite catalog at {path}. Check the uri: "
-                    "a relative path follows three slashes, an absolute one makes four."
-                )
-            self._connection = sqlite3.connect(
-                f"{path.as_uri()}?mode=ro", settings.timeout, uri=True, check_same_thread=False
-            )
-        except (OSError, RuntimeError, ValueError, sqlite3.Error) as error:
-            raise DeniedError(f"Cannot open the SQLite catalog {uri[1]}: {error}.") from None
 
     def columns(self, table: str) -> Sequence[str]:
         rows = self.select("SELECT name FROM pragma_table_info(:name)", name=table)
@@ -52,3 +35,32 @@ class SqliteFile:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def open_file(settings: Settings) -> Sqlite:
+    if not (uri := _URI.match(settings["uri"])):
+        raise ConfigError(
+            "A SQLite catalog's uri names its file: "
+            "sqlite:///relative/path.db or sqlite:////absolute/path.db."
+        )
+    try:
+        path = Path(uri[1]).expanduser().resolve()
+        if not path.is_file():
+            raise ConfigError(
+                f"There is no SQLite catalog at {path}. Check the uri: "
+                "a relative path follows three slashes, an absolute one makes four."
+            )
+        connection = sqlite3.connect(
+            f"{path.as_uri()}?mode=ro", settings.timeout, uri=True, check_same_thread=False
+        )
+    except (OSError, RuntimeError, ValueError, sqlite3.Error) as error:
+        raise DeniedError(f"Cannot open the SQLite catalog {uri[1]}: {error}.") from None
+    return Sqlite(connection, f"sqlite:///{path}")
+
+
+def copy_of(engine: Any) -> Sqlite:
+    """An in-memory database as it is now. The original exists only in the thread that made it."""
+    copy = sqlite3.connect(":memory:", check_same_thread=False)
+    with engine.connect() as connection:
+        connection.connection.driver_connection.backup(copy)
+    return Sqlite(copy, "sqlite:///:memory:")

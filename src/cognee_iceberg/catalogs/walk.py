@@ -32,6 +32,12 @@ class Findings:
         self.gaps: dict[Identifier, CatalogError] = {}
         self.not_iceberg = 0
 
+    def add(self, entry: Entry | None) -> None:
+        if entry:
+            self.entries[entry.identifier] = entry
+        else:
+            self.not_iceberg += 1
+
     def within_limit(self, namespace: Identifier) -> bool:
         if len(namespace) > MAX_DEPTH:
             self.gaps[namespace[: MAX_DEPTH + 1]] = UnreadableError(
@@ -84,6 +90,6 @@ def walk(
         found.namespaces.update(dict.fromkeys(fresh))
         tasks = [(question, each) for each in fresh if enter(each) for question in questions]
         for entries in concurrently(ask, tasks, workers):
-            found.entries.update((entry.identifier, entry) for entry in entries if entry)
-            found.not_iceberg += entries.count(None)
+            for entry in entries:
+                found.add(entry)
     return found.listing(enter)

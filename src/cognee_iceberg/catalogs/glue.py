@@ -1,0 +1,153 @@
+"""The AWS Glue Data Catalog. Its listings carry every pointer, a hundred to a page."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from botocore import exceptions as boto
+from botocore.config import Config
+
+from cognee_iceberg.catalogs.aws import aws_session
+from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, kind_of, remarks
+from cognee_iceberg.catalogs.reader import Absent, Entry, Listing
+from cognee_iceberg.catalogs.retry import Patience, TransientError
+from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
+from cognee_iceberg.catalogs.storage import WORKERS, Storage
+from cognee_iceberg.catalogs.walk import walk
+from cognee_iceberg.errors import CatalogError, ConfigError, DeniedError, UnreadableError
+from cognee_iceberg.model import Identifier
+
+_LISTERS = 4
+"""Glue's request quota is per account, and the account's jobs need it too."""
+
+_DENIED = {
+    "AccessDenied",
+    "AccessDeniedException",
+    "ExpiredToken",
+    "ExpiredTokenException",
+    "InvalidSignatureException",
+    "UnrecognizedClientException",
+}
+_TRANSIENT = {
+    "FederationSourceRetryableException",
+    "InternalServiceException",
+    "OperationTimeoutException",
+    "ResourceNotReadyException",
+}
+
+
+class GlueReader(MetastoreReader):
+    def __init__(self, name: str, settings: Settings, borrowed: Any = None) -> None:
+        self.name, self._settings, self._borrowed = name, settings, borrowed
+        self._glue = borrowed or _connect(settings)
+        self._catalog = {"CatalogId": str(settings["glue.id"])} if "glue.id" in settings else {}
+        endpoint = normal_uri(self._glue.meta.endpoint_url)
+        super().__init__(Storage(settings, local=on_this_machine(endpoint)))
+        self.address = " ".join([endpoint, *self._catalog.values()])
+        self.workers = settings.workers(WORKERS)
+        self._patience = Patience(settings.timeout, _LISTERS)
+        self._databases: dict[Identifier, Mapping[str, Any]] = {}
+
+    def list(self, enter: Callable[[Identifier], bool]) -> Listing:
+        if (databases := self._pages("get_databases", "DatabaseList")) is None:
+            raise UnreadableError(f"Glue has no catalog at {self.address}. Check glue.id.")
+        self._databases = {(database["Name"],): database for database in databases}
+        return walk(self, [self._entries], enter, _LISTERS)
+
+    def namespace_exists(self, namespace: Identifier) -> bool:
+        return len(namespace) == 1 and self._ask("get_database", Name=namespace[0]) is not None
+
+    def close(self) -> None:
+        if not self._borrowed:
+            self._glue.close()
+
+    def children(self, namespace: Identifier) -> Sequence[Identifier]:
+        return () if namespace else tuple(self._databases)
+
+    def properties(self, namespace: Identifier) -> Mapping[str, str]:
+        database = self._databases[namespace]
+        own = {"location": database.get("LocationUri"), "Description": database.get("Description")}
+        return {**database.get("Parameters", {}), **{k: v for k, v in own.items() if v}}
+
+    def _entries(self, namespace: Identifier) -> Sequence[Entry | None]:
+        tables = self._pages("get_tables", "TableList", DatabaseName=namespace[0]) or ()
+        return [self._entry((*namespace, table["Name"]), _pointer(table)) for table in tables]
+
+    def _look_up(self, identifier: Identifier) -> Pointer | Absent:
+        if len(identifier) != 2:
+            return "gone"
+        reply = self._ask("get_table", DatabaseName=identifier[0], Name=identifier[1])
+        return "gone" if reply is None else _pointer(reply["Table"]) or "not_iceberg"
+
+    def _pages(self, operation: str, key: str, **request: str) -> Sequence[Any] | None:
+        # Not boto's paginator: one throttled page would cost all that came before it.
+        items, tokens = [], set()
+        while (page := self._ask(operation, MaxResults=100, **request)) is not None:
+            items += page.get(key, [])
+            if not (token := page.get("NextToken")):
+                return items
+            if token in tokens:
+                raise UnreadableError(f"A listing from {self.address} never reaches its last page.")
+            tokens.add(token)
+            request["NextToken"] = token
+        return None
+
+    def _ask(self, operation: str, **request: object) -> Any:
+        """The reply, or None where Glue says that there is no such thing."""
+
+        def attempt() -> Any:
+            try:
+                return getattr(self._glue, operation)(**self._catalog, **request)
+            except self._glue.exceptions.EntityNotFoundException:
+                return None
+            except (boto.BotoCoreError, boto.ClientError) as error:
+                raise self._translate(error) from None
+
+        return self._patience.call(attempt)
+
+    def _translate(self, error: Exception) -> CatalogError:
+        message = f"Cannot read Glue at {self.address}: {self._settings.explain(error)}."
+        if isinstance(error, boto.ConnectionError | boto.HTTPClientError):
+            return TransientError(f"{message} Check the region and the network.")
+        response = getattr(error, "response", {})
+        code = response.get("Error", {}).get("Code")
+        status = response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        if code == "ThrottlingException" or status == 429:
+            return TransientError(message, wait=0)
+        if code in _TRANSIENT or status >= 500:
+            return TransientError(message)
+        # What is left of boto's own errors is its failing to find or refresh credentials.
+        unsigned = not response and not isinstance(error, boto.ParamValidationError)
+        if code in _DENIED or status in (401, 403) or unsigned:
+            return DeniedError(f"{message} Check the AWS credentials and what they are granted.")
+        return UnreadableError(message)
+
+
+def _connect(settings: Settings) -> Any:
+    session = aws_session(settings, "glue", "client")
+    if not session.region_name:
+        raise ConfigError("Glue needs a region: set glue.region, or AWS_DEFAULT_REGION.")
+    config = Config(
+        connect_timeout=settings.timeout / 3,
+        read_timeout=settings.timeout,
+        max_pool_connections=settings.workers(WORKERS),
+        retries={"total_max_attempts": 1},
+    )
+    try:
+        return session.client("glue", endpoint_url=settings.get("glue.endpoint"), config=config)
+    except (boto.BotoCoreError, ValueError) as error:
+        raise ConfigError(f"Cannot set up Glue: {settings.explain(error)}.") from None
+
+
+def _pointer(table: Mapping[str, Any]) -> Pointer | None:
+    parameters = table.get("Parameters", {})
+    if not (kind := kind_of(parameters)):
+        return None
+    # dbt-athena and the console document a table here, and not in its metadata.
+    docs = {
+        column["Name"]: column["Comment"]
+        for column in table.get("StorageDescriptor", {}).get("Columns", ())
+        if column.get("Comment")
+        and column.get("Parameters", {}).get("iceberg.field.current") != "false"
+    }
+    said = remarks(parameters, table.get("Description"), table.get("Owner"))
+    return Pointer(kind, parameters.get("metadata_location"), said, docs)

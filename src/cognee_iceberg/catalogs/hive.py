@@ -1,0 +1,135 @@
+"""The Hive Metastore, through the Thrift calls that every version from 2.3 to 4 answers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from hive_metastore import ttypes
+from hive_metastore.ThriftHiveMetastore import Client
+from thrift.protocol.TBinaryProtocol import TBinaryProtocolAccelerated
+from thrift.transport.TSocket import TSocket
+from thrift.transport.TTransport import (
+    TBufferedTransport,
+    TSaslClientTransport,
+    TTransportException,
+)
+
+from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, kind_of, remarks
+from cognee_iceberg.catalogs.reader import Absent, Entry, Listing
+from cognee_iceberg.catalogs.retry import Patience, TransientError
+from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
+from cognee_iceberg.catalogs.storage import WORKERS, Storage
+from cognee_iceberg.catalogs.walk import walk
+from cognee_iceberg.errors import CatalogError, ConfigError, DeniedError, UnreadableError
+from cognee_iceberg.model import Identifier
+
+Result = TypeVar("Result")
+
+_LISTERS = 4
+_BATCH = 100
+
+
+class HiveReader(MetastoreReader):
+    def __init__(self, name: str, settings: Settings) -> None:
+        self._uris = [normal_uri(uri.strip()) for uri in settings["uri"].split(",")]
+        if not all(uri.startswith("thrift://") and urlsplit(uri).hostname for uri in self._uris):
+            raise ConfigError("A Hive catalog's uri is thrift://host:port; a comma joins several.")
+        super().__init__(Storage(settings, local=all(map(on_this_machine, self._uris))))
+        self.name, self._settings = name, settings
+        self.address = ",".join(sorted(self._uris))
+        self.workers = settings.workers(WORKERS)
+        self._kerberos = settings.flag("hive.kerberos-authentication")
+        self._patience = Patience(settings.timeout, _LISTERS)
+
+    def list(self, enter: Callable[[Identifier], bool]) -> Listing:
+        return walk(self, [self._entries], enter, _LISTERS)
+
+    def namespace_exists(self, namespace: Identifier) -> bool:
+        return len(namespace) == 1 and self.properties(namespace) is not None
+
+    def close(self) -> None:
+        """No connection outlives its call."""
+
+    def children(self, namespace: Identifier) -> Sequence[Identifier]:
+        names = () if namespace else self._ask(lambda client: client.get_all_databases())
+        return [(name,) for name in names or ()]
+
+    def properties(self, namespace: Identifier) -> Mapping[str, str] | None:
+        if (database := self._ask(lambda client: client.get_database(namespace[0]))) is None:
+            return None
+        parameters = database.parameters or {}
+        said = remarks(parameters, database.description, database.ownerName)
+        location = {"location": database.locationUri} if database.locationUri else {}
+        return {**parameters, **said, **location}
+
+    def _entries(self, namespace: Identifier) -> Sequence[Entry | None]:
+        names = self._ask(lambda client: client.get_all_tables(namespace[0])) or []
+        return [
+            self._entry((*namespace, table.tableName), _pointer(table))
+            for start in range(0, len(names), _BATCH)
+            for table in self._tables(namespace[0], names[start : start + _BATCH])
+        ]
+
+    def _tables(self, database: str, names: Sequence[str]) -> Sequence[Any]:
+        request = ttypes.GetTablesRequest(database, names)
+        return self._ask(lambda client: client.get_table_objects_by_name_req(request).tables) or ()
+
+    def _look_up(self, identifier: Identifier) -> Pointer | Absent:
+        if len(identifier) != 2:
+            return "gone"
+        request = ttypes.GetTableRequest(*identifier)
+        table = self._ask(lambda client: client.get_table_req(request).table)
+        return "gone" if table is None else _pointer(table) or "not_iceberg"
+
+    def _ask(self, question: Callable[[Any], Result]) -> Result | None:
+        """The answer, or None where the Metastore says that there is no such thing."""
+
+        def attempt() -> Result | None:
+            uris = self._uris
+            try:
+                # A Thrift client is not thread-safe, so each call has its own.
+                with closing(self._transport(uris[0])) as transport:
+                    transport.open()
+                    client = Client(TBinaryProtocolAccelerated(transport))
+                    if ugi := self._settings.get("ugi"):
+                        user, *groups = ugi.split(":")
+                        client.set_ugi(user, groups)
+                    return question(client)
+            except (ttypes.NoSuchObjectException, ttypes.UnknownDBException):
+                return None
+            except Exception as error:  # Thrift lets socket, struct and SASL errors through.
+                if isinstance(failure := self._translate(error), TransientError):
+                    self._uris = [*uris[1:], uris[0]]
+                raise failure from None
+
+        return self._patience.call(attempt)
+
+    def _transport(self, uri: str) -> Any:
+        parts = urlsplit(uri)
+        socket = TSocket(parts.hostname, parts.port or 9083)
+        socket.setTimeout(self._settings.timeout * 1000)
+        if not self._kerberos:
+            return TBufferedTransport(socket)
+        service = self._settings.get("hive.kerberos-service-name", "hive")
+        return TSaslClientTransport(socket, host=parts.hostname, service=service)
+
+    def _translate(self, error: Exception) -> CatalogError:
+        said = self._settings.explain(getattr(error, "message", None) or error)
+        message = f"Cannot read the Hive Metastore at {self.address}: {said}."
+        if isinstance(error, ImportError):
+            return DeniedError(f"{message} For Kerberos: pip install 'pyiceberg[hive-kerberos]'")
+        if isinstance(error, TTransportException | OSError | EOFError):
+            return TransientError(f"{message} Check the uri, and that the server is up.")
+        # Authorization plug-ins have no exception of their own in the Thrift interface.
+        if any(word in said.lower() for word in ("denied", "accesscontrol", "authoriz")):
+            return DeniedError(message)
+        return UnreadableError(message)
+
+
+def _pointer(table: Any) -> Pointer | None:
+    parameters = table.parameters or {}
+    if not (kind := kind_of(parameters)):
+        return None
+    said = remarks(parameters, None, table.owner)
+    return Pointer(kind, parameters.get("metadata_location"), said)

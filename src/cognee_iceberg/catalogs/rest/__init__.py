@@ -1,0 +1,1 @@
+"""The Iceberg REST catalog protocol, read-only."""

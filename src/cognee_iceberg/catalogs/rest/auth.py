@@ -1,0 +1,138 @@
+"""The `Authorization` header, from the same properties as pyiceberg's."""
+
+import math
+from base64 import b64encode
+from collections.abc import Callable
+from threading import Lock
+from time import monotonic
+from typing import Any, Protocol
+from urllib.parse import urlencode
+
+from requests.utils import get_auth_from_url
+
+from cognee_iceberg.catalogs.rest import wire
+from cognee_iceberg.catalogs.rest.transport import Transport
+from cognee_iceberg.catalogs.settings import Settings, normal_uri
+from cognee_iceberg.errors import ConfigError, DeniedError
+
+_FUTILE_RENEWALS = 3
+
+
+class Auth(Protocol):
+    def header(self) -> str | None: ...
+
+    def worth_repeating(self, sent: str | None, status: int) -> bool:
+        """Hear how a request fared, and say whether a newer header could change that."""
+
+    def close(self) -> None: ...
+
+
+class Given:
+    """A header that is not ours to renew."""
+
+    def __init__(self, supply: Callable[[], str | None], settings: Settings) -> None:
+        self._supply, self._settings = supply, settings
+
+    def header(self) -> str | None:
+        try:
+            return self._supply()
+        except Exception as error:  # An AuthManager can be anybody's code.
+            raise DeniedError(f"Cannot sign in: {self._settings.explain(error)}.") from None
+
+    def worth_repeating(self, sent: str | None, status: int) -> bool:
+        return False
+
+    def close(self) -> None:
+        pass
+
+
+class ClientCredentials:
+    """OAuth2's client credentials grant. All workers share one token, and one renewal of it.
+
+    pyiceberg's own waits for ever on a silent server, and keeps a token that has been refused.
+    """
+
+    def __init__(
+        self, url: str, form: dict[str, Any], headers: dict[str, str], settings: Settings
+    ) -> None:
+        self._url, self._transport = url, Transport(url, settings, connections=1)
+        given = {key: value for key, value in form.items() if value}
+        self._form = urlencode({"grant_type": "client_credentials", **given})
+        self._headers = {**headers, "Content-Type": "application/x-www-form-urlencoded"}
+        self._lock = Lock()
+        self._header: str | None = None
+        self._expires = -math.inf
+        self._futile = 0
+        self._failure: tuple[float, Exception] | None = None
+
+    def header(self) -> str | None:
+        asked = monotonic()
+        with self._lock:
+            if self._failure and (asked < self._failure[0] or self._futile >= _FUTILE_RENEWALS):
+                # Those who queued behind a renewal share its fate.
+                raise self._failure[1].with_traceback(None)
+            if monotonic() >= self._expires:
+                try:
+                    self._renew()
+                except Exception as error:
+                    self._futile += isinstance(error, DeniedError)
+                    self._failure = (monotonic(), error)
+                    raise
+            return self._header
+
+    def worth_repeating(self, sent: str | None, status: int) -> bool:
+        if status not in (401, 419):
+            self._futile = 0
+            return False
+        with self._lock:
+            if sent == self._header and self._futile < _FUTILE_RENEWALS:
+                self._expires = -math.inf
+            return sent != self._header or self._futile < _FUTILE_RENEWALS
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _renew(self) -> None:
+        reply = self._transport.send(self._url, self._headers, self._form)
+        token = self._transport.decode(reply, wire.Token)
+        self._header, self._failure = f"Bearer {token.access_token}", None
+        self._expires = monotonic() + 0.9 * (token.expires_in or math.inf)
+        self._futile += 1  # Until the catalog accepts it.
+
+
+def authenticate(settings: Settings, headers: dict[str, str]) -> Auth:
+    kind = settings.get("auth.type")
+    # Keys from the environment arrive with hyphens.
+    options = {k.replace("-", "_"): v for k, v in settings.under(f"auth.{kind}.").items()}
+    if kind == "oauth2":
+        if missing := {"client_id", "client_secret", "token_url"} - options.keys():
+            raise ConfigError(f"Set the catalog property auth.oauth2.{min(missing)}.")
+        basic = {"Authorization": _basic(options["client_id"], options["client_secret"])}
+        form = {"scope": options.get("scope")}
+        return ClientCredentials(options["token_url"], form, basic, settings)
+    if kind:
+        return Given(_manager(kind, options, settings), settings)
+    if credential := settings.get("credential"):
+        client, secret = credential.split(":", 1) if ":" in credential else (None, credential)
+        form = {key: settings.get(key) for key in ("audience", "resource")}
+        form |= {"client_id": client, "client_secret": secret}
+        form["scope"] = settings.get("scope", "catalog")
+        url = settings.get("oauth2-server-uri", f"{normal_uri(settings['uri'])}/v1/oauth/tokens")
+        return ClientCredentials(url, form, headers, settings)
+    if token := settings.get("token"):
+        return Given(lambda: f"Bearer {token}", settings)
+    login = get_auth_from_url(settings["uri"])
+    return Given(lambda: _basic(*login) if any(login) else None, settings)
+
+
+def _basic(user: str, password: str) -> str:
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
+
+
+def _manager(kind: str, options: dict[str, Any], settings: Settings) -> Callable[[], str | None]:
+    from pyiceberg.catalog.rest.auth import AuthManagerFactory
+
+    try:
+        return AuthManagerFactory.create(settings.get("auth.impl", kind), options).auth_header
+    except Exception as error:
+        raise ConfigError(f"Cannot set up auth.type {kind}: {settings.explain(error)}.") from None

@@ -1,0 +1,38 @@
+"""AWS Signature Version 4 on a GET, as Glue's and S3 Tables' REST endpoints require."""
+
+from hashlib import sha256
+
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+
+from cognee_iceberg.catalogs.aws import aws_session
+from cognee_iceberg.catalogs.settings import Settings
+from cognee_iceberg.errors import ConfigError, DeniedError
+
+_NO_BODY = {"x-amz-content-sha256": sha256().hexdigest()}
+
+
+class Signer:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._session = settings, aws_session(settings, "client")
+        self._service = settings.get("rest.signing-name", "execute-api")
+        self._region = settings.get("rest.signing-region", self._session.region_name)
+        if not self._region:
+            raise ConfigError("SigV4 needs a region: set the catalog property rest.signing-region.")
+
+    def sign(self, url: str, headers: dict[str, str]) -> dict[str, str]:
+        # A bearer token moves aside for the signature, as in Iceberg's own clients.
+        moved = {f"Original-{k}" if k == "Authorization" else k: v for k, v in headers.items()}
+        request = AWSRequest("GET", url, headers=moved | _NO_BODY)
+        try:
+            if not (credentials := self._session.get_credentials()):
+                raise NoCredentialsError
+            signer = SigV4Auth(credentials.get_frozen_credentials(), self._service, self._region)
+        except (BotoCoreError, ClientError) as error:
+            raise DeniedError(
+                f"Cannot sign the request: {self._settings.explain(error)}. "
+                "Set client.profile-name, or AWS's own environment variables."
+            ) from None
+        signer.add_auth(request)
+        return dict(request.headers)

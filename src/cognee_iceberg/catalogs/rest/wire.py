@@ -1,0 +1,50 @@
+"""The parts of the REST specification's replies that are used."""
+
+from typing import Any
+
+from msgspec import Raw, Struct
+
+
+class Config(Struct):
+    defaults: dict[str, Any] | None = None
+    overrides: dict[str, Any] | None = None
+    endpoints: list[str] | None = None
+
+
+class TableIdentifier(Struct):
+    namespace: tuple[str, ...]
+    name: str
+
+
+class Page(Struct, rename="kebab"):
+    namespaces: list[tuple[str, ...]] | None = None
+    identifiers: list[TableIdentifier] | None = None
+    next_page_token: str | None = None
+
+
+class NamespaceResult(Struct):
+    properties: dict[str, Any] | None = None
+
+
+class LoadResult(Struct, rename="kebab"):
+    metadata: Raw
+    """Left undecoded: the parser reads it once, and only if it changed."""
+    metadata_location: str | None = None
+
+
+class Token(Struct):
+    access_token: str
+    expires_in: float | None = None
+
+
+class Problem(Struct):
+    type: str | None = None
+    message: str | None = None
+
+
+class ErrorResult(Struct):
+    """The catalog's error, OAuth2's, or a gateway's bare `message`."""
+
+    error: Problem | str | None = None
+    error_description: str | None = None
+    message: str | None = None
