@@ -1,0 +1,153 @@
+"""Reads and writes on an open dataset, through the adapters of whichever databases Cognee uses.
+
+Cognee's `add_data_points` would walk, copy and embed every node, which costs more than the write.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from uuid import UUID
+
+from cognee.infrastructure.databases.provenance import EdgeIdentity, make_source_ref_key
+from cognee.infrastructure.databases.provenance.markers import mark_graph_provenance_if_empty
+from cognee.infrastructure.databases.vector.lancedb.LanceDBAdapter import IndexSchema
+from cognee.modules.engine.utils.generate_edge_object_id import generate_edge_object_id
+from cognee.modules.graph.models.EdgeType import EdgeType
+from cognee.modules.session_lifecycle.invalidate_sessions import (
+    invalidate_sessions_for_deleted_data,
+)
+
+from cognee_iceberg.memory.graph import CARD, PART_OF, PASSAGE, Edge, Key, Node, node_ids
+
+Vector = list[float]
+
+INDEXED = {CARD: "name", PASSAGE: "text"}
+"""For each type that has vectors, the property that Cognee stores beside them."""
+
+# Graph completion ranks an edge by its text as well. This one is ours alone, and the only one
+# that joins two nodes with vectors.
+_PART_OF_TEXT = "on an Iceberg table's columns, partitions and history"
+_EDGE_TEXTS = "EdgeType_relationship_name"
+_IDS_PER_DELETE = 2_000
+
+
+class Dataset:
+    def __init__(self, id: UUID, graph: Any, vectors: Any) -> None:
+        self.id, self.graph, self.vectors = id, graph, vectors
+        self._owner: str | None = None
+
+    async def claim(self, owner: str) -> None:
+        """Stamp what follows as one source's, by which `cognee.forget` finds it."""
+        if await mark_graph_provenance_if_empty(self.graph):
+            self._owner = make_source_ref_key(self.id, UUID(owner))
+
+    async def owned(self) -> list[str]:
+        """The ids of all nodes that bear the claimed stamp."""
+        return list(await self.graph.find_nodes_by_source_ref(self._owner)) if self._owner else []
+
+    async def property_of(self, node: str, name: str) -> object:
+        return (await self.graph.get_node(node) or {}).get(name)
+
+    async def card_vectors(self, cards: Sequence[str]) -> dict[str, Vector]:
+        found = await self.vectors.retrieve(collection(CARD), cards, include_vector=True)
+        return {str(point.id): point.payload["vector"] for point in found}
+
+    async def payloads(self) -> list[dict[str, Any]]:
+        """What is stored beside the vector of every card and passage."""
+        return [
+            payload for type in INDEXED for payload in await self.sample(collection(type), None)
+        ]
+
+    async def sample(self, name: str, limit: int | None) -> list[dict[str, Any]]:
+        """The payloads of some vectors in a collection. Adapters have no way to list them."""
+        if not await self.vectors.has_collection(name):
+            return []
+        anywhere = [1.0] * self.vectors.embedding_engine.get_vector_size()
+        hits = await self.vectors.search(
+            name, query_vector=anywhere, limit=limit, include_payload=True
+        )
+        return [hit.payload for hit in hits]
+
+    async def add_nodes(self, nodes: Sequence[Node]) -> None:
+        if nodes:
+            await self.graph.add_nodes(list(map(_Point, nodes)), source_ref_key=self._owner)
+
+    async def add_edges(self, edges: Sequence[Edge]) -> None:
+        if edges:
+            await self.graph.add_edges(list(map(_edge, edges)), source_ref_key=self._owner)
+
+    async def add_vectors(self, nodes: Sequence[Node], by_card: Mapping[str, Vector]) -> None:
+        for type in INDEXED:
+            points = [
+                {"id": node.id, "vector": by_card[node.cue.card], "payload": _payload(node)}
+                for node in nodes
+                if node.cue and node.type == type
+            ]
+            await self.vectors.upsert_raw_vectors(collection(type), points, IndexSchema)
+
+    async def add_edge_text(self) -> None:
+        point = EdgeType(relationship_name=_PART_OF_TEXT, number_of_edges=1)
+        await self.vectors.create_vector_index("EdgeType", "relationship_name")
+        await self.vectors.index_data_points("EdgeType", "relationship_name", [point])
+
+    async def delete_edge_text_if_unused(self) -> None:
+        if await self.graph.is_empty():
+            await self._delete_vectors(_EDGE_TEXTS, [str(EdgeType.id_for(_PART_OF_TEXT))])
+
+    async def delete(self, keys: Sequence[Key]) -> None:
+        for type in INDEXED:
+            await self._delete_vectors(collection(type), node_ids(keys, type))
+        if links := [EdgeIdentity(key[1], key[2], key[0]) for key in keys if len(key) == 3]:
+            await self.graph.delete_edge_triples(links)
+        ids = list(dict.fromkeys(node_ids(keys)))
+        for start in range(0, len(ids), _IDS_PER_DELETE):
+            await self.graph.delete_nodes(ids[start : start + _IDS_PER_DELETE])
+
+    async def forget_turns(self, keys: Iterable[Key]) -> None:
+        """Remove the cached answers that rest on any of these nodes."""
+        await invalidate_sessions_for_deleted_data(self.id, set(node_ids(keys)), set(), strict=True)
+
+    async def compact(self) -> None:
+        await self.vectors.compact()
+
+    async def _delete_vectors(self, name: str, ids: Sequence[str]) -> None:
+        if ids and await self.vectors.has_collection(name):
+            await self.vectors.delete_data_points(name, list(map(UUID, ids)))
+
+
+def collection(type: str) -> str:
+    return f"{type}_{INDEXED[type]}"
+
+
+class _Point:
+    """What graph adapters need of a `DataPoint`, without its 14 defaults in every row."""
+
+    def __init__(self, node: Node) -> None:
+        self.id, self._node = node.id, node
+
+    def model_dump(self) -> dict[str, object]:
+        node = self._node
+        fields = {"id": node.id, "type": node.type, **node.properties}
+        if node.cue:
+            fields["metadata"] = {"index_fields": [INDEXED[node.type]]}
+        return fields
+
+
+def _edge(edge: Edge) -> tuple[str, str, str, dict[str, object]]:
+    properties = {
+        "edge_text": _PART_OF_TEXT if edge.relation == PART_OF else edge.relation,
+        "edge_object_id": generate_edge_object_id(edge.source, edge.target, edge.relation),
+        **edge.properties,
+    }
+    return edge.source, edge.target, edge.relation, properties
+
+
+def _payload(node: Node) -> dict[str, object]:
+    return {
+        "id": node.id,
+        "text": node.properties[INDEXED[node.type]],
+        "belongs_to_set": [],
+        **{
+            name: node.properties.get(name)
+            for name in ("document_id", "document_name", "chunk_index")
+        },
+    }

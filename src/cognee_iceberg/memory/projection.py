@@ -1,0 +1,194 @@
+"""One table as nodes: its structure and its activity, which are written apart."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from cognee_iceberg.insight.audit import audit
+from cognee_iceberg.insight.joins import DEFAULT_CONFIDENCE
+from cognee_iceberg.memory.graph import CARD, PART_OF, PASSAGE, Cue, Edge, Fragment, Node, Scope
+from cognee_iceberg.model import Activity, Dossier, Finding, Table
+from cognee_iceberg.render import cards, phrases
+from cognee_iceberg.render.cards import Card
+from cognee_iceberg.search.entry import summary
+
+COLUMN = "IcebergColumn"
+
+
+def table_id(scope: Scope, table: str) -> str:
+    return scope.id("table", table)
+
+
+def column_id(scope: Scope, table: str, column: str) -> str:
+    return scope.id("column", table, column)
+
+
+def structure(scope: Scope, dossier: Dossier) -> Fragment:
+    """Everything that a data commit leaves alone."""
+    likely = tuple(join for join in dossier.joins if join.confidence >= DEFAULT_CONFIDENCE)
+    dossier = msgspec.structs.replace(dossier, joins=likely, activity=Activity())
+    table, findings = dossier.table, audit(dossier, None)
+    root = table_id(scope, table.name)
+    columns = {field.name: column_id(scope, table.name, field.name) for field in table.columns}
+    # Each column's line already carries its flag.
+    told = [found for found in findings if found.kind != "personal_data"]
+    first, *further = cards.table_cards(dossier, summary(table), told)
+    return Fragment(
+        [
+            _table(root, dossier),
+            *_columns(scope, root, dossier, columns),
+            *_partition_fields(scope, root, table, columns),
+            *_migrations(scope, root, dossier, columns),
+            *_findings(scope, root, table, findings),
+            *card_nodes(scope, root, first, table.name),
+            *(node for card in further for node in card_nodes(scope, root, card)),
+        ]
+    )
+
+
+def activity(scope: Scope, dossier: Dossier) -> Fragment:
+    """Recent commits, findings about files and snapshots, and the passages that tell them."""
+    table = dossier.table
+    root = table_id(scope, table.name)
+    lasting = audit(msgspec.structs.replace(dossier, activity=Activity()), None)
+    findings = [found for found in audit(dossier, None) if found not in lasting]
+    card = Card(cards.title(table), summary(table), cards.activity_passages(dossier, findings))
+    return Fragment(
+        [
+            *_commits(scope, root, dossier),
+            *_findings(scope, root, table, findings),
+            *_passages(scope, _cue(scope, root, card, table.name), card, first=-len(card.passages)),
+        ]
+    )
+
+
+def card_nodes(scope: Scope, subject: str, card: Card, table: str | None = None) -> list[Node]:
+    """A card as Cognee has a document: one node, and a chunk for each passage.
+
+    Graph completion ranks an edge by both of its ends, so both hold the card's vector.
+    """
+    cue = _cue(scope, subject, card, table)
+    properties = {"name": card.title, "description": card.title, "mime_type": "text/plain"}
+    edge = Edge(cue.card, "describes", subject)
+    return [Node(CARD, cue.card, dict(properties), (edge,), cue), *_passages(scope, cue, card)]
+
+
+def _cue(scope: Scope, subject: str, card: Card, table: str | None) -> Cue:
+    """A card's id follows from its cue, so a vector that is stored under it is always current."""
+    return Cue(scope.id("card", subject, card.cue), card.cue, table)
+
+
+def _passages(scope: Scope, cue: Cue, card: Card, first: int = 0) -> Iterator[Node]:
+    for index, text in enumerate(card.passages, first):
+        id = scope.id("passage", cue.card, index)
+        properties = {
+            "text": text,
+            "chunk_index": index,
+            "document_id": cue.card,
+            "document_name": card.title,
+        }
+        yield Node(PASSAGE, id, properties, (Edge(id, PART_OF, cue.card),), cue)
+
+
+def node(type: str, id: str, name: str, about: str, *edges: Edge, **fields: object) -> Node:
+    """A typed node. Of its properties, Cognee shows a model only `name` and `description`."""
+    known = {key: value for key, value in fields.items() if value is not None}
+    return Node(type, id, {"name": phrases.plain(name), "description": about, **known}, edges)
+
+
+def _table(root: str, dossier: Dossier) -> Node:
+    table = dossier.table
+    return node(
+        "IcebergView" if table.view else "IcebergTable",
+        root,
+        table.name,
+        cards.overview(dossier),
+        catalog=table.catalog,
+        owner=table.owner,
+        table_uuid=table.uuid,
+        location=table.location,
+        format_version=table.format_version,
+        table_properties=msgspec.json.encode(table.properties, order="sorted").decode(),
+        unverified=dossier.unverified,
+        broken=dossier.lineage.broken if dossier.lineage else None,
+    )
+
+
+def _columns(scope: Scope, root: str, dossier: Dossier, ids: dict[str, str]) -> Iterator[Node]:
+    table = dossier.table.name
+    by_field = {field.id: ids[field.name] for field in dossier.table.columns}
+    for field in dossier.table.columns:
+        id, name = ids[field.name], f"{table}.{field.name}"
+        if field.parent is None:
+            edge = Edge(root, "has_column", id)
+        else:
+            edge = Edge(by_field[field.parent], "has_field", id)
+        facts = {"field_id": field.id, "data_type": field.type, "required": field.required}
+        yield node(COLUMN, id, name, phrases.column(field), edge, **facts)
+        if flag := dossier.personal_data.get(field.id):
+            flag_id = scope.id("personal data", id)
+            yield node(
+                "IcebergPersonalData",
+                flag_id,
+                f"{name}: {flag.category}",
+                cards.personal_data(flag),
+                Edge(id, "holds_personal_data", flag_id),
+                category=flag.category,
+                confidence=flag.confidence,
+            )
+
+
+def _partition_fields(scope: Scope, root: str, table: Table, ids: dict[str, str]) -> Iterator[Node]:
+    for field in table.partitioning:
+        sources = [ids[each.name] for each in table.columns if each.id in field.source_ids]
+        id = scope.id("partition field", root, field.name, sources)
+        yield node(
+            "IcebergPartitionField",
+            id,
+            f"{table.name}: {field}",
+            phrases.partitioning([field]),
+            Edge(root, "partitioned_by", id),
+            *(Edge(id, "transforms", source) for source in sources),
+            transform=field.transform,
+        )
+
+
+def _migrations(scope: Scope, root: str, dossier: Dossier, ids: dict[str, str]) -> Iterator[Node]:
+    for change in cards.migrations(dossier):
+        id = scope.id("migration", root, change)
+        column = ids.get(change.column or "")
+        yield node(
+            "IcebergMigration",
+            id,
+            f"{dossier.table.name}: {change.kind.replace('_', ' ')}",
+            phrases.change(change),
+            Edge(root, "has_migration", id),
+            *([Edge(id, "changed", column)] if column else ()),
+            kind=change.kind,
+            at=change.at.isoformat(),
+            exact=change.exact,
+            breaking=change.breaking,
+        )
+
+
+def _findings(scope: Scope, root: str, table: Table, findings: Iterable[Finding]) -> Iterator[Node]:
+    for found in findings:
+        id = scope.id("finding", root, found.kind)
+        name, edge = f"{table.name}: {found.kind.replace('_', ' ')}", Edge(root, "has_finding", id)
+        yield node("IcebergFinding", id, name, cards.finding(found), edge, kind=found.kind)
+
+
+def _commits(scope: Scope, root: str, dossier: Dossier) -> Iterator[Node]:
+    for commit in cards.recent_commits(dossier.activity):
+        id = scope.id("commit", root, commit.id)
+        yield node(
+            "IcebergCommit",
+            id,
+            f"{dossier.table.name}: commit {commit.id}",
+            phrases.commit(commit),
+            Edge(root, "has_commit", id),
+            snapshot_id=commit.id,
+            at=commit.at.isoformat(),
+            operation=commit.operation,
+            latest=commit.id == dossier.activity.current,
+        )
