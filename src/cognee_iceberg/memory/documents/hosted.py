@@ -1,0 +1,62 @@
+"""What the source needs to know of Cognee, when it is Cognee that runs it."""
+
+import asyncio
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import dlt
+from cognee.infrastructure.databases.relational import get_relational_config
+from cognee.infrastructure.databases.vector.embeddings import get_embedding_engine
+from cognee.infrastructure.databases.vector.embeddings.input_limit import resolve_input_limit
+from cognee.infrastructure.llm.utils import get_llm_token_ceiling
+from cognee.tasks.chunks import chunk_by_word
+from cognee.tasks.chunks.chunk_by_sentence import get_word_size
+
+from cognee_iceberg.model import fingerprint
+from cognee_iceberg.render.markdown import Window
+
+_MARGIN = 0.98
+"""Lines are measured apart, and a tokenizer may count slightly more where two meet."""
+
+
+def window(chunk_size: int | None) -> Window:
+    """One chunk of `cognify`, counted as its chunker counts, so that no page is ever cut.
+
+    Runs on the thread that Cognee gives dlt, which has no event loop of its own.
+    """
+    embeddable = asyncio.run(resolve_input_limit(get_embedding_engine()))
+    size = min(embeddable, chunk_size or get_llm_token_ceiling() // 2)
+    tokens = lru_cache(maxsize=2**16)(get_word_size)
+    return Window(size * _MARGIN, lambda text: sum(tokens(w) for w, _ in chunk_by_word(text)))
+
+
+@contextmanager
+def succeeding(resource: str) -> Iterator[dict[str, Any]]:
+    """Take over from this resource's earlier pipelines: keep their state, delete their folders.
+
+    Each run has a pipeline of its own, so dlt would carry nothing over and clear nothing away.
+    """
+    pipeline = dlt.current.pipeline()
+    staging = get_relational_config()
+    place = (staging.db_path, staging.db_host, staging.db_port, pipeline.dataset_name, resource)
+    own = Path(pipeline.working_dir, f"iceberg-{fingerprint(*place)}.json")
+    earlier = sorted(
+        own.parent.parent.glob(f"ingest_dlt_*/{own.name}"), key=lambda file: file.stat().st_mtime
+    )
+    state = json.loads(earlier[-1].read_bytes()) if earlier else {}
+    _save(own, state)
+    for file in earlier:
+        shutil.rmtree(file.parent)
+    yield state
+    _save(own, state)
+
+
+def _save(file: Path, state: dict[str, Any]) -> None:
+    draft = file.with_suffix(".draft")
+    draft.write_text(json.dumps(state))
+    draft.replace(file)

@@ -1,0 +1,267 @@
+"""The document route through real dlt and real Cognee. Only the LLM is a stand-in."""
+
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from benchmarks.forge import Forge, append, table
+from cognee_iceberg.memory.source import iceberg_source
+from tests.support import stock_reader
+from tests.support.llm import ANSWER
+from tests.support.stock_reader import look
+
+pytestmark = [pytest.mark.cognee, pytest.mark.usefixtures("llm")]
+
+ID = [("id", "long")]
+
+
+@pytest.fixture(autouse=True)
+def every_collection(monkeypatch):
+    """`cognify` also embeds a sentence for each relationship that it extracts."""
+    more = ("EdgeType_relationship_name", "EntityType_name")
+    monkeypatch.setattr(stock_reader, "COLLECTIONS", {*stock_reader.COLLECTIONS, *more})
+
+
+def source(lake, *args, **options):
+    return iceberg_source(lake.name, *args, properties=lake.properties, **options)
+
+
+async def ingest(source, dataset, **options):
+    import cognee
+
+    await cognee.add(source, dataset_name=dataset, **options)
+    await cognee.cognify(datasets=[dataset])
+
+
+async def documents(dataset):
+    """Cognee's data id for each of our document ids."""
+    import cognee
+
+    [row] = [row for row in await cognee.datasets.list_datasets() if row.name == dataset]
+    found = await cognee.datasets.list_data(row.id)
+    return {data.system_metadata["external_id"]: data.id for data in found}
+
+
+def staged(dataset):
+    from cognee.infrastructure.databases.relational import get_relational_config
+
+    file = Path(get_relational_config().db_path, f"dlt_database_{dataset}__{dataset}")
+    with closing(sqlite3.connect(file)) as db:
+        return {name for (name,) in db.execute("SELECT name FROM iceberg_lake")}
+
+
+def files_holding(text, *folders):
+    files = [file for folder in folders for file in Path(folder).rglob("*") if file.is_file()]
+    assert files
+    return [file for file in files if text.encode() in file.read_bytes()]
+
+
+async def test_a_table_is_found_until_it_is_dropped(forge, dataset, llm, dlt_folder):
+    import cognee
+
+    sales = [("amount", "decimal(9,2)", "Gross price"), ("at", "timestamp")]
+    forge.put("sales.orders", table(sales, partition=[("at", "day")], commits=2))
+    forge.put("hr.orders", table([("amount", "long", "Uniforms requested")], commits=1))
+    lake = source(forge)
+    await ingest(lake, dataset)
+
+    question = "How is sales.orders partitioned?"
+    kind = cognee.SearchType.GRAPH_COMPLETION
+    assert ANSWER in str(await cognee.search(question, query_type=kind, datasets=[dataset]))
+    assert any("day(at)" in call.user for call in llm.calls if question in call.user)
+    names = {node.get("name") for node in (await look(dataset)).nodes}
+    assert names >= {"lake.sales.orders.amount", "lake.hr.orders.amount"}
+    assert names >= {"lake", "lake.hr", "iceberg:lake", "iceberg:lake.hr"}
+
+    forge.drop("hr.orders")
+    await ingest(lake, dataset)
+
+    memory = await look(dataset)
+    assert staged(dataset) == {"sales.orders"}
+    assert memory.mentions("Gross price")
+    assert not memory.mentions("Uniforms")
+    assert not memory.mentions("hr.orders")
+    assert not {node.get("name") for node in memory.nodes} & {"lake.hr", "iceberg:lake.hr"}
+    assert not files_holding("hr.orders", dlt_folder)
+
+    forge.drop("sales.orders")
+    await ingest(lake, dataset)
+
+    assert staged(dataset) == set()
+    assert not (await look(dataset)).mentions("orders")
+    assert len(list((dlt_folder / "pipelines").iterdir())) == 1
+
+
+async def test_only_change_costs_llm_calls(forge, dataset, llm):
+    forge.put_all((f"sales.t{n}", table(ID, commits=30)) for n in range(3))
+    await ingest(source(forge), dataset)
+    before = await documents(dataset)
+    llm.take()
+
+    await ingest(source(forge), dataset)
+    assert llm.take() == []
+    assert await documents(dataset) == before
+
+    for name in ("sales.t0", "sales.t1"):
+        forge.put(name, append(forge.get(name)))
+    await ingest(source(forge), dataset)
+
+    assert sum(call.extraction for call in llm.take()) == 2
+    after = await documents(dataset)
+    assert after.keys() == before.keys()
+    assert {id for id in after if after[id] != before[id]} == {
+        "commits:lake.sales.t0",
+        "commits:lake.sales.t1",
+    }
+
+
+async def test_catalogs_and_named_selections_share_a_dataset(forge, dataset, tmp_path):
+    import cognee
+
+    other = Forge(tmp_path / "other", "other")
+    other.put("sales.orders", table(ID))
+    forge.put_all((name, table(ID)) for name in ("sales.orders", "hr.people", "ops.jobs"))
+    await cognee.add(source(forge, ["hr"], name="people"), dataset_name=dataset)
+    await cognee.add(source(forge, ["sales"]), dataset_name=dataset)
+    await cognee.remember(source(other), dataset_name=dataset)
+    assert len(await documents(dataset)) == 3
+
+    forge.drop("hr.people")
+    await cognee.add(source(forge, ["hr"], name="people"), dataset_name=dataset)
+    await ingest(source(forge, ["ops"]), dataset, write_disposition="merge")
+
+    assert set(await documents(dataset)) == {"table:other.sales.orders", "table:lake.ops.jobs"}
+    memory = await look(dataset)
+    assert memory.mentions("other.sales.orders.id")
+    assert memory.mentions("lake.ops.jobs.id")
+    assert not memory.mentions("lake.sales.orders")
+    assert not memory.mentions("hr.people")
+
+
+async def test_an_error_forgets_nothing(forge, dataset):
+    import cognee
+
+    forge.put_all((name, table(ID)) for name in ("sales.a", "sales.b"))
+    await cognee.add(source(forge), dataset_name=dataset)
+    before = await documents(dataset)
+    forge.path("sales.b").unlink()
+
+    with pytest.raises(Exception, match=r"sales\.b cannot be read"):
+        await cognee.add(source(forge), dataset_name=dataset)
+
+    assert staged(dataset) == {"sales.a", "sales.b"}
+    assert await documents(dataset) == before
+
+
+KILLED_BEFORE_LOAD = """
+import asyncio, os, signal, sys
+import cognee, dlt
+from cognee_iceberg.memory.source import iceberg_source
+
+dlt.Pipeline.load = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
+source = iceberg_source("lake", properties={"uri": sys.argv[1]})
+asyncio.run(cognee.add(source, dataset_name=sys.argv[2]))
+"""
+
+
+async def test_a_killed_run_reaches_neither_another_dataset_nor_the_next_run(
+    forge, dataset, tmp_path, dlt_folder
+):
+    import cognee
+
+    forge.put_all((name, table(ID)) for name in ("sales.kept", "sales.doomed"))
+    namesake = Forge(tmp_path / "elsewhere")
+    namesake.put("ops.jobs", table(ID))
+    await cognee.add(source(namesake), dataset_name=f"{dataset}_b")
+
+    killed = subprocess.run([sys.executable, "-c", KILLED_BEFORE_LOAD, forge.uri, dataset])
+    assert killed.returncode == -signal.SIGKILL
+    assert list(dlt_folder.glob("pipelines/*/load/normalized/*/new_jobs/iceberg_lake.*"))
+
+    await cognee.add(source(namesake), dataset_name=f"{dataset}_b")
+    assert set(await documents(f"{dataset}_b")) == {"table:lake.ops.jobs"}
+
+    forge.drop("sales.doomed")
+    await cognee.add(source(forge), dataset_name=dataset)
+    assert set(await documents(dataset)) == {"table:lake.sales.kept"}
+    assert not list(dlt_folder.glob("pipelines/*/load/normalized/*"))
+
+
+async def test_no_secret_reaches_a_prompt_or_a_file(forge, dataset, llm, dlt_folder, monkeypatch):
+    import cognee
+
+    monkeypatch.setenv("DATA_WRITER__DISABLE_COMPRESSION", "true")
+    secret = "hunter2-planted"
+    metadata = table(
+        [("id", "long", f"Copied from postgresql://etl:{secret}@db/app")],
+        properties={"s3.secret-access-key": secret, "encryption.key-id": "harmless"},
+        commits=1,
+    )
+    metadata["snapshots"][0]["summary"]["app-id"] = f"load --password={secret}"
+    forge.put("sales.orders", metadata)
+    lake = iceberg_source("lake", properties={**forge.properties, "token": secret})
+    await ingest(lake, dataset)
+    assert files_holding("harmless", dlt_folder / "pipelines")
+    assert not files_holding(secret, dlt_folder)
+
+    forge.register("sales.broken", f"file://{forge.folder}/missing.json?sig={secret}")
+    with pytest.raises(Exception, match=r"sales\.broken") as failure:
+        await cognee.add(lake, dataset_name=dataset)
+
+    prompts = str(llm.calls)
+    assert "harmless" in prompts
+    assert secret not in prompts + str(failure.value)
+    roots = (os.environ["DATA_ROOT_DIRECTORY"], os.environ["SYSTEM_ROOT_DIRECTORY"])
+    assert not files_holding(secret, dlt_folder, *roots)
+
+
+async def test_no_chunk_of_a_wide_table_is_anonymous(forge, dataset):
+    """The documents that `add` stores go through the chunker, at the size `cognify` resolves."""
+    import cognee
+    from cognee.infrastructure.llm.utils import resolve_chunk_size
+    from cognee.tasks.chunks import chunk_by_paragraph
+
+    columns = [(f"c{n}", "double", "Reading. 측정값! " * (n % 500 == 0) * 90) for n in range(2000)]
+    forge.put("iot.wide", table(columns))
+    await cognee.add(source(forge), dataset_name=dataset)
+
+    [row] = [row for row in await cognee.datasets.list_datasets() if row.name == dataset]
+    texts = [
+        Path(data.raw_data_location.removeprefix("file://")).read_text()
+        for data in await cognee.datasets.list_data(row.id)
+    ]
+    size = await resolve_chunk_size(None)
+    chunks = [chunk["text"] for text in texts for chunk in chunk_by_paragraph(text, size)]
+    assert len(chunks) == len(texts) > 1
+    assert all(chunk.startswith("# Iceberg table lake.iot.wide\n") for chunk in chunks)
+    whole = "".join(chunks)
+    assert all(f"| lake.iot.wide.c{n} |" in whole for n in range(2000))
+
+
+async def test_documents_follow_a_chunk_size_given_to_cognify(forge, dataset):
+    import cognee
+
+    forge.put("iot.wide", table([(f"c{n}", "double") for n in range(12)]))
+    await cognee.add(source(forge, chunk_size=150), dataset_name=dataset)
+    await cognee.cognify(datasets=[dataset], chunk_size=150)
+
+    chunks = [node for node in (await look(dataset)).nodes if node["type"] == "DocumentChunk"]
+    assert len(chunks) == len(await documents(dataset)) > 2
+    assert all("Iceberg table lake.iot.wide" in chunk["text"] for chunk in chunks)
+
+
+def test_the_names_that_cognee_looks_for(forge):
+    from cognee.tasks.ingestion import dlt_utils
+
+    forge.put("sales.orders", table(ID))
+    lake = source(forge)
+
+    assert {dlt_utils.NODE_SET_COLUMN, dlt_utils.STRUCTURE_COLUMN} <= next(iter(lake)).keys()
+    assert getattr(lake, dlt_utils.DOCUMENT_SOURCE_ATTR) == "iceberg"
+    assert getattr(lake, dlt_utils.PIPELINE_SCOPE_ATTR)
