@@ -101,9 +101,9 @@ class Corpus:
                 if source != target:
                     surest[number[source], number[target]] = column, confidence
         ends = np.array(list(surest), np.intp).reshape(-1, 2)
-        rows = np.lexsort(ends.T)
+        order = np.lexsort(ends.T)
         confidences = np.array([confidence for _, confidence in surest.values()], np.float32)
-        links = Links(ends[rows, 0], ends[rows, 1], confidences[rows], rows)
+        links = Links(ends[order, 0], ends[order, 1], confidences[order], order)
         return links, [column for column, _ in surest.values()]
 
 

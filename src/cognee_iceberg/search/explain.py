@@ -87,7 +87,7 @@ class Explainer:
         """For each table with a link to an anchor, the link to the best one."""
         links, scores = ranking.links, np.zeros(len(self._tables))
         scores[anchors] = ranking.scores[anchors]
-        best = {}
+        best: dict[int, tuple[float, int, int, str]] = {}
         for near, far, verb in (
             (links.sources, links.targets, "reads"),
             (links.targets, links.sources, "is read by"),

@@ -52,10 +52,11 @@ class Index:
 
         tiers = np.array([exact[table].tier if table in exact else 0 for table in tables.tolist()])
         scores = (tiers + ranking.scores) / (tiers.max() + 1)
-        order = np.lexsort((-ranking.scores, -tiers)).tolist()
+        order: list[int] = np.lexsort((-ranking.scores, -tiers)).tolist()
         explainer = Explainer(corpus, matches, exact, ranking, order[: limit or None])
+        keys: list[tuple[str, str]] = [corpus.keys[table] for table in tables]
         hits = (
-            Hit(*corpus.keys[tables[at]], round(float(scores[at]), 3), why, explainer.columns(at))
+            Hit(*keys[at], round(float(scores[at]), 3), why, explainer.columns(at))
             for at in order
             if (why := explainer.why(at))
         )

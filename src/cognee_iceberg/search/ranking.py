@@ -118,7 +118,8 @@ def _weighted(signals: Signals, weights: Mapping[str, float]) -> Floats:
 
 def _softmax(scores: Floats) -> Floats:
     odds: Floats = np.exp(scores - scores.max())
-    return odds / odds.sum()
+    odds /= odds.sum()
+    return odds
 
 
 def _best_linked(links: Links, rows: Floats) -> Floats:

@@ -18,20 +18,21 @@ def update_index(store: Store, catalog: str, progress: Callable[[int, int], None
     """
     stale = search_entries.stale(store, catalog, RECIPE)
     done = embedded = 0
-    for names in batches(list(stale)):
-        progress(done, len(stale))
-        embedded += _index(store, catalog, {name: stale[name] for name in names})
-        done += len(names)
-    if stale:
-        progress(done, len(stale))
-    search_entries.prune(store, catalog)
+    try:
+        for names in batches(list(stale)):
+            embedded += _index(store, catalog, {name: stale[name] for name in names})
+            done += len(names)
+            progress(done, len(stale))
+    finally:
+        # Last, so that a renamed table finds its words, and also when the model cannot be had.
+        search_entries.prune(store, catalog)
     return embedded
 
 
 def _index(store: Store, catalog: str, structures: Mapping[str, str]) -> int:
     from cognee_iceberg.search.vectors import encode
 
-    records, texts = [], {}
+    records, texts = [], dict[str, str]()
     for table in store.tables(catalog, structures):
         text, words = summary(table), {digest(word): word for word in name_words(table)}
         body = msgpack.encode(entry(table))

@@ -28,5 +28,5 @@ def decode(blobs: Sequence[bytes]) -> Floats:
 
 def table_vectors(store: Store, catalog: str, names: Iterable[str]) -> dict[str, Floats]:
     """The vector of each table's `summary`, where the index is up to date with the table."""
-    blobs = dict(search_entries.vectors_of(store, catalog, RECIPE, names))
+    blobs = search_entries.vectors_of(store, catalog, RECIPE, names)
     return dict(zip(blobs, decode(list(blobs.values())), strict=True))

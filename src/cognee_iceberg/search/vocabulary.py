@@ -33,7 +33,7 @@ class Vocabulary:
         self._vectors = decode([meanings[word] for word in words])
 
     def spelled_like(self, word: str) -> dict[str, float]:
-        found = {}
+        found: dict[str, float] = {}
         if not word.isdigit():
             found |= dict.fromkeys(self._parts(spelling(word)), PART)
             found |= dict.fromkeys(islice(self._compounds(word), _MOST_COMPOUNDS), INSIDE)
@@ -57,7 +57,7 @@ class Vocabulary:
                 yield term(word[cut:])
 
     def _compounds(self, word: str) -> Iterator[str]:
-        root = commonprefix([term(word), spelling(word)])
+        root = commonprefix([term(word), spelling(word)])  # noqa: RUF071
         if _size(root) < 3:
             return
         # Three letters occur inside many words by chance, so they must begin a much longer one.

@@ -1,6 +1,6 @@
 """The search index's rows: one entry a table, and one vector for each word that names a table."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from cognee_iceberg.model import Value
@@ -37,6 +37,10 @@ _STAMPED = (
 _CURRENT = (
     f"tables t JOIN {_STAMPED} JOIN search_entries e ON e.catalog = t.catalog AND e.name = t.name"
 )
+_USED = (
+    "EXISTS (SELECT 1 FROM search_uses u"
+    " WHERE u.digest = search_words.digest AND u.catalog = search_words.catalog)"
+)
 
 
 class Record(Value, frozen=True):
@@ -66,7 +70,7 @@ def known_vectors(store: "Store", digests: Iterable[str]) -> dict[str, bytes]:
         for batch in batches(list(digests))
         for table in ("search_entries", "search_words")
         for digest, vector in store.db.rows(
-            f"SELECT digest, vector FROM {table} WHERE digest IN ({', '.join('?' * len(batch))})",
+            f"SELECT digest, vector FROM {table} WHERE digest IN ({_marks(batch)})",
             *batch,
         )
     }
@@ -105,10 +109,7 @@ def put(
 
 def prune(store: "Store", catalog: str) -> None:
     """Delete the words that only departed tables had. With none, nothing is written."""
-    unused = (
-        "FROM search_words WHERE catalog = ? AND NOT EXISTS (SELECT 1 FROM search_uses u"
-        " WHERE u.digest = search_words.digest AND u.catalog = search_words.catalog)"
-    )
+    unused = f"FROM search_words WHERE catalog = ? AND NOT {_USED}"
     if store.db.rows(f"SELECT 1 {unused} LIMIT 1", catalog):
         with store.db.transaction(quiet=True):
             store.db.execute(f"DELETE {unused}", (catalog,))
@@ -129,21 +130,19 @@ def entries(store: "Store", catalog: str, recipe: str) -> list[Row]:
     return store.db.rows(sql, recipe, catalog)
 
 
-def vectors_of(store: "Store", catalog: str, recipe: str, names: Iterable[str]) -> Iterator[Row]:
-    """The name and vector of those of these tables whose entry is current."""
-    for batch in batches(list(names)):
-        yield from store.db.rows(
-            f"SELECT t.name, vector FROM {_CURRENT}"
-            f" WHERE t.catalog = ? AND t.name IN ({', '.join('?' * len(batch))})",
-            recipe,
-            catalog,
-            *batch,
-        )
+def vectors_of(store: "Store", catalog: str, recipe: str, names: Iterable[str]) -> dict[str, bytes]:
+    """The vectors of those of these tables whose entry is current."""
+    sql = f"SELECT t.name, vector FROM {_CURRENT} WHERE t.catalog = ? AND t.name IN"
+    return {
+        name: vector
+        for batch in batches(list(names))
+        for name, vector in store.db.rows(f"{sql} ({_marks(batch)})", recipe, catalog, *batch)
+    }
 
 
 def words(store: "Store") -> list[Row]:
     """The word, digest and vector of every word that names a table."""
-    return store.db.rows("SELECT word, digest, vector FROM search_words")
+    return store.db.rows(f"SELECT word, digest, vector FROM search_words WHERE {_USED}")
 
 
 def links(store: "Store", catalog: str) -> list[Row]:
@@ -154,3 +153,7 @@ def links(store: "Store", catalog: str) -> list[Row]:
         catalog,
         catalog,
     )
+
+
+def _marks(values: Sequence[str]) -> str:
+    return ", ".join("?" * len(values))
