@@ -1,9 +1,12 @@
-"""The tables that one column may refer to. Each clue proposes some, with how far it is trusted."""
+"""The keys that one column may refer to. Each clue proposes some, and says how far to trust it."""
 
 from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec.structs import replace
 
 from cognee_iceberg.insight.joins.directory import Directory, Neighbourhood, traits
-from cognee_iceberg.insight.joins.naming import SURROGATES, Field, abbreviates, kinship, noun
+from cognee_iceberg.insight.joins.naming import SURROGATES, Field, abbreviates, noun
 from cognee_iceberg.insight.joins.profile import Mention, Profile
 from cognee_iceberg.insight.words import Words, vocabulary
 from cognee_iceberg.model import Value
@@ -11,91 +14,163 @@ from cognee_iceberg.model import Value
 _HIERARCHY = vocabulary(
     "parent previous prev preceding prior next root original master duplicate merged replaced reply"
 )
-_SUPERIORS = vocabulary("manager mgr supervisor boss mentor reportsto reportto")
+_SUPERIORS = vocabulary("manager mgr supervisor boss mentor reportto")
 _ACTORS = vocabulary("owner author creator assignee reviewer approver requester sender recipient")
 _STAFF: Words = ("employee", "staff", "emp")
-_PEOPLE = ("user", *_STAFF, "person")
+_PEOPLE: Words = ("user", *_STAFF, "person")
 _FOREIGN = vocabulary("external ext legacy")
+ROLE_ENDINGS = _HIERARCHY | _SUPERIORS | _ACTORS | {"by", "to"}
+
+
+class Clue(StrEnum):
+    COMMENT = "its comment points there"
+    SAME_NAME = "the names match"
+    INHERITED = "the names match, and its table is named after the other"
+    TABLE_NAME = "it is named after the table"
+    PART_OF_NAME = "it is named after part of the table's name"
+    ABBREVIATION = "it abbreviates the table's name"
+    HIERARCHY = "it is named as another row of its own table"
+    ROLE = "it is named as a role that people have"
+    COMPOSITE = "its table has every column of the other's key"
 
 
 class Candidate(Value, frozen=True):
     table: Profile
     column: Field
     trust: float
-    reason: str
+    clue: Clue
 
 
-def by_name(source: Profile, column: Field, nearby: Neighbourhood) -> Iterator[Candidate]:
-    stem, marker = column.stem, column.marker
-    for cut in range(len(stem)):
-        rest, role = stem[cut:], stem[:cut]
-        name = "".join(rest)
-        # `billing_address_id` is an address, but `unit_price` is no price of a table `prices`.
-        trust = 1.0 if not role else 0.85 if marker else 0.5
-        if not _FOREIGN.isdisjoint(role):
-            return
-        for table in nearby.by_key.find(name + marker):
-            if table.key and _may_refer(source, table, role):
-                own = table.ownership
-                sure = 0.7 + 0.25 * own if table.declared else 0.52 + 0.43 * own
-                yield Candidate(table, table.key, trust * sure, "has the name of")
-        for table in nearby.by_noun.find(name):
-            if _may_refer(source, table, role):
-                yield from _into(table, column, rest, trust * 0.93, "names the table of")
-        if not marker:
+def by_bare_name(source: Profile, column: Field, nearby: Neighbourhood) -> Iterator[Candidate]:
+    """A name such as `country`, which could as well hold a plain value."""
+    name = column.spelling
+    for table in nearby.by_key.find(name):
+        if table.key and table is not source:
+            yield Candidate(table, table.key, 0.25 + 0.67 * table.ownership, Clue.SAME_NAME)
+    for table in nearby.by_key.find(name + "id"):
+        if table.key and table is not source and table.key.family == column.family:
+            yield Candidate(table, table.key, 0.55, Clue.SAME_NAME)
+    for table in nearby.by_noun.find(name):
+        if table is source or not table.key or column.family == "time":
             continue
-        # In `shop_orders`, `customer_id` means `shop_customers` before any other customers.
-        for length in range(1, len(source.noun) + 1):
-            for table in nearby.by_noun.find("".join(source.noun[:length]) + name):
-                if _may_refer(source, table, role):
-                    sure = 0.94 if length < len(source.noun) else 0.7
-                    yield from _into(table, column, rest, trust * sure, "names the table of")
-        for table in nearby.by_part.find(name):
-            if _may_refer(source, table, role) and table.ownership:
-                sure = 0.66 if "".join(table.noun).endswith(name) else 0.5
-                if table.noun[0] == source.noun[0]:
-                    sure += 0.05
-                yield from _into(table, column, rest, trust * sure, "names in part the table of")
-        if len(name) > 2 and marker in SURROGATES:
-            for table in nearby.by_initial.find(name[0]):
-                if _may_refer(source, table, role) and abbreviates(rest, table.noun):
-                    yield from _into(table, column, rest, trust * 0.62, "abbreviates the table of")
+        namesake = table.having(name, name + "name", "name")
+        if table.key.family == column.family:
+            yield Candidate(table, table.key, 0.65, Clue.TABLE_NAME)
+        elif namesake and namesake.family == column.family:
+            yield Candidate(table, namesake, 0.45, Clue.TABLE_NAME)
+        else:
+            yield Candidate(table, table.key, 0.6, Clue.TABLE_NAME)
+
+
+def by_key_name(source: Profile, column: Field, nearby: Neighbourhood) -> list[Candidate]:
+    """A name such as `billing_address_id`, with or without the role that opens it."""
+    found: list[Candidate] = []
+    stem, weight, inward = column.stem, 1.0, False
+    while stem:
+        name = "".join(stem)
+        named = _named(source, column, name, nearby)
+        is_plain = any(c.trust > 0.9 and c.table is not source for c in named)
+        if not is_plain:
+            named += _hinted(source, column, stem, nearby)
+        found += [
+            replace(candidate, trust=candidate.trust * weight)
+            for candidate in named
+            if inward or candidate.table is not source
+        ]
+        if is_plain or stem[0] in _FOREIGN:
+            break
+        # A table refers to itself only in a role such as `parent_category_id`.
+        inward = inward or stem[0] in _HIERARCHY or stem[0] in _SUPERIORS
+        stem, weight = stem[1:], 0.85
+    return found
+
+
+def _named(source: Profile, column: Field, name: str, nearby: Neighbourhood) -> list[Candidate]:
+    """Tables whose key or own name is spelt out."""
+    found = []
+    namesakes = nearby.by_key.find(name + column.marker)
+    for table in namesakes:
+        assert table.key
+        if len(namesakes) > 1 and _is_subtype(table) and _extends(source.noun, table.noun):
+            # Subtypes share their supertype's key, so the table's own name says which is meant.
+            trust = 0.96 + 0.01 * min(len(table.noun), 2)
+            found.append(Candidate(table, table.key, trust, Clue.INHERITED))
+        elif table.ownership or table.substance:
+            least = 0.58 if table.declared else 0.52
+            trust = least + (0.95 - least) * table.ownership**2
+            found.append(Candidate(table, table.key, trust, Clue.SAME_NAME))
+    for table in nearby.by_noun.find(name):
+        found += _into(table, column, name, 0.93, Clue.TABLE_NAME)
+    # In `shop_orders`, `customer_id` means `shop_customers` before any other customers.
+    prefix = ""
+    for length, word in enumerate(source.noun[:-1]):
+        prefix += word
+        for table in nearby.by_noun.find(prefix + name):
+            found += _into(table, column, name, 0.95 + 0.01 * length, Clue.PART_OF_NAME)
+    return found
+
+
+def _hinted(
+    source: Profile, column: Field, stem: Words, nearby: Neighbourhood
+) -> Iterator[Candidate]:
+    """Tables whose name is given in part or cut short."""
+    name = "".join(stem)
+    for table in nearby.by_ending.find(name):
+        # The more of the table's name goes unexplained, the likelier it is another thing.
+        trust = 0.82 if len(stem) > 1 else 0.6 if len(table.noun) < 3 else 0.46
+        kin = _common_start("".join(table.noun), "".join(source.noun))
+        trust += 0.01 * kin if kin > 1 else 0
+        yield from _into(table, column, name, trust, Clue.PART_OF_NAME)
+    if column.marker in SURROGATES:
+        for table in nearby.by_initials.find(name[:2]):
+            if abbreviates(stem, table.noun):
+                yield from _into(table, column, name, 0.62, Clue.ABBREVIATION)
+
+
+def _common_start(a: str, b: str) -> int:
+    return next((at for at in range(10) if a[at : at + 1] != b[at : at + 1]), 10)
+
+
+def _is_subtype(table: Profile) -> bool:
+    return not table.ownership and len(table.declared) == 1 and table.substance > 2
+
+
+def _extends(name: Words, base: Words) -> bool:
+    return len(name) > len(base) and base in (name[: len(base)], name[-len(base) :])
 
 
 def by_role(source: Profile, column: Field, nearby: Neighbourhood) -> Iterator[Candidate]:
     """`parent_id` stays in its own table, and `created_by` names a person."""
-    stem = column.stem
-    if not stem or (column.marker and column.marker not in SURROGATES):
+    name, is_id = "".join(column.stem), column.marker in SURROGATES
+    if column.marker and not is_id:
         return
-    name = "".join(stem)
-    if source.key and column.marker and name in _HIERARCHY:
-        yield Candidate(source, source.key, 0.75, "suggests a hierarchy on")
+    if source.key and is_id and name in _HIERARCHY:
+        yield Candidate(source, source.key, 0.75, Clue.HIERARCHY)
     if name in _SUPERIORS:
         people, trust = _STAFF, 0.6
-    elif stem[-1] == "by" or (column.marker and name in _ACTORS):
-        people, trust = _PEOPLE, 0.55 if column.marker or column.family == "integer" else 0.4
+    elif column.stem[-1] == "by" or (is_id and name in _ACTORS):
+        people, trust = _PEOPLE, 0.55 if is_id or column.family == "integer" else 0.4
     else:
         return
     for kind in people:
         for table in nearby.by_noun.find(kind):
             if table.key:
-                yield Candidate(table, table.key, trust, "names a role of the people in")
+                yield Candidate(table, table.key, trust, Clue.ROLE)
 
 
 def across_namespaces(source: Profile, column: Field, catalog: Directory) -> Iterator[Candidate]:
     """Only a table's full name with a key's ending reaches beyond its namespace."""
-    if column.marker in ("", "name") or not _FOREIGN.isdisjoint(column.stem):
+    if column.marker == "name" or not _FOREIGN.isdisjoint(column.stem):
         return
     for cut in range(len(column.stem)):
-        rest = column.stem[cut:]
-        tables = catalog.near("".join(rest), source.namespace)
+        name = "".join(column.stem[cut:])
+        tables = catalog.near(name, source.namespace)
         for table in tables:
             # A namespace with a table like the source is another copy, tenant or system.
-            if catalog.holds(table.namespace, source.noun):
-                continue
-            shared = len(traits(table.namespace) & traits(source.namespace))
-            trust = (0.62 if cut else 0.7) + 0.03 * min(shared, 4)
-            yield from _into(table, column, rest, trust, "names the table of")
+            if not catalog.holds(table.namespace, source.noun):
+                shared = len(traits(table.namespace) & traits(source.namespace))
+                trust = (0.6 if cut else 0.7) + 0.05 * min(shared, 4)
+                yield from _into(table, column, name, trust, Clue.TABLE_NAME)
         if tables:
             return
 
@@ -115,36 +190,25 @@ def by_comment(
             if namespace and held[-len(namespace) :] != namespace[-len(held) :]:
                 continue
             trust = 0.98 if mention.explicit else 0.6
-            reason = "has a comment that points to"
-            target = next((f for f in table.fields if f.name.lower() == named), None)
-            if target:
-                yield Candidate(table, target, trust, reason)
-            # The comment may be older than a rename, or its first word may not be a table at all.
-            elif column.marker and table is not source:
-                yield from _into(table, column, column.stem, trust * 0.9, reason)
-
-
-def _may_refer(source: Profile, table: Profile, role: Words) -> bool:
-    """A table refers to itself only in a role such as `parent_category_id`."""
-    return table is not source or not (_HIERARCHY.isdisjoint(role) and _SUPERIORS.isdisjoint(role))
+            if table.name.lower().rpartition(".")[2] != path[-1]:
+                trust *= 0.9
+            if target := next((f for f in table.fields if f.name.lower() == named), None):
+                yield Candidate(table, target, trust, Clue.COMMENT)
+            elif table is not source and table.ownership and (column.marker or mention.explicit):
+                # A comment that names no existing column may be older than a rename.
+                trust *= 0.7 if named else 0.95
+                yield from _into(table, column, "".join(column.stem), trust, Clue.COMMENT)
 
 
 def _into(
-    table: Profile, column: Field, stem: Words, trust: float, reason: str
+    table: Profile, column: Field, stem: str, trust: float, clue: Clue
 ) -> Iterator[Candidate]:
     """The column of a named table that `column` would match: its namesake, or else the key."""
     marker, key = column.marker, table.key
-    if not marker:
-        if key and column.family == key.family != "time":
-            yield Candidate(table, key, trust * 0.7, reason)
-        elif key and column.family != "time":
-            yield Candidate(table, key, trust * 0.6, reason)
-        return
-    spellings = ("".join(stem) + marker, marker)
-    if key and key.spelling in spellings:
-        yield Candidate(table, key, trust, reason)
-    elif namesake := next((f for f in table.fields if f.spelling in spellings), None):
-        yield Candidate(table, namesake, trust * (0.85 if marker in SURROGATES else 0.5), reason)
+    if key and key.spelling in (stem + marker, marker):
+        yield Candidate(table, key, trust, clue)
+    elif namesake := table.having(stem + marker, marker):
+        yield Candidate(table, namesake, trust * (0.85 if marker in SURROGATES else 0.5), clue)
     elif key and marker != "name":
-        alike = marker == key.marker or (marker in SURROGATES and kinship(key.stem, table.noun))
-        yield Candidate(table, key, trust * (0.85 if alike else 0.6), reason)
+        alike = marker == key.marker or marker in SURROGATES or clue is Clue.COMMENT
+        yield Candidate(table, key, trust * (0.85 if alike else 0.6), clue)

@@ -1,9 +1,10 @@
 """Tables by the names that could refer to them, so that no two are compared without cause."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
+from cognee_iceberg.insight.joins.naming import aliases
 from cognee_iceberg.insight.joins.profile import Profile
 from cognee_iceberg.insight.words import Words, words
 from cognee_iceberg.model import Identifier
@@ -26,12 +27,13 @@ class Neighbourhood:
 
     def __init__(self, tables: Sequence[Profile]) -> None:
         self.by_noun = Shelf()
-        self.by_part = Shelf()
+        self.by_ending = Shelf()
         self.by_key = Shelf()
-        self.by_initial = Shelf()
+        self.by_initials = Shelf()
         self.by_key_part = Shelf()
         for table in tables:
-            self.by_noun["".join(table.noun)].append(table)
+            for name in aliases(table.noun):
+                self.by_noun[name].append(table)
             if len(table.declared) > 1:
                 for column in table.declared:
                     self.by_key_part[column.spelling].append(table)
@@ -39,19 +41,40 @@ class Neighbourhood:
                 continue
             if table.key.stem:
                 self.by_key[table.key.spelling].append(table)
-            for part in set(_parts(table.noun)):
-                self.by_part[part].append(table)
-            self.by_initial[table.noun[0][0]].append(table)
+            if table.ownership < 0.7:
+                continue
+            for ending in _endings(table.noun):
+                self.by_ending[ending].append(table)
+            for start in _starts(table.noun):
+                self.by_initials[start].append(table)
+        self.bare_names = {
+            *self.by_noun,
+            *self.by_key,
+            *(k.removesuffix("id") for k in self.by_key),
+        }
+
+    def is_copy(self, table: Profile) -> bool:
+        """Whether it is another table's name and columns with one word added: `orders_backup`."""
+        return len(table.noun) > 1 and any(
+            other.fields == table.fields and other is not table
+            for rest in (table.noun[1:], table.noun[:-1])
+            for other in self.by_noun.find("".join(rest))
+        )
 
 
-def _parts(noun: Words) -> Iterator[str]:
-    for cut in range(1, len(noun)):
-        yield "".join(noun[cut:])
-        yield "".join(noun[:cut])
+def _starts(noun: Words) -> set[str]:
+    """The first two letters that an abbreviation could have."""
+    first = noun[0]
+    seconds = [first[1:2], *(letter for letter in first[2:6] if letter not in "aeiou")]
+    return {first[0] + second for second in (*seconds, *(word[0] for word in noun[1:2]))}
+
+
+def _endings(noun: Words) -> list[str]:
+    if len(noun) > 1:
+        return ["".join(noun[cut:]) for cut in range(1, len(noun))]
     # Where words are run together, any ending may be one: `monitor` in `healthmonitors`.
-    last = noun[-1]
-    if len(noun) == 1 and len(last) < 32:
-        yield from (last[cut:] for cut in range(3, len(last) - 3))
+    word = noun[0][-32:]
+    return [word[cut:] for cut in range(2, len(word) - 3)]
 
 
 class Directory:
@@ -62,7 +85,8 @@ class Directory:
         self._by_trait: dict[str, Shelf] = {}
         self._held = {(table.namespace, table.noun) for table in tables}
         for table in tables:
-            self.by_noun["".join(table.noun)].append(table)
+            for name in aliases(table.noun):
+                self.by_noun[name].append(table)
 
     def holds(self, namespace: Identifier, noun: Words) -> bool:
         return (namespace, noun) in self._held

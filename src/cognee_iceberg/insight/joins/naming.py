@@ -21,6 +21,8 @@ _WHOLE_WORDS = vocabulary(
 _TABLE_AFFIXES = vocabulary(
     "dim dimension fact fct tbl tb table ref lkp lookup stg staging raw src vw v d f t all"
 )
+_MAIN = vocabulary("header master main")
+_LINKS = ("mapping", "binding", "association", "assoc", "xref", "junction")
 _FAMILIES: tuple[tuple[Family, re.Pattern[str]], ...] = (
     ("integer", re.compile(r"(list<)?(int|long|decimal\(\s*\d+\s*,\s*0\s*\))>?")),
     ("text", re.compile(r"(list<)?(string|uuid|binary|fixed.*)>?")),
@@ -57,6 +59,8 @@ def field(name: str, type: str, prefixed: bool) -> Field | None:
     marker = ""
     if stem[-1] in MARKERS:
         stem, marker = stem[:-1], stem[-1]
+    elif len(stem) > 2 and stem[-2] == "id":
+        stem, marker = (stem[-1], *stem[:-2]), "id"
     elif stem[0] == "id":
         stem, marker = stem[1:], "id"
     elif stem[-1] not in _WHOLE_WORDS and (together := _RUN_TOGETHER.fullmatch(stem[-1])):
@@ -87,6 +91,18 @@ def noun(table: str) -> Words:
     return name
 
 
+def is_link(table: Words) -> bool:
+    """Whether its name says that it only connects other tables."""
+    return "".join(table).endswith(_LINKS)
+
+
+def aliases(table: Words) -> tuple[str, ...]:
+    """A noun run together, and the same without a last word that only says "main table"."""
+    full = "".join(table)
+    return (full, "".join(table[:-1])) if len(table) > 1 and table[-1] in _MAIN else (full,)
+
+
+@lru_cache(maxsize=1 << 14)
 def kinship(stem: Words, table: Words) -> float:
     """How well a key's stem names a table: 1 if in full, 0 if not at all."""
     short, full = "".join(stem), "".join(table)
@@ -94,15 +110,18 @@ def kinship(stem: Words, table: Words) -> float:
         return 0.0
     if short == full:
         return 1.0
+    if short in aliases(table):
+        return 0.9
     if abbreviates(stem, table):
         return 0.8
     if len(short) > 2 and full.endswith(short):
         return 0.7
     if abbreviates(stem, table[-len(stem) :]):
         return 0.6
-    if len(short) > 2 and (short in full or (len(full) > 2 and full in short)):
-        return 0.4
-    return 0.3 if any(abbreviates(stem[-1:], (word,)) for word in table) else 0.0
+    if len(short) > 2 and (full.startswith(short) or (len(full) > 2 and full in short)):
+        return 0.5
+    shared = not set(stem).isdisjoint(table) or (len(short) > 2 and short in full)
+    return 0.3 if shared or any(_shortens(stem[-1], word) for word in table) else 0.0
 
 
 def abbreviates(stem: Words, table: Words) -> bool:
@@ -110,14 +129,19 @@ def abbreviates(stem: Words, table: Words) -> bool:
     if len(stem) == len(table):
         return all(map(_shortens, stem, table))
     short = "".join(stem)
-    if len(stem) == 1 and short == "".join(word[0] for word in table):
+    if len(stem) == 1 and len(short) > len(table) + 1:
+        return False
+    initials = "".join(word[0] for word in table)
+    # Initials may keep a second letter of the first word, as `idp` does.
+    if len(stem) == 1 and short in (initials, table[0][:2] + initials[1:]):
         return True
-    return len(table) == 1 and len(stem[-1]) > 2 and table[0].startswith(short)
+    return len(table) == 1 < len(stem) and table[0].startswith(short)
 
 
 def _shortens(short: str, word: str) -> bool:
+    # Not `port` for `portbindings`: a longer start is usually a word of its own.
     if word.startswith(short):
-        return True
+        return short == word or len(short) < 4 or (len(short) < 6 and len(word) < 12)
     # A contraction keeps the first letter and then drops vowels: `acct`, `dept`, `mgr`.
     letters = iter(word)
     return (

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from cognee_iceberg.insight.joins.naming import SURROGATES, Field, field, kinship, noun
+from cognee_iceberg.insight.joins.naming import SURROGATES, Field, field, is_link, kinship, noun
 from cognee_iceberg.insight.words import Words
 from cognee_iceberg.model import Column, Identifier, Table, Value
 
@@ -38,7 +38,17 @@ class Profile(Value, frozen=True):
     """The identifier fields."""
     ownership: float
     """How well the key's name names the table. A bare `id` does so in full."""
+    substance: int
+    """How many of its columns describe something. A table that only links others has none."""
     mentions: dict[str, Mention] | None
+
+    @property
+    def claim(self) -> tuple[float, bool, int]:
+        """Orders the tables that share a key by how likely each is to be its home."""
+        return self.ownership, bool(self.declared), self.substance
+
+    def having(self, *spellings: str) -> Field | None:
+        return next((found for found in self.fields if found.spelling in spellings), None)
 
 
 def profile(table: Table) -> Profile:
@@ -60,6 +70,10 @@ def profile(table: Table) -> Profile:
     rows = noun(table.identifier[-1])
     stated = declared or described
     key = stated[0] if len(stated) == 1 else _guess_key(stated or fields, rows, bool(stated))
+    ownership = 0.0 if not key else kinship(key.stem, rows) if key.stem else 1.0
+    substance = len(columns) - sum(f.marker in SURROGATES or f is key for f in fields)
+    if ownership < 0.8 and is_link(rows):
+        ownership, substance = 0.0, 0
     return Profile(
         name=table.name,
         namespace=table.namespace,
@@ -68,7 +82,8 @@ def profile(table: Table) -> Profile:
         fields=tuple(fields),
         key=key,
         declared=tuple(stated),
-        ownership=0.0 if not key else kinship(key.stem, rows) if key.stem else 1.0,
+        ownership=ownership,
+        substance=substance,
         mentions=mentions or None,
     )
 
@@ -81,27 +96,29 @@ def _share_a_prefix(columns: tuple[Column, ...]) -> bool:
 
 
 def _guess_key(fields: list[Field], rows: Words, composite: bool) -> Field | None:
+    if fields and fields[0].spelling == fields[0].name.lower() == "id":
+        return fields[0]
     best, best_score = None, 0.0
     for position, candidate in enumerate(fields):
         if (position and not candidate.marker) or "." in candidate.name:
             continue
-        score = _kinship(candidate.stem, rows) if candidate.stem else 0.9
+        if position and candidate.stem and rows and candidate.stem[0][0] != rows[0][0]:
+            continue
+        score = kinship(candidate.stem, rows) if candidate.stem else 0.9
         if candidate.marker not in SURROGATES:
+            if composite and not candidate.stem:
+                continue
             # `code` or `customer_name` is a key only for want of a better one.
             score *= 0.3 if position and candidate.marker == "name" else 0.6
         if position == 0 and candidate.marker and not composite:
             score += 0.35
-        elif score < (0.7 if candidate.marker in SURROGATES else 0.5):
+        elif score < (0.8 if candidate.marker in SURROGATES else 0.5):
             continue
         if candidate.spelling == "id":
             score += 0.2
         if score > best_score:
             best, best_score = candidate, score
     return best
-
-
-def _kinship(stem: Words, rows: Words) -> float:
-    return kinship(stem, rows)
 
 
 @lru_cache(maxsize=1 << 14)
