@@ -7,6 +7,7 @@ from itertools import chain, count
 
 import numpy as np
 from msgspec import msgpack
+from numpy.typing import NDArray
 
 from cognee_iceberg.search.entry import RECIPE, Entry, digest, entry
 from cognee_iceberg.search.vectors import BLANK, Floats, Ints, decode
@@ -28,6 +29,9 @@ class Postings:
         self._tables = (pairs & 0xFFFFFFFF).astype(np.int32)
         self._starts = np.searchsorted(pairs, np.arange(len(numbers) + 1) << 32)
 
+    def tables(self, term: int | None) -> NDArray[np.int32]:
+        return self._tables[slice(0) if term is None else slice(*self._starts[term : term + 2])]
+
     def lookup(self, terms: Ints, values: Floats) -> tuple[Ints, Floats]:
         """The tables that have any of these terms, once for each, with that term's value."""
         last = len(self._starts) - 1
@@ -46,6 +50,9 @@ class Links:
     confidences: Floats
     rows: Ints
     """Where each stands in `Corpus.join_columns`."""
+
+    def both_ways(self) -> tuple[tuple[Ints, Ints], ...]:
+        return (self.sources, self.targets), (self.targets, self.sources)
 
     def among(self, tables: Ints, total: int) -> "Links":
         """Those between these tables, which are renumbered by their position."""
@@ -84,10 +91,18 @@ class Corpus:
         self.description = Postings([e.description_terms for e in self.entries], numbers)
         self.comment = Postings([e.comment_terms for e in self.entries], numbers)
 
+        phrases: defaultdict[str, int] = defaultdict(count().__next__)
+        self._phrases = Postings([e.phrases for e in self.entries], phrases)
+        self._phrase_numbers = dict(phrases)
+
         meanings = {
             word: blob for word, key, blob in search_entries.words(store) if key == digest(word)
         }
         self.vocabulary = Vocabulary(dict(numbers), meanings)
+
+    def with_phrase(self, phrase: str) -> NDArray[np.int32]:
+        """The tables that have this name, or a column of it."""
+        return self._phrases.tables(self._phrase_numbers.get(phrase))
 
     def _links(self, store: Store) -> tuple[Links, list[str | None]]:
         """The surest link from each table to each other."""

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from cognee_iceberg.embedding import MODEL, REVISION
 from cognee_iceberg.model import Table, Value, dotted, fingerprint
-from cognee_iceberg.search.words import is_english, keywords, term, words
+from cognee_iceberg.search.words import is_english, keywords, phrase, term, words
 
-RECIPE = fingerprint(MODEL, REVISION, 1)
+RECIPE = fingerprint(MODEL, REVISION, 2)
 """Raise the number when `entry` or `summary` changes. Other recipes' entries are never read."""
 
 _SUMMARY_WORDS = 32
@@ -23,6 +23,8 @@ class Entry(Value, frozen=True, array_like=True):
     description_terms: str
     column_terms: str
     comment_terms: str
+    phrases: str
+    """Its name and its columns' names, each as one term."""
     columns: str
     terms_by_column: str
     """For each column, the terms of its name, a tab, and those of its comment."""
@@ -39,6 +41,7 @@ def entry(table: Table) -> Entry:
         description_terms=_terms(table.description or ""),
         column_terms=_distinct(" ".join(names).split()),
         comment_terms=_distinct(" ".join(comments).split()),
+        phrases=_distinct(filter(None, map(last_phrase, (table.name, *(c.name for c in columns))))),
         columns="\n".join(column.name.replace("\n", " ") for column in columns),
         terms_by_column="\n".join(map("\t".join, zip(names, comments, strict=True))),
     )
@@ -61,6 +64,12 @@ def summary(table: Table) -> str:
 def name_words(table: Table) -> set[str]:
     """The words that are embedded one by one, so that a synonym finds the table."""
     return set(filter(is_english, keywords(" ".join(table.identifier))))
+
+
+@lru_cache(maxsize=1 << 14)
+def last_phrase(name: str) -> str:
+    """The last part of a dotted name, as one term."""
+    return phrase(words(name.rpartition(".")[2]))
 
 
 def digest(text: str) -> str:

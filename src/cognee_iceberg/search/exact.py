@@ -2,7 +2,7 @@
 
 from cognee_iceberg.model import Value
 from cognee_iceberg.search.corpus import Corpus
-from cognee_iceberg.search.words import keywords, term
+from cognee_iceberg.search.entry import last_phrase
 
 
 class Exact(Value, frozen=True):
@@ -14,22 +14,23 @@ class Exact(Value, frozen=True):
 
 def exact_matches(corpus: Corpus, question: str, scope: range) -> dict[int, Exact]:
     """By table. Case only breaks ties, and `order items` is the name of `order_items`."""
-    asked = question.strip()
-    folded = asked.lower()
-    terms = " ".join(dict.fromkeys(map(term, keywords(asked))))
+    folded, phrase = question.lower(), last_phrase(question)
     found = {}
-    for table in scope:
-        name, entry = corpus.keys[table][1], corpus.entries[table]
-        if name.lower().endswith(folded) and _ends(name.lower(), folded):
-            found[table] = Exact(3 + _ends(name, asked) + (name == asked), "has this name")
-        elif terms and entry.name_terms == terms:
+    for table in corpus.with_phrase(phrase).tolist():
+        if table not in scope:
+            continue
+        name = corpus.keys[table][1]
+        if _ends(name.lower(), folded):
+            found[table] = Exact(3 + _ends(name, question) + (name == question), "has this name")
+        elif "." not in question and last_phrase(name) == phrase:
             found[table] = Exact(2, "has this name")
-        elif len(asked) <= len(entry.columns) and folded in entry.columns.lower():
-            for column in entry.columns.split("\n"):
-                if _ends(column.lower(), folded):
-                    found[table] = Exact(1, "has a column of this name", column)
-                    break
+        elif column := _column(corpus.entries[table].columns, folded):
+            found[table] = Exact(1, "has a column of this name", column)
     return found
+
+
+def _column(columns: str, folded: str) -> str | None:
+    return next((name for name in columns.split("\n") if _ends(name.lower(), folded)), None)
 
 
 def _ends(name: str, tail: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from math import log1p, sqrt
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from cognee_iceberg import embedding
 from cognee_iceberg.search.corpus import Corpus
 from cognee_iceberg.search.vectors import Floats, Ints
 from cognee_iceberg.search.vocabulary import Vocabulary
-from cognee_iceberg.search.words import is_english, keywords, term, words
+from cognee_iceberg.search.words import STOP_WORDS, is_english, keywords, phrase, term, words
 
 Senses = dict[str, float]
 """The terms that a word may stand for, each from 0 to 1."""
@@ -48,6 +49,8 @@ class Matches:
     """Words by tables, from 0 to 1."""
     named: Floats
     """By table, how much of its name the question says."""
+    spelled_out: Floats
+    """By table, how many rare names, its own or its columns', the question says in full."""
     similarity: Floats
     """By table, the cosine between its summary and the question."""
 
@@ -78,9 +81,10 @@ def match(corpus: Corpus, question: str, scope: range) -> Matches:
 
     tables, matched = corpus.name.lookup(*_arrays(corpus.vocabulary, said))
     named = np.bincount(tables, matched**0.7, total) / np.maximum(corpus.name.lengths, 1)
+    spelled_out = _spelled_out(corpus, question, scope)
     # Not `@`, whose threads go on spinning after a product this small.
     similarity = np.einsum("td,d->t", corpus.vectors, _meaning(question))
-    return Matches(senses, weights, strengths, named.astype(np.float32), similarity)
+    return Matches(senses, weights, strengths, named.astype(np.float32), spelled_out, similarity)
 
 
 def _senses(vocabulary: Vocabulary, question: str) -> dict[str, Senses]:
@@ -91,7 +95,7 @@ def _senses(vocabulary: Vocabulary, question: str) -> dict[str, Senses]:
     senses = {word: vocabulary.spelled_like(word) for word in forms.values()}
 
     for pair in pairwise(words(question)):
-        if (glued := term("".join(pair))) in vocabulary.numbers and not glued.isdigit():
+        if (glued := phrase(pair)) in vocabulary.numbers and not glued.isdigit():
             for word in filter(None, (forms.get(term(word)) for word in pair)):
                 senses[word][glued] = 1.0
 
@@ -101,6 +105,18 @@ def _senses(vocabulary: Vocabulary, question: str) -> dict[str, Senses]:
         for word, synonyms in zip(meant, vocabulary.synonyms(meanings), strict=True):
             _merge(senses[word], synonyms)
     return senses
+
+
+def _spelled_out(corpus: Corpus, question: str, scope: range) -> Floats:
+    said = words(question)
+    runs = (said[at : at + size] for size in (1, 2, 3, 4) for at in range(len(said)))
+    found = np.zeros(len(corpus.keys), np.float32)
+    for name in dict.fromkeys(phrase(run) for run in runs if not STOP_WORDS.issuperset(run)):
+        if len(tables := corpus.with_phrase(name)):
+            holders = np.count_nonzero((tables >= scope.start) & (tables < scope.stop))
+            found[tables] += log1p(len(scope) / (holders + 1)) / log1p(len(scope))
+    found /= sqrt(len(keywords(question)) or 1)
+    return found
 
 
 @lru_cache(maxsize=4096)

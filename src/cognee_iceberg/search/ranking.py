@@ -18,26 +18,33 @@ Signals = dict[str, Floats]
 
 SHORTLIST = 400
 
+# Each pass weighs the signals that are defined below. The last two were fitted by regression on
+# two thirds of the benchmark's namespaces.
 ALONE = {"words": 4.0, "meaning": 6.0, "named": 2.0}
 ABOUT = {
-    "words": 1.4,
-    "meaning": 4.2,
+    "words": 2.3,
+    "meaning": 6.2,
     "named": 2.3,
-    "best_in_namespace": 2.0,
-    "words_with_links": 5.5,
-    "namespace_words": 2.4,
-    "namespace_meaning": 5.3,
-    "namespace_size": -0.85,
+    "spelled_out": 2.1,
+    "name_length": -0.9,
+    "words_with_links": 4.9,
+    "namespace_words": 2.9,
+    "namespace_meaning": 4.3,
+    "namespace_size": -1.0,
 }
 NEEDED = {
-    "meaning": 3.2,
-    "best_in_namespace": 3.8,
-    "votes": 1.3,
-    "referred_to": 0.4,
-    "linked_to_named": 1.7,
-    "namespace": 0.34,
-    "named_in_namespace": 0.58,
-    "namespace_size": -0.32,
+    "meaning": 6.0,
+    "spelled_out": 2.7,
+    "name_length": -0.6,
+    "votes": 1.6,
+    "link_count": -0.8,
+    "link_to_named": 2.1,
+    "link_from_likely": 0.25,
+    "link_between_likely": 0.6,
+    "namespace_rarity": 2.9,
+    "namespace_likely": 0.4,
+    "namespace_likely_and_named": 0.4,
+    "namespace_size": -0.3,
 }
 _SPREAD = 6
 """The lead in `NEEDED` at which a score is e times another. It does not change the order."""
@@ -84,7 +91,10 @@ def own_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) ->
         "words": weights @ strengths,
         "meaning": matches.similarity[tables],
         "named": matches.named[tables],
-        "best_in_namespace": weights @ (strengths**2 / (_group_sum(homes, strengths) + 0.2)),
+        "spelled_out": matches.spelled_out[tables],
+        "name_length": np.log1p(corpus.name.lengths[tables], dtype=np.float32),
+        "link_count": np.log1p(_sum_linked(links, np.ones(len(tables), np.float32))),
+        "namespace_rarity": weights @ (strengths**2 / (_group_sum(homes, strengths) + 0.2)),
         "words_with_links": weights @ np.maximum(strengths, _best_linked(links, strengths)),
         "namespace_words": weights @ _best_in_group(homes, strengths),
         "namespace_meaning": _best_in_group(homes, matches.similarity[None, tables])[0],
@@ -102,12 +112,16 @@ def context_signals(
     votes = (matches.weights * strengths.max(axis=1)) @ shares
     referred = np.bincount(links.targets, about[links.sources] * links.confidences, len(tables))
     namespace = np.log1p(_group_sum(corpus.namespaces[tables], about[None])[0] / 0.003)
+    # The products of each two linked tables' chances, from the square of their sum.
+    linked = _sum_linked(links, about)
+    between = np.maximum(linked**2 - _sum_linked(links, about, power=2), 0)
     return {
+        "link_between_likely": np.log1p(between / 0.003),
         "votes": np.log1p(votes / 0.02),
-        "referred_to": np.log1p(referred / 0.01, dtype=np.float32),
-        "linked_to_named": _best_linked(links, named[None])[0],
-        "namespace": namespace,
-        "named_in_namespace": namespace * named,
+        "link_from_likely": np.log1p(referred / 0.01, dtype=np.float32),
+        "link_to_named": _best_linked(links, named[None])[0],
+        "namespace_likely": namespace,
+        "namespace_likely_and_named": namespace * named,
     }
 
 
@@ -126,9 +140,16 @@ def _best_linked(links: Links, rows: Floats) -> Floats:
     """In each row, each table's best value among the tables linked to it, either way."""
     best = np.zeros_like(rows)
     for values, out in zip(rows, best, strict=True):
-        np.maximum.at(out, links.sources, values[links.targets] * links.confidences)
-        np.maximum.at(out, links.targets, values[links.sources] * links.confidences)
+        for near, far in links.both_ways():
+            np.maximum.at(out, near, values[far] * links.confidences)
     return best
+
+
+def _sum_linked(links: Links, values: Floats, power: int = 1) -> Floats:
+    total = np.zeros_like(values)
+    for near, far in links.both_ways():
+        np.add.at(total, near, (values[far] * links.confidences) ** power)
+    return total
 
 
 def _best_in_group(groups: Ints, rows: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 from py_rust_stemmers import SnowballStemmer
@@ -49,6 +50,11 @@ def keywords(text: str) -> list[str]:
 def term(word: str) -> str:
     """What the forms of a word share. The index holds terms."""
     return spelling(_stem(word))
+
+
+def phrase(parts: Iterable[str]) -> str:
+    """One term for several words, the same for `order_items`, `OrderItem` and `orderitems`."""
+    return term("".join(parts))
 
 
 def spelling(word: str) -> str:
