@@ -43,7 +43,7 @@ def fields(columns: Iterable[tuple], ids=None) -> list[dict]:
 
 
 def table(columns, *, keys=(), partition=(), properties=None, commits=0, seed=None) -> dict:
-    """Format 2 metadata. `partition` holds `(column, transform)`; `keys` names identifier fields."""
+    """Format 2 metadata. `partition` holds `(column, transform)`; `keys` are identifiers."""
     ids = count(1)
     schema = fields(columns, ids)
     id_of = {field["name"]: field["id"] for field in schema}

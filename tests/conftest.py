@@ -5,7 +5,7 @@ from hypothesis import settings
 
 from benchmarks.forge import Forge
 
-pytest_plugins = []
+pytest_plugins = ["tests.support.servers"]
 
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",

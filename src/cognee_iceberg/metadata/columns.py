@@ -38,6 +38,8 @@ def flatten(schema: wire.Schema) -> tuple[Column, ...]:
                 add(_children(kind), column, depth + 1)
 
     add(wire.decode_fields(schema.fields), None, 0)
+    if len({column.id for column in columns}) < len(columns):
+        raise UnreadableError("its schema gives two fields the same id")
     return tuple(columns)
 
 

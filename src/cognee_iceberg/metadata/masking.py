@@ -23,7 +23,8 @@ _BY_SHAPE = [
               | xox[abeprs]-[\w-]{15,}+ | dapi[0-9a-f]{32}
               | sk-(?=[a-z-]{0,12}[A-Z0-9])[\w-]{20,}+ | [rs]k_(?:live|test)_\w{16,}+ )""",
         r"(?P<keep>hooks\.slack\.com/services/) [\w/]++",
-        r"(?P<keep>\b(?:[Bb]earer|[Bb]asic)\ ) (?=[a-z]{0,24}[A-Z0-9])(?![A-Z]?[a-z]+\b)[\w.~+/-]{12,}+=*",
+        r"""(?P<keep>\b(?:[Bb]earer|[Bb]asic)\ )
+            (?![A-Z]?[a-z]++(?:[_-][a-z]++)*+(?![\w+/=-])) [\w.~+/-]{12,}+=*""",
         # scheme://user:password@host. A password may itself hold @ or /.
         r"(?P<keep>://[^\s:/]*+:) (?!\d++[/?\#]) (?:(?!://)[^\s\"'])+ (?=@)",
         r"(?P<keep>https?://) [\w.~-]{16,}+ (?=@)",

@@ -56,7 +56,7 @@ class Metadata:
         column_docs: Mapping[str, str],
     ) -> None:
         self.file = file
-        self._column_docs = column_docs
+        self.added_properties, self.added_docs = properties, column_docs
         self.schemas = {schema.schema_id: schema for schema in file.schemas or ()}
         self.specs = {spec.spec_id: spec.fields for spec in file.partition_specs or ()}
         self.orders = {order.order_id: order.fields for order in file.sort_orders or ()}
@@ -99,10 +99,14 @@ class Metadata:
     def activity(self) -> Activity:
         return read_activity(self.file)
 
+    def with_additions(self, properties: Mapping[str, str], docs: Mapping[str, str]) -> "Metadata":
+        """The same file, as it reads with other additions from the catalog."""
+        return Metadata(self.file, self.table.catalog, self.table.identifier, properties, docs)
+
     def columns(self, schema_id: int) -> tuple[Column, ...]:
         with _decoding():
             columns = flatten(_pick(self.schemas, schema_id, "schema-id"))
-        if not (docs := self._column_docs):
+        if not (docs := self.added_docs):
             return columns
         return tuple(
             replace(c, doc=mask_text(docs[c.name])) if not c.doc and docs.get(c.name) else c

@@ -18,6 +18,7 @@ from cognee_iceberg.errors import UnreadableError
 MAX_BYTES = 512 * 2**20
 
 Millis = Annotated[int, msgspec.Meta(ge=0, lt=253_402_300_800_000)]  # Up to the year 9999.
+Id = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 Type = str | dict[str, Any]
 Count = str | int | None
 
@@ -27,7 +28,7 @@ class Wire(msgspec.Struct, rename="kebab", gc=False):
 
 
 class Field(Wire):
-    id: int
+    id: Id
     name: str
     type: Type
     required: bool = False
@@ -41,15 +42,15 @@ class StructType(Wire):
 
 
 class ListType(Wire):
-    element_id: int
+    element_id: Id
     element: Type
     element_required: bool = False
 
 
 class MapType(Wire):
-    key_id: int
+    key_id: Id
     key: Type
-    value_id: int
+    value_id: Id
     value: Type
     value_required: bool = False
 
@@ -57,7 +58,7 @@ class MapType(Wire):
 class Schema(Wire):
     fields: Raw
     """Decoded on demand: a table may list hundreds of schemas, and most reads need one."""
-    schema_id: int = 0
+    schema_id: Id = 0
     identifier_field_ids: list[int] | None = None
 
 
@@ -65,20 +66,20 @@ class Transformed(Wire):
     """A partition field or a sort field."""
 
     transform: str
-    source_id: int | None = None
-    source_ids: list[int] | None = None
+    source_id: Id | None = None
+    source_ids: list[Id] | None = None
     name: str = ""
     direction: str = "asc"
     null_order: str = "nulls-first"
 
 
 class Spec(Wire):
-    spec_id: int
+    spec_id: Id
     fields: list[Transformed]
 
 
 class Order(Wire):
-    order_id: int
+    order_id: Id
     fields: list[Transformed]
 
 
@@ -108,7 +109,7 @@ class Snapshot(Wire):
     snapshot_id: int
     timestamp_ms: Millis
     parent_snapshot_id: int | None = None
-    schema_id: int | None = None
+    schema_id: Id | None = None
     summary: Summary | None = None
 
 
@@ -134,9 +135,9 @@ class Representation(Wire):
 
 
 class Version(Wire):
-    version_id: int
+    version_id: Id
     timestamp_ms: Millis
-    schema_id: int
+    schema_id: Id
     representations: list[Representation]
     default_catalog: str | None = None
     default_namespace: list[str] | None = None
@@ -144,7 +145,7 @@ class Version(Wire):
 
 class VersionEntry(Wire):
     timestamp_ms: Millis
-    version_id: int
+    version_id: Id
 
 
 class File(Wire):

@@ -1,5 +1,7 @@
 """What is worked out from metadata, since no catalog states it."""
 
+from typing import Literal
+
 from cognee_iceberg.model.activity import Activity
 from cognee_iceberg.model.change import Change
 from cognee_iceberg.model.table import Table
@@ -61,8 +63,21 @@ class PersonalData(Value, frozen=True):
     reason: str
 
 
+FindingKind = Literal[
+    "no_owner",
+    "no_description",
+    "personal_data",
+    "secret_in_properties",
+    "small_files",
+    "delete_files",
+    "snapshot_buildup",
+    "overdue",
+    "broken_view",
+]
+
+
 class Finding(Value, frozen=True):
-    kind: str
+    kind: FindingKind
     evidence: str
 
 

@@ -1,6 +1,7 @@
 """The store's tables, as the migrations that made them. A released migration never changes."""
 
 from cognee_iceberg.errors import StoreError
+from cognee_iceberg.store import search_entries
 from cognee_iceberg.store.database import Database
 
 _OF_TABLE = "FOREIGN KEY (catalog, name) REFERENCES tables (catalog, name) ON DELETE CASCADE"
@@ -24,13 +25,15 @@ _FORMAT_1 = (
         personal_data BYTEA NOT NULL, body BYTEA NOT NULL,
         PRIMARY KEY (catalog, name), {_OF_TABLE})""",
     f"""CREATE TABLE activities (
-        catalog TEXT NOT NULL, name TEXT NOT NULL, tagged BIGINT NOT NULL, cursor BYTEA NOT NULL,
+        catalog TEXT NOT NULL, name TEXT NOT NULL, cursor BYTEA NOT NULL,
         body BYTEA NOT NULL, PRIMARY KEY (catalog, name), {_OF_TABLE})""",
+    f"""CREATE TABLE tags (
+        catalog TEXT NOT NULL, name TEXT NOT NULL, tag TEXT NOT NULL, at BIGINT NOT NULL,
+        PRIMARY KEY (catalog, name, tag), {_OF_TABLE})""",
     f"""CREATE TABLE changes (
         catalog TEXT NOT NULL, name TEXT NOT NULL, number BIGINT NOT NULL, at BIGINT NOT NULL,
         breaking BIGINT NOT NULL, body BYTEA NOT NULL,
         PRIMARY KEY (catalog, name, number), {_OF_TABLE})""",
-    "CREATE INDEX changes_by_time ON changes (at, number)",
     f"""CREATE TABLE revisions (
         catalog TEXT NOT NULL, name TEXT NOT NULL, number BIGINT NOT NULL, until BIGINT NOT NULL,
         body BYTEA NOT NULL, PRIMARY KEY (catalog, name, number), {_OF_TABLE})""",
@@ -52,6 +55,15 @@ _FORMAT_1 = (
         PRIMARY KEY (catalog, name, reader), {_OF_TABLE},
         FOREIGN KEY (catalog, reader) REFERENCES tables (catalog, name) ON DELETE CASCADE)""",
     "CREATE INDEX readers_by_view ON readers (catalog, reader)",
+    # No key ties these to a catalog: they outlive `forget` until Cognee has forgotten too.
+    """CREATE TABLE publications (
+        id TEXT PRIMARY KEY, catalog TEXT NOT NULL, location TEXT NOT NULL, dataset TEXT NOT NULL,
+        embedder TEXT NOT NULL, state TEXT NOT NULL, marks TEXT NOT NULL)""",
+    """CREATE TABLE published (
+        publication TEXT NOT NULL REFERENCES publications (id) ON DELETE CASCADE,
+        part TEXT NOT NULL, name TEXT NOT NULL, stamp TEXT NOT NULL, manifest BYTEA NOT NULL,
+        PRIMARY KEY (publication, name, part))""",
+    *search_entries.TABLES,
 )
 
 MIGRATIONS: list[tuple[str, ...]] = [_FORMAT_1]

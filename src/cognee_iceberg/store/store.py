@@ -35,8 +35,6 @@ class CatalogState(Value, frozen=True):
     address: str
     synced_at: datetime | None
     """When the last sync that ran to its end began."""
-    recipe: str | None
-    """The version of this package that read its tables."""
 
 
 class Held(Value, frozen=True):
@@ -62,6 +60,8 @@ class Store:
 
     def __init__(self, location: Path | str, db: Database) -> None:
         self.location, self.db = location, db
+        self.label = str(location) if isinstance(location, Path) else db.label
+        """Where it is, fit to print."""
 
     @classmethod
     def open(cls, location: Path | str, *, write: bool = False) -> Self:
@@ -93,10 +93,10 @@ class Store:
         return str(self.db.rows("SELECT generation FROM store")[0][0])
 
     def catalogs(self) -> list[CatalogState]:
-        rows = self.db.rows("SELECT name, address, synced_at, recipe FROM catalogs")
+        rows = self.db.rows("SELECT name, address, synced_at FROM catalogs")
         return [
-            CatalogState(name, address, None if at is None else from_millis(at), recipe)
-            for name, address, at, recipe in sorted(rows)
+            CatalogState(name, address, None if at is None else from_millis(at))
+            for name, address, at in sorted(rows)
         ]
 
     def catalog(self, name: str) -> CatalogState | None:
@@ -109,6 +109,11 @@ class Store:
     def held(self, catalog: str) -> dict[str, Held]:
         sql = "SELECT name, kind, uuid, version, unverified FROM tables WHERE catalog = ?"
         return {row[0]: Held(*row[1:]) for row in self.db.rows(sql, catalog)}
+
+    def holds(self, catalog: str, name: str) -> bool:
+        return bool(
+            self.db.rows("SELECT 1 FROM tables WHERE catalog = ? AND name = ?", catalog, name)
+        )
 
     def names(self, catalog: str) -> list[str]:
         rows = self.db.rows("SELECT name FROM tables WHERE catalog = ?", catalog)

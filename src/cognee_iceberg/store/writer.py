@@ -17,8 +17,8 @@ from cognee_iceberg.model import (
 from cognee_iceberg.model.history import Cursor, Revision
 from cognee_iceberg.model.times import to_millis
 from cognee_iceberg.store.codec import pack, unpack
+from cognee_iceberg.store.listing import column_terms, partition_terms, text
 from cognee_iceberg.store.store import Store
-from cognee_iceberg.store.terms import column_terms, partition_terms, text
 
 
 class Update(Value, frozen=True):
@@ -38,26 +38,18 @@ class Writer:
     def __init__(self, store: Store, catalog: str) -> None:
         self._db, self._catalog = store.db, catalog
 
-    def bind(self, address: str) -> None:
+    def begin(self, address: str, recipe: str) -> None:
+        """Bind the name to an address. If either is new, every table will be read again."""
+        held = self._db.rows("SELECT address, recipe FROM catalogs WHERE name = ?", self._catalog)
+        if held == [(address, recipe)]:
+            return
         with self._db.transaction():
             self._run(
-                "INSERT INTO catalogs (name, address) VALUES (?, ?)"
-                " ON CONFLICT (name) DO UPDATE SET address = excluded.address",
-                [(address,)],
+                "INSERT INTO catalogs (name, address, recipe) VALUES (?, ?, ?) ON CONFLICT (name)"
+                " DO UPDATE SET address = excluded.address, recipe = excluded.recipe",
+                [(address, recipe)],
             )
-
-    def begin_recipe(self, recipe: str) -> None:
-        """Have every table read and linked again, because another version wrote them."""
-        with self._db.transaction():
             self._run("UPDATE tables SET version = NULL WHERE catalog = ?", [()])
-            self._run(
-                "INSERT INTO unlinked SELECT catalog, name FROM tables WHERE catalog = ?"
-                " ON CONFLICT DO NOTHING",
-                [()],
-            )
-            self._db.execute(
-                "UPDATE catalogs SET recipe = ? WHERE name = ?", (recipe, self._catalog)
-            )
 
     def finish(self, began: datetime) -> None:
         sql = "UPDATE catalogs SET synced_at = ? WHERE name = ?"
@@ -88,7 +80,11 @@ class Writer:
                 " WHEN '' THEN tables.history ELSE excluded.history END",
                 [(name, *_summary(update)) for name, update in named],
             )
-            for table, rows in (("structures", restructured), ("activities", named)):
+            for table, rows in (
+                ("structures", restructured),
+                ("activities", named),
+                ("tags", named),
+            ):
                 self._run(
                     f"DELETE FROM {table} WHERE catalog = ? AND name = ?", [(n,) for n, _ in rows]
                 )
@@ -97,8 +93,17 @@ class Writer:
                 [(name, *_structure(update)) for name, update in restructured],
             )
             self._run(
-                "INSERT INTO activities VALUES (?, ?, ?, ?, ?)",
-                [(name, *_activity(update)) for name, update in named],
+                "INSERT INTO activities VALUES (?, ?, ?, ?)",
+                [(name, pack(update.cursor), pack(update.activity)) for name, update in named],
+            )
+            self._run(
+                "INSERT INTO tags VALUES (?, ?, ?, ?)",
+                [
+                    (name, text(ref.name), to_millis(ref.at))
+                    for name, update in named
+                    for ref in update.activity.refs
+                    if ref.kind == "tag" and ref.at
+                ],
             )
             self._append(
                 "changes",
@@ -212,8 +217,3 @@ def _structure(update: Update) -> tuple[object, ...]:
         pack(update.personal_data),
         pack(table),
     )
-
-
-def _activity(update: Update) -> tuple[object, ...]:
-    tagged = any(ref.kind == "tag" for ref in update.activity.refs)
-    return int(tagged), pack(update.cursor), pack(update.activity)

@@ -1,0 +1,68 @@
+"""The commands that put memory in front of a model, another Cognee client or a new user."""
+
+import os
+import shlex
+import sys
+from contextlib import redirect_stdout, suppress
+
+import click
+
+from cognee_iceberg.cli import options
+from cognee_iceberg.cli.options import examples
+from cognee_iceberg.cli.output import note, print_json
+from cognee_iceberg.cli.runtime import run
+from cognee_iceberg.home import find_home
+from cognee_iceberg.lakehouse import Lakehouse
+
+
+@click.command(epilog=examples("mcp", "mcp --http --port 8765"))
+@click.option("--http", is_flag=True, help="Serve streamable HTTP, in place of stdio.")
+@click.option(
+    "--host",
+    help="For HTTP. Any but loopback needs COGNEE_ICEBERG_MCP_TOKEN.  [default: 127.0.0.1]",
+)
+@click.option("--port", type=click.IntRange(0, 65_535), help="For HTTP.  [default: 8765]")
+def mcp(http: bool, host: str | None, port: int | None) -> None:
+    """Serve the queries to agents, as read-only MCP tools."""
+    from cognee_iceberg.mcp_server.server import TOKEN_VARIABLE, Server
+
+    server = Server(Lakehouse())
+    with suppress(KeyboardInterrupt):
+        if http or host or port is not None:
+            token = os.environ.get(TOKEN_VARIABLE, "").strip()
+            address = host or "127.0.0.1", 8765 if port is None else port
+            server.serve_http(*address, token, lambda url: note(f"Serving MCP at {url}"))
+        else:
+            server.run("stdio")
+
+
+@click.command(epilog=examples("env > .env", "env --json"))
+@options.host_cognee
+@options.as_json
+def env(host_cognee: bool, as_json: bool) -> None:
+    """Print the settings that open this memory from any Cognee client."""
+    from cognee_iceberg.memory.settings import environment
+
+    settings = environment(find_home(), host=host_cognee)
+    if as_json:
+        print_json(settings)
+    else:
+        for name, value in settings.items():
+            click.echo(f"{name}={shlex.quote(value)}")
+
+
+@click.command(epilog=examples("demo"))
+@options.as_json
+def demo(as_json: bool) -> None:
+    """Build a small lakehouse in a temporary folder, sync it, and question it."""
+    from cognee_iceberg.cli.tour import tour
+
+    if as_json:
+        with redirect_stdout(sys.stderr):
+            figures = run(tour())
+        print_json(figures)
+    else:
+        run(tour())
+
+
+COMMANDS = (mcp, env, demo)

@@ -1,0 +1,55 @@
+"""Writing to a terminal, a pipe or a script. Results go to stdout, and all else to stderr."""
+
+import json
+import sys
+from collections.abc import Sequence
+from itertools import zip_longest
+
+import click
+import msgspec
+
+from cognee_iceberg.render.phrases import plain
+
+_WIDEST_PADDING = 60
+
+
+def print_json(document: object, *, indent: int = 2) -> None:
+    text = msgspec.json.format(msgspec.json.encode(document), indent=indent).decode()
+    if sys.stdout.isatty():  # JSON lets some control characters through that a terminal obeys.
+        text = "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
+    click.echo(text.encode())
+
+
+def print_grid(lines: Sequence[Sequence[str]], indent: str = "") -> None:
+    """Aligned for a terminal, and separated by tabs for a pipe."""
+    if lines:
+        click.echo(
+            "\n".join(aligned(lines, indent) if sys.stdout.isatty() else map("\t".join, lines))
+        )
+
+
+def aligned(lines: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    widths = [
+        min(_WIDEST_PADDING, max(map(len, column))) for column in zip_longest(*lines, fillvalue="")
+    ]
+    return [
+        (
+            indent
+            + "  ".join(
+                cell.ljust(width) for cell, width in zip(line, widths, strict=False) if width
+            )
+        ).rstrip()
+        for line in lines
+    ]
+
+
+def heading(text: str) -> None:
+    click.secho(f"\n{text}", bold=True)
+
+
+def note(text: str) -> None:
+    click.secho(plain(text), err=True, dim=True)
+
+
+def warn(text: str) -> None:
+    click.secho(plain(text), err=True, fg="yellow")

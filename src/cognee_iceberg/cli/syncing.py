@@ -1,0 +1,154 @@
+"""The commands that change memory. They import the pipeline only when they run."""
+
+import gc
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import redirect_stdout, suppress
+from datetime import timedelta
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cognee_iceberg.cli import options
+from cognee_iceberg.cli.options import examples
+from cognee_iceberg.cli.output import note, print_json, warn
+from cognee_iceberg.cli.report import report_lines, showing_progress
+from cognee_iceberg.cli.runtime import configure_cognee, run
+from cognee_iceberg.errors import CatalogError, StoreError
+from cognee_iceberg.lakehouse.moments import parse_duration
+from cognee_iceberg.render.phrases import counted, plain
+
+if TYPE_CHECKING:
+    from cognee_iceberg.pipeline.report import SyncReport
+
+DONE_IN_PART = 3
+
+
+def _properties(context: object, option: object, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write each as KEY=VALUE")  # Not quoted, as it may be a secret.
+    return {key.strip(): value for key, _, value in (pair.partition("=") for pair in pairs)}
+
+
+def _interval(context: object, option: object, text: str | None) -> timedelta | None:
+    interval = parse_duration(text) if text is not None else None
+    if text is not None and not interval:
+        raise click.BadParameter(f"{text!r} is not a duration such as 30s, 5m or 1h")
+    return interval
+
+
+@click.command(
+    epilog=examples(
+        "sync prod",
+        "sync prod --uri https://catalog.example.com --warehouse lake",
+        "sync local --uri sqlite:///catalog.db --include finance --dry-run",
+        "sync prod --watch 5m",
+    )
+)
+@click.argument("catalog", required=False)
+@click.option("--uri", help="The catalog's URI. Its kind follows from it.")
+@click.option("--warehouse", help="The catalog's warehouse.")
+@click.option(
+    "-p",
+    "--property",
+    "properties",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_properties,
+    help="Any other pyiceberg setting.",
+)
+@click.option(
+    "--include", multiple=True, metavar="PATTERN", help="Read only these tables or namespaces."
+)
+@click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave these as they are.")
+@options.dataset
+@click.option("--dry-run", is_flag=True, help="Read and compare everything, and write nothing.")
+@click.option("--allow-mass-removal", is_flag=True, help="Forget tables even if most are gone.")
+@click.option("--allow-move", is_flag=True, help="Accept a new URI or warehouse for this name.")
+@click.option(
+    "--watch",
+    metavar="INTERVAL",
+    callback=_interval,
+    help="Sync again after each pause, such as 5m.",
+)
+@click.option("--no-cognee", is_flag=True, help="Update only the store and the search index.")
+@options.host_cognee
+@options.as_json
+def sync(
+    uri: str | None,
+    warehouse: str | None,
+    properties: dict[str, str],
+    watch: timedelta | None,
+    no_cognee: bool,
+    host_cognee: bool,
+    as_json: bool,
+    **arguments: Any,
+) -> None:
+    """Read a catalog, and make memory match it.
+
+    CATALOG is a name in pyiceberg's configuration, or any name if --uri says where it is.
+    """
+    from cognee_iceberg.pipeline.sync import sync
+
+    given = {"uri": uri, "warehouse": warehouse}
+    properties |= {key: value for key, value in given.items() if value is not None}
+    cognee = False if no_cognee else partial(configure_cognee, host=host_cognee, create=True)
+
+    async def once() -> "SyncReport":
+        with redirect_stdout(sys.stderr), showing_progress() as progress:
+            report = await sync(
+                properties=properties, cognee=cognee, progress=progress, **arguments
+            )
+        if as_json:
+            print_json(report, indent=0 if watch else 2)
+        else:
+            click.echo("\n".join(map(plain, report_lines(report))))
+        return report
+
+    if watch:
+        with suppress(KeyboardInterrupt):
+            run(_watch(once, watch))
+        note("Stopped.")
+    elif not run(once()).complete:
+        sys.exit(DONE_IN_PART)
+
+
+async def _watch(once: Callable[[], Awaitable[object]], pause: timedelta) -> None:
+    """An outage passes, so it is waited out. A wrong setting does not, and ends the watch."""
+    import asyncio
+
+    while True:
+        try:
+            await once()
+        except (CatalogError, StoreError) as error:
+            warn(f"{error} Trying again in {pause.total_seconds():g} s.")
+        gc.collect()
+        await asyncio.sleep(pause.total_seconds())
+
+
+@click.command(epilog=examples("forget prod finance.orders", "forget prod scratch", "forget prod"))
+@click.argument("catalog")
+@click.argument("table", required=False)
+@options.host_cognee
+@options.as_json
+def forget(catalog: str, table: str | None, host_cognee: bool, as_json: bool) -> None:
+    """Erase a catalog, namespace or table from memory, history included.
+
+    The catalog itself is never touched.
+    """
+    from cognee_iceberg.pipeline.forget import forget
+
+    prepare = partial(configure_cognee, host=host_cognee, create=True)
+    with redirect_stdout(sys.stderr):
+        report = run(forget(catalog, table, prepare_cognee=prepare))
+    if as_json:
+        print_json(report)
+    else:
+        click.echo(
+            plain(f"Forgot {table or 'all'} of {catalog}: {counted(report.removed, 'table')}.")
+        )
+    for reason in report.behind:
+        warn(reason)
+    if report.behind:
+        sys.exit(DONE_IN_PART)

@@ -1,0 +1,117 @@
+"""The demo. Every figure that it prints is read back from the store or from Cognee."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+from pyiceberg.catalog import Catalog
+
+from cognee_iceberg.cli import sample_lake
+from cognee_iceberg.cli.output import aligned, heading
+from cognee_iceberg.cli.report import report_lines, showing_progress
+from cognee_iceberg.cli.runtime import configure_cognee
+from cognee_iceberg.errors import CogneeError
+from cognee_iceberg.lakehouse import Lakehouse
+from cognee_iceberg.memory.retrieve import census, retrieve
+from cognee_iceberg.pipeline.report import SyncReport
+from cognee_iceberg.pipeline.sync import sync
+from cognee_iceberg.present.rows import Result, cells
+from cognee_iceberg.render import phrases
+
+QUESTION = (
+    "Which tables hold customer transactions, how are they partitioned, "
+    "and what schema migrations happened in the last release?"
+)
+_DATASET = "lakehouse"
+_USERS_SETTINGS = re.compile(r"(SYSTEM|DATA|CACHE)_ROOT_|(COGNEE|DB|EMBEDDING|GRAPH|LLM|VECTOR)_")
+_CARD = re.compile(r"__node_content_start__\n(.*?)\n__node_content_end__", re.DOTALL)
+
+
+async def tour() -> dict[str, object]:
+    with TemporaryDirectory(prefix="cognee-iceberg-demo-") as temporary:
+        folder = Path(temporary)
+        _isolate(folder)
+        heading("1. Build a lakehouse with pyiceberg, and sync it")
+        catalog = sample_lake.build(folder)
+        first = await _sync(catalog)
+        graph = await census(_DATASET)
+        click.echo(
+            f"Cognee holds {graph.nodes} nodes, {graph.edges} edges and {graph.vectors} cards."
+        )
+
+        heading(f"2. {QUESTION}")
+        _answer(Lakehouse())
+
+        heading("3. What Cognee's GRAPH_COMPLETION retrieves for the same question, with no LLM")
+        context = await retrieve(QUESTION, _DATASET)
+        for card in [text for text in _CARD.findall(context) if "\n" in text or len(text) > 120][
+            :3
+        ]:
+            click.echo("\n".join(f"  | {phrases.plain(line)}" for line in card.splitlines()) + "\n")
+
+        heading(f"4. Drop {sample_lake.TEMPORARY}, and sync again")
+        before = await census(_DATASET, sample_lake.TEMPORARY)
+        catalog.drop_table(sample_lake.TEMPORARY)
+        second = await _sync(catalog)
+        after = await census(_DATASET, sample_lake.TEMPORARY)
+        for when, found in (("Before", before), ("After", after)):
+            click.echo(
+                f"{when}: {found.nodes} nodes, {found.edges} edges "
+                f"and {found.vectors} cards mention it."
+            )
+        _print(Lakehouse().changes(sample_lake.TEMPORARY))
+
+    heading("Next: cognee-iceberg sync NAME --uri URI")
+    return {
+        "syncs": [first, second],
+        "graph": graph,
+        "context": context,
+        "before": before,
+        "after": after,
+    }
+
+
+def _isolate(folder: Path) -> None:
+    """Keep the demo out of the user's own store and Cognee, whatever the environment names."""
+    for name in list(filter(_USERS_SETTINGS.match, os.environ)):
+        del os.environ[name]
+    os.environ.update(
+        COGNEE_ICEBERG_HOME=str(folder / "home"), COGNEE_ENV_FILE=str(folder / ".env")
+    )
+    (folder / ".env").touch()
+
+
+async def _sync(catalog: Catalog) -> SyncReport:
+    with showing_progress() as progress:
+        report = await sync(
+            catalog,
+            dataset=_DATASET,
+            cognee=lambda: configure_cognee(host=False, create=True),
+            progress=progress,
+        )
+    if report.behind:
+        raise CogneeError(report.behind[0])
+    click.echo("\n".join(report_lines(report)))
+    return report
+
+
+def _answer(lake: Lakehouse) -> None:
+    click.echo('$ cognee-iceberg find "customer transactions" --limit 2')
+    hits = lake.find("customer transactions", limit=2)
+    _print(hits)
+    for table in (lake.show(hit.name) for hit in hits):
+        click.echo(f"  {table.name} is {phrases.partitioning(table.partitioning)}")
+    click.echo(f"$ cognee-iceberg changes --since {sample_lake.RELEASE}")
+    _print(lake.changes(since=sample_lake.RELEASE))
+    click.echo("$ cognee-iceberg joins finance.refunds analytics.customers")
+    _print(lake.joins("finance.refunds", "analytics.customers"))
+    stored = lake.show("finance.transactions").properties[sample_lake.SECRET_KEY]
+    click.echo(f"The secret in its properties is stored as: {sample_lake.SECRET_KEY} = {stored}")
+
+
+def _print(results: Sequence[Result]) -> None:
+    lines = [line for result in results for line in cells(result, qualified=False)]
+    click.echo("\n".join(aligned(lines, "  ")))

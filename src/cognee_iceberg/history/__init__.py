@@ -1,0 +1,1 @@
+"""Dated changes, worked out from what metadata files still show of their past."""

@@ -1,0 +1,68 @@
+"""One end of a period. A tag belongs to one table, so it can stand for another time on each."""
+
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from typing import Literal, NamedTuple
+
+from cognee_iceberg.errors import InputError
+from cognee_iceberg.lakehouse.moments import Span, parse_span
+from cognee_iceberg.lakehouse.names import suggest
+from cognee_iceberg.model.times import from_millis, now, to_millis
+from cognee_iceberg.render import phrases
+from cognee_iceberg.store import Store, past
+
+When = str | date | datetime
+Side = Literal["since", "until"]
+
+
+class Bound(NamedTuple):
+    """The first or last millisecond that belongs to the period."""
+
+    default_ms: int
+    own_ms: Mapping[tuple[str, str], int]
+    note: str
+
+    def on(self, catalog: str, name: str) -> int:
+        return self.own_ms.get((catalog, name), self.default_ms)
+
+    @property
+    def earliest_ms(self) -> int:
+        return min(self.own_ms.values(), default=self.default_ms)
+
+
+def bound(store: Store, when: When, side: Side) -> Bound:
+    if isinstance(when, datetime):
+        moment = when if when.tzinfo else when.replace(tzinfo=UTC)
+        return _at(Span(moment, moment), side)
+    text = str(when).strip()
+    tags = past.tag_names(store) if isinstance(when, str) else []
+    if text not in tags:
+        if span := parse_span(text, now()):
+            return _at(span, side)
+        alike = [tag for tag in tags if tag.casefold() == text.casefold()]
+        if len(alike) != 1:
+            hint = suggest(text, tags) or (
+                f" The newest tags are {', '.join(tags[:5])}." if tags else ""
+            )
+            raise InputError(
+                f"{text!r} is not a date (2026-03-31), a duration (7d) or a tag.{hint}"
+            )
+        text = alike[0]
+    return _tag(text, past.tagged(store, text), side)
+
+
+def _at(span: Span, side: Side) -> Bound:
+    moment = span.start if side == "since" else span.end
+    return Bound(to_millis(moment), {}, f"{side.capitalize()} {phrases.time(moment)}.")
+
+
+def _tag(tag: str, times: Mapping[tuple[str, str], int], side: Side) -> Bound:
+    # What came with the tagged snapshot is part of that release, not of the next.
+    own = {table: at + (side == "since") for table, at in times.items()}
+    latest = phrases.time(from_millis(max(times.values())))
+    note = (
+        f"{side.capitalize()} tag {tag}: the time of its snapshot on the "
+        f"{phrases.counted(len(own), 'table')} with that tag, and the latest of those, "
+        f"{latest}, on all others."
+    )
+    return Bound(max(own.values()), own, note)

@@ -1,0 +1,119 @@
+"""Finds the catalog, namespace, table or column that a user means, or says what comes close."""
+
+from collections.abc import Callable, Collection, Iterable
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from cognee_iceberg.errors import UnknownNameError
+from cognee_iceberg.model import dotted, split
+from cognee_iceberg.render import phrases
+from cognee_iceberg.store import Store, past
+
+_SUGGESTIONS = 5
+
+
+class Address(NamedTuple):
+    catalog: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.catalog}:{self.name}"
+
+
+def catalogs(store: Store, only: str | None = None) -> list[str]:
+    names = [state.name for state in store.catalogs()]
+    return names if only is None else [choose("catalog", only, names)]
+
+
+def choose(noun: str, wanted: str, names: Collection[str]) -> str:
+    """The name as given, or the only one that differs from it just in letter case."""
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if name.casefold() == wanted.strip().casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    raise UnknownNameError(f"There is no {noun} {wanted!r}.{suggest(wanted, names)}")
+
+
+def suggest(wanted: str, names: Collection[str]) -> str:
+    folded = wanted.casefold()
+    last = folded.rpartition(".")[2]
+    near = sorted(name for name in names if name.casefold().rpartition(".")[2] == last)
+    by_folded = {name.casefold(): name for name in names}
+    near += [by_folded[name] for name in get_close_matches(folded[:200], by_folded, _SUGGESTIONS)]
+    if not near and "." not in folded:
+        by_last = {key.rpartition(".")[2]: name for key, name in by_folded.items()}
+        near = [by_last[name] for name in get_close_matches(last[:200], by_last, _SUGGESTIONS)]
+    if near:
+        return f" Did you mean {', '.join(list(dict.fromkeys(near))[:_SUGGESTIONS])}?"
+    return f" There is {', '.join(sorted(names))}." if 0 < len(names) <= _SUGGESTIONS else ""
+
+
+def find_table(store: Store, text: str, *, dropped: bool = False) -> Address:
+    """Resolve `name` or `catalog:name`. With `dropped`, a table that is gone will do."""
+    readings = _readings(store, text)
+
+    def held(catalog: str, name: str) -> Iterable[str]:
+        return [name] if store.holds(catalog, name) else []
+
+    def once_held(catalog: str, name: str) -> Iterable[str]:
+        return {name} & past.drops(store, catalog).keys()
+
+    def alike(catalog: str, name: str) -> Iterable[str]:
+        return (other for other in store.names(catalog) if other.casefold() == name.casefold())
+
+    for look_up in (held, once_held, alike):
+        if address := _only(text, readings, look_up):
+            if look_up is once_held and not dropped:
+                at = phrases.time(past.drops(store, address.catalog)[address.name], exact=False)
+                raise UnknownNameError(f"Table {address.name} was dropped, {at}.")
+            return address
+    raise _unknown(store, text, readings)
+
+
+def in_namespace(store: Store, among: list[str], namespace: str | None) -> Callable[[str], bool]:
+    """A test of whether a table's name lies in a namespace, at any depth."""
+    if namespace is None:
+        return lambda name: True
+    known = {found.name for catalog in among for found in store.namespaces(catalog)}
+    prefix = choose("namespace", _canonical(namespace), known) + "."
+    return lambda name: name.startswith(prefix)
+
+
+def _readings(store: Store, text: str) -> list[Address]:
+    """A colon is part of the name, unless a catalog's name stands before it."""
+    names = catalogs(store)
+    if not names:
+        raise UnknownNameError(f"There is no table {text!r}: no catalog has been synced yet.")
+    prefixed = [
+        Address(catalog, _canonical(text[len(catalog) + 1 :]))
+        for catalog in names
+        if text.casefold().startswith(catalog.casefold() + ":")
+    ]
+    exact = [address for address in prefixed if text.startswith(address.catalog + ":")]
+    return exact or prefixed or [Address(catalog, _canonical(text)) for catalog in names]
+
+
+def _canonical(name: str) -> str:
+    return dotted(split(name.strip().replace("\0", "\ufffd").encode(errors="replace").decode()))
+
+
+def _only(
+    text: str, readings: list[Address], look_up: Callable[[str, str], Iterable[str]]
+) -> Address | None:
+    found = [
+        Address(catalog, name) for catalog, wanted in readings for name in look_up(catalog, wanted)
+    ]
+    if len(found) > 1:
+        raise UnknownNameError(f"{text!r} could be any of {', '.join(map(str, found))}. Pick one.")
+    return found[0] if found else None
+
+
+def _unknown(store: Store, text: str, readings: list[Address]) -> UnknownNameError:
+    for catalog, name in readings:
+        for event in sorted(past.events(store, catalog, breaking=True), reverse=True):
+            change = event.change()
+            if change.kind == "table_renamed" and change.old == name:
+                return UnknownNameError(f"Table {name} was renamed, and is now {change.table}.")
+    names = {name for catalog, _ in readings for name in store.names(catalog)}
+    return UnknownNameError(f"There is no table {text!r}.{suggest(readings[0].name, names)}")

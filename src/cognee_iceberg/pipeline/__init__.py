@@ -1,0 +1,1 @@
+"""From catalog to store, and on to the search index and Cognee."""

@@ -1,0 +1,84 @@
+"""Erases a catalog or a table from the store and from Cognee. The catalog is never touched."""
+
+from collections.abc import Callable
+
+from cognee_iceberg.errors import CogneeError, EmbedderError, UnknownNameError
+from cognee_iceberg.home import PathLike, find_store
+from cognee_iceberg.lakehouse.names import suggest
+from cognee_iceberg.memory.publish import withdraw
+from cognee_iceberg.model import Value
+from cognee_iceberg.pipeline.linking import relink
+from cognee_iceberg.store import Store, past
+from cognee_iceberg.store.publications import targets
+from cognee_iceberg.store.search_entries import prune
+from cognee_iceberg.store.writer import Writer
+
+
+class ForgetReport(Value, frozen=True):
+    catalog: str
+    removed: int
+    """How many tables the store held and no longer does."""
+    behind: list[str]
+    """Why a Cognee dataset may still hold what the store has forgotten."""
+
+
+async def forget(
+    catalog: str,
+    table: str | None = None,
+    *,
+    prepare_cognee: Callable[[], None] = lambda: None,
+    home: PathLike | None = None,
+    store: str | None = None,
+) -> ForgetReport:
+    """Erase a catalog, or one table or namespace of it, history included.
+
+    Names must be exact. What is still in the catalog returns with the next sync that selects it.
+    `prepare_cognee` is called before Cognee is imported, if it must be.
+    """
+    with Store.open(find_store(home, store)) as opened:
+        # A catalog that only Cognee still holds is one whose last `forget` did not finish.
+        if not opened.catalog(catalog) and (table or not targets(opened, catalog)):
+            known = [state.name for state in opened.catalogs()]
+            raise UnknownNameError(f"There is no catalog {catalog!r}.{suggest(catalog, known)}")
+        with opened.db.lock(catalog):
+            before = len(opened.names(catalog))
+            if table is None:
+                Writer(opened, catalog).forget_catalog()
+            else:
+                _forget_below(opened, catalog, table)
+            removed = before - len(opened.names(catalog))
+            return ForgetReport(catalog, removed, await _withdraw(opened, catalog, prepare_cognee))
+
+
+def _forget_below(store: Store, catalog: str, name: str) -> None:
+    tables = {*store.names(catalog), *past.drops(store, catalog)}
+    namespaces = {namespace.name for namespace in store.namespaces(catalog)}
+    writer = Writer(store, catalog)
+    if name in tables:
+        writer.forget([name])
+    elif name in namespaces:
+        writer.forget([table for table in tables if table.startswith(f"{name}.")])
+        writer.put_namespaces([], [n for n in namespaces if f"{n}.".startswith(f"{name}.")])
+    else:
+        raise UnknownNameError(
+            f"Catalog {catalog!r} has no table or namespace {name!r}."
+            + suggest(name, tables | namespaces)
+        )
+    relink(store, catalog)
+    prune(store, catalog)
+
+
+async def _withdraw(store: Store, catalog: str, prepare_cognee: Callable[[], None]) -> list[str]:
+    if not targets(store, catalog):
+        return []
+    try:
+        prepare_cognee()
+        reached = {publication.location for publication in await withdraw(store, catalog)}
+    except (CogneeError, EmbedderError) as error:
+        return [str(error)]
+    return [
+        f"Dataset {target.dataset!r} is in another Cognee, at {target.location}. With its "
+        "settings, sync the catalog or forget it again."
+        for target in targets(store, catalog)
+        if target.location not in reached
+    ]

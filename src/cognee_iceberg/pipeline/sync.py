@@ -1,0 +1,163 @@
+"""A sync, top to bottom: read the catalog into the store, then update the store's projections."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, nullcontext
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from cognee_iceberg.catalogs.connect import open_catalog
+from cognee_iceberg.catalogs.reader import Reader
+from cognee_iceberg.catalogs.selection import Selection
+from cognee_iceberg.errors import CatalogMovedError, CogneeError, EmbedderError
+from cognee_iceberg.home import PathLike, find_store
+from cognee_iceberg.memory.publish import publish
+from cognee_iceberg.model.times import now
+from cognee_iceberg.pipeline.background import in_background
+from cognee_iceberg.pipeline.linking import relink
+from cognee_iceberg.pipeline.refresh import Refresh
+from cognee_iceberg.pipeline.report import Progress, SyncReport
+from cognee_iceberg.search.update import update_index
+from cognee_iceberg.store import Store
+from cognee_iceberg.store.writer import Writer
+from cognee_iceberg.version import __version__
+
+if TYPE_CHECKING:
+    from pyiceberg.catalog import Catalog
+
+log = logging.getLogger("cognee_iceberg")
+
+
+async def sync(
+    catalog: "str | Catalog | None" = None,
+    *,
+    properties: Mapping[str, str] | None = None,
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    dataset: str = "lakehouse",
+    cognee: bool | Callable[[], None] = True,
+    dry_run: bool = False,
+    allow_mass_removal: bool = False,
+    allow_move: bool = False,
+    home: PathLike | None = None,
+    store: str | None = None,
+    progress: Progress = lambda stage, done, total: None,
+) -> SyncReport:
+    """Make the store, the search index and a Cognee dataset match a catalog.
+
+    Args:
+        catalog: A pyiceberg catalog, or the name of one in pyiceberg's configuration.
+        properties: Settings for the catalog, such as `uri`, over the configured ones.
+        include: Patterns for the tables to read. All others are left as they are.
+        exclude: Patterns for tables to leave as they are.
+        dataset: The Cognee dataset to write to.
+        cognee: False leaves Cognee for a later sync. A function is called to configure Cognee,
+            after the catalog has answered and before Cognee is imported.
+        dry_run: Read and compare everything, and write nothing.
+        allow_mass_removal: Forget dropped tables even if they are most of the catalog.
+        allow_move: Accept that the catalog's URI or warehouse has changed.
+        home: The folder that holds the store.
+        store: A PostgreSQL URL, to hold the store in place of that folder.
+        progress: Told how far each stage is.
+
+    Raises:
+        LakehouseError: If nothing could be done. What fails in part is in the report.
+    """
+    start = perf_counter()
+    location = find_store(home, store)
+    selection = Selection(_patterns(include), _patterns(exclude))
+    connect = partial(open_catalog, catalog, properties or {})
+    # A pyiceberg object is connected already, and may belong to this thread.
+    by_name = catalog is None or isinstance(catalog, str)
+    reader = await in_background(lambda _: connect(), progress) if by_name else connect()
+    with (
+        closing(reader),
+        Store.open(location, write=not dry_run) as opened,
+        nullcontext() if dry_run else opened.db.lock(reader.name),
+    ):
+        report = SyncReport(
+            catalog=reader.name, address=reader.address, store=opened.label, dry_run=dry_run
+        )
+        if not allow_move:
+            _refuse_a_move(opened, reader)
+        await in_background(
+            lambda tell: _read(reader, location, selection, allow_mass_removal, report, tell),
+            progress,
+        )
+        if not dry_run:
+            await _project(opened, dataset, cognee, report, progress)
+    report.seconds = round(perf_counter() - start, 3)
+    if not report.complete:
+        log.warning("Catalog %r was synced only in part. The report says why.", reader.name)
+    return report
+
+
+def _read(
+    reader: Reader,
+    location: Path | str,
+    selection: Selection,
+    allow_mass_removal: bool,
+    report: SyncReport,
+    progress: Progress,
+) -> None:
+    began = now()
+    progress("Listing", 0, 0)
+    listing = reader.list(selection.enters)
+    with Store.open(location) as store:
+        writer = None if report.dry_run else Writer(store, reader.name)
+        if writer:
+            writer.begin(reader.address, __version__)
+        Refresh(reader, store, writer, report, progress).run(listing, selection, allow_mass_removal)
+        if writer:
+            progress("Linking", 0, 0)
+            relink(store, reader.name)
+            writer.finish(began)
+
+
+async def _project(
+    store: Store,
+    dataset: str,
+    cognee: bool | Callable[[], None],
+    report: SyncReport,
+    progress: Progress,
+) -> None:
+    def index(tell: Progress) -> None:
+        with Store.open(store.location) as own:
+            try:
+                report.embedded = update_index(own, report.catalog, partial(tell, "Indexing"))
+            except EmbedderError as error:
+                report.behind.append(str(error))
+
+    indexing = in_background(index, progress)
+    try:
+        if cognee:  # The index embeds in its thread while this one imports Cognee.
+            if callable(cognee):
+                cognee()
+            import_module("cognee_iceberg.memory.connection")
+            await indexing
+            report.cognee = await publish(
+                store, report.catalog, dataset, partial(progress, "Publishing")
+            )
+    except (CogneeError, EmbedderError) as error:
+        report.behind.append(str(error))
+    except BaseException:
+        indexing.cancel()
+        raise
+    await indexing
+
+
+def _refuse_a_move(store: Store, reader: Reader) -> None:
+    known = store.catalog(reader.name)
+    if known and known.address != reader.address:
+        raise CatalogMovedError(
+            f"Catalog {reader.name!r} was synced from {known.address}, and now points at "
+            f"{reader.address}. If it has moved, sync with --allow-move. "
+            "If this is another catalog, give it another name."
+        )
+
+
+def _patterns(patterns: Iterable[str]) -> Iterable[str]:
+    return [patterns] if isinstance(patterns, str) else patterns
