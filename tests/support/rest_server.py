@@ -37,8 +37,12 @@ class Request:
     target: str
     headers: dict[str, str]
     """With lower-case names."""
-    form: dict[str, str]
+    body: str
     status: int | None = None
+
+    @property
+    def form(self):
+        return dict(parse_qsl(self.body))
 
     @property
     def query(self):
@@ -246,8 +250,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         headers = {name.lower(): value for name, value in self.headers.items()}
-        form = self.rfile.read(int(headers.get("content-length", 0))).decode()
-        request = Request(self.command, self.path, headers, dict(parse_qsl(form)))
+        sent = self.rfile.read(int(headers.get("content-length", 0))).decode()
+        request = Request(self.command, self.path, headers, sent)
         if not (response := self.server.catalog.answer(request)):
             self.close_connection = True
             return
@@ -255,10 +259,10 @@ class _Handler(BaseHTTPRequestHandler):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         fields = {"Content-Type": "application/json", "Content-Length": len(body)}
         head = "".join(f"{k}: {v}\r\n" for k, v in (fields | response.headers).items())
+        body = b"" if self.command == "HEAD" else body
         self.wfile.write(f"HTTP/1.1 {response.status} -\r\n{head}\r\n".encode() + body)
 
-    def do_POST(self):
-        self.do_GET()
+    do_HEAD = do_POST = do_GET  # noqa: N815
 
 
 def _serve(database, latency="0"):

@@ -46,6 +46,7 @@ class GlueReader(MetastoreReader):
         self.workers = settings.workers(WORKERS)
         self._patience = Patience(settings.timeout, _LISTERS)
         self._databases: dict[Identifier, Mapping[str, Any]] = {}
+        self._ask("get_databases", MaxResults=1)  # Wrong keys fail here, before anything is stored.
 
     def list(self, enter: Callable[[Identifier], bool]) -> Listing:
         if (databases := self._pages("get_databases", "DatabaseList")) is None:

@@ -41,6 +41,7 @@ class HiveReader(MetastoreReader):
         self.workers = settings.workers(WORKERS)
         self._kerberos = settings.flag("hive.kerberos-authentication")
         self._patience = Patience(settings.timeout, _LISTERS)
+        self.children(())  # A wrong address fails here, before anything is stored.
 
     def list(self, enter: Callable[[Identifier], bool]) -> Listing:
         return walk(self, [self._entries], enter, _LISTERS)

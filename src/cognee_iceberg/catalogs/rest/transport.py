@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 import urllib3
@@ -60,6 +61,8 @@ class Transport:
         self._uri, self._settings = normal_uri(uri), settings
         if not self._uri.startswith(("http://", "https://")):
             raise ConfigError(f"{settings.explain(uri)} must begin with https:// or http://.")
+        if not urlsplit(self._uri).hostname:
+            raise ConfigError(f"{settings.explain(uri)} has no valid host.")
         timeout = urllib3.Timeout(connect=settings.timeout / 3, read=settings.timeout)
         options = {"maxsize": connections, "timeout": timeout, "retries": False, **_tls(settings)}
         self._pool: urllib3.PoolManager
