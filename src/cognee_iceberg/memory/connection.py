@@ -96,7 +96,7 @@ async def _open(name: str, create: bool) -> AsyncIterator[Dataset]:
                 wait=wait_fixed(0.5),
                 reraise=True,
             )
-            graph = await patiently(get_graph_engine)
+            graph: Any = await patiently(get_graph_engine)
             yield Dataset(row.id, graph, await get_vector_engine_async())
     finally:
         if config and str(row.id) not in dataset_queue().active_dataset_ids():

@@ -72,8 +72,9 @@ class Dataset:
             await self.graph.add_nodes(list(map(_Point, nodes)), source_ref_key=self._owner)
 
     async def add_edges(self, edges: Sequence[Edge]) -> None:
+        """They need no stamp, since both ends are ours and an edge goes with either."""
         if edges:
-            await self.graph.add_edges(list(map(_edge, edges)), source_ref_key=self._owner)
+            await self.graph.add_edges(list(map(_edge, edges)))
 
     async def add_vectors(self, nodes: Sequence[Node], by_card: Mapping[str, Vector]) -> None:
         for type in INDEXED:
@@ -133,11 +134,11 @@ class _Point:
 
 
 def _edge(edge: Edge) -> tuple[str, str, str, dict[str, object]]:
-    properties = {
-        "edge_text": _PART_OF_TEXT if edge.relation == PART_OF else edge.relation,
-        "edge_object_id": generate_edge_object_id(edge.source, edge.target, edge.relation),
-        **edge.properties,
-    }
+    """Only the edges that searches return carry what ranking and feedback need."""
+    properties = edge.properties
+    if edge.relation == PART_OF:
+        id = generate_edge_object_id(edge.source, edge.target, edge.relation)
+        properties = {"edge_text": _PART_OF_TEXT, "edge_object_id": id}
     return edge.source, edge.target, edge.relation, properties
 
 

@@ -40,7 +40,7 @@ class Embedder:
         self.embedded = 0
 
     async def vectors(self, cues: Iterable[Cue]) -> dict[str, Vector]:
-        """By card. A text is embedded only if neither the search index nor Cognee has its vector."""
+        """By card. A text is embedded only if neither the search index nor Cognee has it."""
         wanted = {cue.card: cue for cue in cues}
         found: dict[str, Vector] = {}
         if self._local:

@@ -63,39 +63,43 @@ class Fragment(Value, frozen=True):
 class Delta(Value, frozen=True):
     """What turns the fragment that a manifest describes into another."""
 
-    write: Fragment
+    nodes: list[Node]
+    edges: list[Edge]
     delete: list[Key]
     replaced: list[Key]
-    """What is written over."""
+    """The nodes that are written over."""
     manifest: Manifest
 
 
 class Scope(Value, frozen=True):
-    """One catalog in one dataset. Without access control, Cognee keeps all datasets in one graph."""
+    """One catalog in one dataset. Without access control, all datasets share one graph."""
 
     dataset: str
     catalog: str
 
     def id(self, *parts: object) -> str:
-        """A UUID for one thing of this catalog. Cognee's own ids ignore case, and Iceberg does not."""
+        """A UUID for one thing of this catalog. Cognee's own ids would ignore case."""
         h = blake2b(_encode((self, parts)), digest_size=16, person=b"cognee-iceberg").hexdigest()
         return f"{h[:8]}-{h[8:12]}-8{h[13:16]}-8{h[17:20]}-{h[20:]}"
 
 
 def delta(old: Manifest, new: Fragment) -> Delta:
-    nodes = {node.key: node for node in new.nodes}
-    links = {link.key: link for link in new.links}
-    manifest = {key: _digest(item) for items in (nodes, links) for key, item in items.items()}
-    write = Fragment(
-        [node for key, node in nodes.items() if old.get(key) != manifest[key]],
-        [link for key, link in links.items() if old.get(key) != manifest[key]],
-    )
-    return Delta(
-        write,
-        [key for key in old if key not in manifest],
-        [key for key, digest in old.items() if manifest.get(key, digest) != digest],
-        manifest,
-    )
+    manifest: Manifest = {}
+    nodes: list[Node] = []
+    edges: list[Edge] = []
+    for key, node in {node.key: node for node in new.nodes}.items():
+        own, wiring = _digest((node.properties, node.cue)), _digest(node.edges)
+        manifest[key], before = own + wiring, old.get(key, b"")
+        if not before.startswith(own):
+            nodes.append(node)
+        if not before.endswith(wiring):
+            edges += node.edges
+    for key, link in {link.key: link for link in new.links}.items():
+        manifest[key] = _digest(link)
+        if old.get(key) != manifest[key]:
+            edges.append(link)
+    delete = [key for key in old if key not in manifest]
+    return Delta(nodes, edges, delete, [node.key for node in nodes if node.key in old], manifest)
 
 
 def in_doubt(keys: Iterable[Key]) -> Manifest:
@@ -115,5 +119,5 @@ def unpack(body: bytes | None) -> Manifest:
     return _decode_manifest(body) if body else {}
 
 
-def _digest(item: Node | Edge) -> bytes:
+def _digest(item: object) -> bytes:
     return blake2b(_encode(item), digest_size=8).digest()

@@ -31,7 +31,7 @@ def is_in(cache: Path) -> bool:
 
 def lay_out(cache: Path) -> None:
     """Download the model unless it is on this machine, and copy it into a fastembed cache."""
-    sources = {name: embedding._fetch(file) for name, file in _FILES.items()}
+    sources = {name: embedding.model_file(file) for name, file in _FILES.items()}
     if is_in(cache):
         return
     repository = cache / _REPOSITORY

@@ -92,18 +92,18 @@ def _passages(scope: Scope, cue: Cue, card: Card, first: int = 0) -> Iterator[No
 
 def node(type: str, id: str, name: str, about: str, *edges: Edge, **fields: object) -> Node:
     """A typed node. Of its properties, Cognee shows a model only `name` and `description`."""
-    known = {key: value for key, value in fields.items() if value is not None}
-    return Node(type, id, {"name": phrases.plain(name), "description": about, **known}, edges)
+    return Node(type, id, {"name": phrases.plain(name), "description": about, **fields}, edges)
 
 
 def _table(root: str, dossier: Dossier) -> Node:
     table = dossier.table
     return node(
-        "IcebergView" if table.view else "IcebergTable",
+        "IcebergTable",
         root,
         table.name,
         cards.overview(dossier),
         catalog=table.catalog,
+        kind=table.kind,
         owner=table.owner,
         table_uuid=table.uuid,
         location=table.location,
@@ -179,8 +179,12 @@ def _findings(scope: Scope, root: str, table: Table, findings: Iterable[Finding]
 
 
 def _commits(scope: Scope, root: str, dossier: Dossier) -> Iterator[Node]:
-    for commit in cards.recent_commits(dossier.activity):
-        id = scope.id("commit", root, commit.id)
+    """A node for each place in the list, so that a commit rewrites nodes and adds no edge.
+
+    To add one edge, Ladybug rewrites those of the 100,000 nodes around it.
+    """
+    for place, commit in enumerate(cards.recent_commits(dossier.activity)):
+        id = scope.id("commit", root, place)
         yield node(
             "IcebergCommit",
             id,

@@ -8,8 +8,8 @@ class Publication(Value, frozen=True):
     """Which Cognee: its system folder, or its database server."""
     dataset: str
     written: int = 0
-    """Nodes, and edges between tables, that were added or rewritten."""
+    """Nodes and edges that were added or rewritten."""
     removed: int = 0
-    """Nodes, and edges between tables, that were deleted."""
+    """Nodes and edges that were deleted, not counting the edges that went with a node."""
     embedded: int = 0
     """Texts that the embedder was given."""

@@ -25,7 +25,7 @@ from cognee_iceberg.model import (
 )
 from cognee_iceberg.render import phrases
 
-RECENT_COMMITS = 5
+RECENT_COMMITS = 3
 RECENT_MIGRATIONS = 100
 
 _COLUMN_TOKENS = 480
