@@ -1,0 +1,171 @@
+"""The exact queries that a question calls for. Vector recall finds examples, but cannot list."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import TypeVar
+
+from cognee_iceberg.ask.question import Side, mentioned, terms, times
+from cognee_iceberg.ask.sections import Section
+from cognee_iceberg.errors import InputError, UnknownNameError
+from cognee_iceberg.lakehouse import Lakehouse
+from cognee_iceberg.lakehouse.results import Page, TableSummary
+from cognee_iceberg.model import dotted, split
+from cognee_iceberg.present import table as present
+from cognee_iceberg.present.rows import Result, cells, listed
+from cognee_iceberg.render import phrases
+
+Row = TypeVar("Row", bound=Result)
+
+_ROWS = 2_000
+_TABLES_SHOWN = 6
+_RECENT = 10
+
+_CUES = {
+    "listing": r"tables|views|columns?\b|fields?\b|where\b",
+    "owners": r"own|team|responsib",
+    "partitions": r"partition|bucket",
+    "personal": r"personal|pii|gdpr|sensitive|privacy",
+    "changes": r"chang|migrat|evol|alter|add|new\b|drop|remov|delet|renam|creat|happen|brok|"
+    r"breaking|since|release|histor",
+    "commits": r"commit|snapshot|writ|wrote|load|job|roll|branch|updat|fresh",
+    "impact": r"impact|affect|depend|break|downstream|lineage|read|use",
+    "audit": r"audit|health|govern|overdue|stale|small files|secret|broken|unowned|undocumented|"
+    r"(?:no|without|missing|lack)\b.{0,6}\b(?:owner|description)",
+}
+
+
+class Lookups:
+    """Reads English cues. In any language, a name in the question and `find` still apply."""
+
+    def __init__(self, lake: Lakehouse, question: str, now: datetime) -> None:
+        self._lake, self._question, self._now = lake, question, now
+        self._terms = terms(question)
+        self._cues = {
+            cue for cue, words in _CUES.items() if re.search(rf"(?i)\b(?:{words})", question)
+        }
+        self.tables = lake.tables()
+        self._qualified = len({table.catalog for table in self.tables}) > 1
+        self._named = mentioned(question, self.tables, lambda table: table.name)
+        self._hinted = mentioned(question, self.tables, lambda table: split(table.name)[-1])
+        namespaces = {
+            dotted(parts[:depth])
+            for parts in {split(table.name)[:-1] for table in self.tables}
+            for depth in range(1, len(parts) + 1)
+        }
+        loose = question
+        for table in self._named:
+            loose = re.sub(re.escape(table.name), " ", loose, flags=re.IGNORECASE)
+        self._namespaces = mentioned(loose, sorted(namespaces))
+
+    def asked_for(self) -> Iterator[Section]:
+        """Complete answers to what the question spells out."""
+        yield from self._by_column()
+        yield from self._by_trait()
+        subjects = [_address(table) for table in (self._named or self._hinted)[:_TABLES_SHOWN]]
+        if "changes" in self._cues:
+            yield from self._changes(subjects)
+        for table in subjects:
+            if "commits" in self._cues:
+                yield self._rows(f"Commits to {table}, newest first", self._lake.commits(table))
+            if "impact" in self._cues:
+                yield self._rows(f"Views that depend on {table}", self._lake.impact(table))
+        if len(subjects) == 2:
+            with suppress(InputError):  # They are in different catalogs.
+                path = self._lake.joins(*subjects)
+                yield self._rows(f"Likely join path from {' to '.join(subjects)}", path)
+        if "audit" in self._cues:
+            for scope in subjects if self._named else [None]:
+                findings = self._lake.audit(scope, limit=_ROWS)
+                yield self._rows(f"Audit findings for {scope or 'all tables'}", findings)
+
+    def background(self) -> Iterator[Section]:
+        """The tables that the question names or resembles, each in full."""
+        hits = self._lake.find(self._question, limit=_TABLES_SHOWN)
+        matched = {f"{hit.catalog}:{hit.name}": hit.columns for hit in hits}
+        for address in list(dict.fromkeys([*map(_address, self._named), *matched]))[:_TABLES_SHOWN]:
+            with suppress(UnknownNameError):  # A sync has just dropped it.
+                yield self._description(address, matched.get(address, ()))
+
+    def _by_column(self) -> Iterator[Section]:
+        tables = {split(table.name)[-1].casefold() for table in self._hinted}
+        for term, plainly in self._terms.items():
+            if not plainly and "listing" not in self._cues:
+                continue
+            found = self._lake.tables(column=term, limit=_ROWS)
+            if found or (plainly and "." not in term and term.casefold() not in tables):
+                yield self._names(f"with a column named {term}", found, besides=term)
+
+    def _by_trait(self) -> Iterator[Section]:
+        tables = self._lake.tables
+        if "listing" in self._cues:
+            for namespace in self._namespaces:
+                yield self._names(f"in namespace {namespace}", tables(namespace=namespace))
+        if "owners" in self._cues:
+            owners = {table.owner.casefold() for table in self.tables if table.owner}
+            for owner in mentioned(self._question, sorted(owners)):
+                yield self._names(f"owned by {owner}", tables(owner=owner))
+        if "partitions" in self._cues and not self._named:
+            for term in self._terms:
+                if found := tables(partitioned_by=term, limit=_ROWS):
+                    yield self._names(f"partitioned by {term}", found)
+        if "personal" in self._cues:
+            flagged = tables(personal_data=True, limit=_ROWS)
+            yield self._names("with columns that likely hold personal data", flagged)
+
+    def _changes(self, subjects: list[str]) -> Iterator[Section]:
+        since, until = self._time("since"), self._time("until")
+        scopes: list[tuple[str | None, str | None]] = [(table, None) for table in subjects]
+        if not self._named:
+            scopes += [(None, namespace) for namespace in (*self._namespaces, None)]
+        for table, namespace in scopes:
+            with suppress(InputError):  # The period ends before it starts.
+                found = self._lake.changes(
+                    table, namespace=namespace, since=since, until=until, limit=_ROWS
+                )
+                scope = table or (f"namespace {namespace}" if namespace else "all tables")
+                yield self._rows(f"Changes to {scope}, newest first", found)
+
+    def _time(self, side: Side) -> str | None:
+        for phrase in times(self._question, side, self._now):
+            with suppress(InputError):
+                self._lake.changes(since=phrase, limit=1)
+                return phrase
+        return None
+
+    def _description(self, address: str, matched: Sequence[str]) -> Section:
+        table = self._lake.show(address)
+        recent = self._lake.changes(address, limit=_RECENT)
+        first = {*matched, *self._terms}
+        columns = sorted(present.columns(table), key=lambda row: row[0] not in first)
+        lines = [
+            *(f"{label}: {value}" for label, value in present.facts(table)[1:]),
+            *(f"recent change: {phrases.change(change)}" for change in recent),
+            *(f"column {_line(row)}" for row in columns),
+            *(f"property {key} = {value}" for key, value in present.properties(table)),
+        ]
+        return Section(f"Iceberg {table.kind} {table.name} in catalog {table.catalog}", lines)
+
+    def _names(self, trait: str, found: Page[TableSummary], besides: str = "") -> Section:
+        lines = []
+        for table in found:
+            columns = () if table.columns == (besides,) else table.columns
+            name = _address(table) if self._qualified else table.name
+            kind = "view" if table.kind == "view" else ""
+            lines.append(
+                _line((name, kind, listed(columns, 40), table.unverified and "UNVERIFIED"))
+            )
+        return Section(f"Tables and views {trait}: {found.total:,}", lines, found.total)
+
+    def _rows(self, heading: str, found: Page[Row]) -> Section:
+        lines = ["; ".join(map(_line, cells(row, qualified=self._qualified))) for row in found]
+        return Section(" ".join([f"{heading}: {found.total:,}.", *found.notes]), lines, found.total)
+
+
+def _address(table: TableSummary) -> str:
+    return f"{table.catalog}:{table.name}"
+
+
+def _line(row: Sequence[str | None]) -> str:
+    return " | ".join(filter(None, row))
