@@ -1,15 +1,20 @@
 """The public benchmark suites, as model tables with their gold answers."""
 
+import asyncio
 import gzip
 import json
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from msgspec.structs import replace
 
 from benchmarks import forge
+from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.model import Column, Table, dotted, split
 
 ROOT = Path(__file__).resolve().parents[2] / "shared" / "data" / "benchmarks"
@@ -58,9 +63,49 @@ def catalog(suite: str, folder: Path, *, keys: bool = True, docs: bool = True) -
     return lake
 
 
-def flat_name(column: Column) -> str:
+def held_out(name: str) -> bool:
+    """Whether a name's namespace is in the half whose labels were not looked at while tuning."""
+    return zlib.crc32(name.partition(".")[0].encode()) % 2 == 1
+
+
+def score(found: set, gold: set) -> tuple[float, float, float]:
+    """Precision, recall and F1."""
+    hits = len(found & gold)
+    return (
+        hits / (len(found) or 1),
+        hits / (len(gold) or 1),
+        2 * hits / (len(found) + len(gold) or 1),
+    )
+
+
+def halves(found: set[tuple], gold: set[tuple]) -> list[float | None]:
+    """F1 on the tuning half and on the held-out half, of tuples that open with a name."""
+    scores = []
+    for side in (False, True):
+        ours, theirs = ({x for x in each if held_out(x[0]) == side} for each in (found, gold))
+        scores.append(score(ours, theirs)[2] if theirs else None)
+    return scores
+
+
+def print_scores(header: tuple[str, ...], results: dict[str, tuple]) -> None:
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for name, scores in results.items():
+        print(f"| {name} | {' | '.join('' if x is None else f'{x:.3f}' for x in scores)} |")
+
+
+@contextmanager
+def synced(suite: str, *, keys: bool = True, docs: bool = True) -> Iterator[Lakehouse]:
+    """A suite as a user would meet it: a real catalog, synced into a new home."""
+    with TemporaryDirectory() as folder:
+        lake = catalog(suite, Path(folder, "lake"), keys=keys, docs=docs)
+        home = Path(folder, "home")
+        asyncio.run(sync(suite, properties=lake.properties, home=home, cognee=False))
+        yield Lakehouse(home)
+
+
+def flat_name(column: str) -> str:
     """A column's name as the suites write it, which is without the slots of lists."""
-    return column.name.replace(".element.", ".")
+    return column.replace(".element.", ".")
 
 
 def _metadata(table: Table) -> Row:

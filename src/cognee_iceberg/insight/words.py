@@ -9,6 +9,7 @@ Words = tuple[str, ...]
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
+_NOT_PLURAL = ("has", "was", "sms", "gps", "nhs")
 _ENDINGS = (
     ("ss", "ss"),
     ("sses", "ss"),
@@ -48,6 +49,6 @@ def vocabulary(text: str) -> frozenset[str]:
 @lru_cache(maxsize=1 << 16)
 def _singular(word: str) -> str:
     word = word.casefold()
-    if word.endswith("s") and len(word) > 2:
+    if word.endswith("s") and len(word) > 2 and word not in _NOT_PLURAL:
         return next(word[: -len(old)] + new for old, new in _ENDINGS if word.endswith(old))
     return _IRREGULAR.get(word, word)

@@ -12,7 +12,7 @@ _LONGEST_LINE = 120
 _COLUMNS_SHOWN = 6
 # Mermaid reads Markdown, HTML, icons (`fa:fa-x`), maths and its own directives inside labels.
 _SPECIAL = re.compile(
-    r"[^\w .,]|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?= )|(?<=www)\.|(?<=direction) "
+    r"[^\w .,=%]|(?<!\d)%|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?= )|(?<=www)\.|(?<=direction) "
 )
 
 

@@ -11,7 +11,7 @@ from cognee_iceberg.insight.lineage.sql import UntraceableError
 from cognee_iceberg.insight.words import vocabulary
 from cognee_iceberg.model import ColumnRef, quote
 
-MAX_STEPS = 2_000_000
+MAX_STEPS = 1_000_000
 
 _NOT_COLUMNS = vocabulary(
     """_file _pos _partition _spec_id _deleted _row_id _last_updated_sequence_number _metadata

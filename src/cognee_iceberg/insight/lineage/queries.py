@@ -23,6 +23,7 @@ class QueryReader(ExpressionReader):
         self._look_up = look_up
 
     def query(self, node: exp.Expr, outer: Scope) -> Relation:
+        self.spend(10)
         scope = Scope(outer)
         if ctes := node.args.get("with_"):
             for cte in ctes.expressions:

@@ -1,14 +1,16 @@
 """A view's SQL as a syntax tree, within fixed bounds of size and work."""
 
 import logging
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from sqlglot import Dialect, Dialects, TokenType, exp
 
 from cognee_iceberg.model import MASK, Query
 
 MAX_CHARACTERS = 1_000_000
-MAX_NODES = 300_000
+MAX_CALLS = 5_000_000
 
 _KNOWN = frozenset(dialect.value for dialect in Dialects if dialect.value)
 _GENERAL = ("spark", "trino")
@@ -59,13 +61,36 @@ def _parse(name: str, sql: str) -> exp.Expr:
     try:
         tokens = dialect.tokenize(sql)
         is_query = bool(tokens) and tokens[0].token_type in _OPENINGS
-        trees = dialect.parser(max_nodes=MAX_NODES).parse(tokens, sql) if is_query else []
-    except RecursionError:
-        raise UntraceableError("its SQL is nested too deeply") from None
+        with _at_most(min(MAX_CALLS, 200_000 + 300 * len(tokens))):
+            trees = dialect.parser().parse(tokens, sql) if is_query else []
+    except UntraceableError:
+        raise
     # On malformed calls, sqlglot's function builders raise built-in errors of many kinds.
     except Exception:
-        raise UntraceableError(f"its SQL is too complex, or not valid as {name}") from None
+        raise UntraceableError(f"its SQL cannot be parsed as {name}") from None
     statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
     if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values):
         raise UntraceableError("its SQL is not a single query")
     return statements[0]
+
+
+@contextmanager
+def _at_most(calls: int) -> Iterator[None]:
+    """Stops this thread's work after so many function calls.
+
+    Two dozen nested brackets make sqlglot backtrack for hours, which its `max_nodes` does not
+    stop. A timeout would, but the result would then depend on how busy the machine is.
+    """
+
+    def count(*_: object) -> None:
+        nonlocal calls
+        calls -= 1
+        if calls < 0:
+            raise UntraceableError("its SQL is too complex to parse")
+
+    previous = sys.gettrace()
+    sys.settrace(count)
+    try:
+        yield
+    finally:
+        sys.settrace(previous)

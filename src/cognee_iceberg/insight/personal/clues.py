@@ -48,7 +48,8 @@ def in_doc(doc: str) -> Clue | None:
     if not opening:
         return None
     what = words(opening["what"])
-    if not known.NOT_THE_VALUE.isdisjoint(what[:1]) or "whether" in what or "of" in what[:-2]:
+    is_count = what[-1:] == ("number",) and opening["whose"] and head(what) is None
+    if is_count or "whether" in what or not known.NOT_THE_VALUE.isdisjoint(what[:1]):
         return None
     return _in_phrase((*words(opening["whose"] or ""), *what))
 
@@ -81,18 +82,12 @@ def _clue(qualifiers: Words, term: str, said: str) -> Clue | None:
     subject = _subject(qualifiers)
     nearest = head(qualifiers)
     is_someones = nearest in known.PEOPLE or nearest in known.DESTINATIONS
-    # Anything can have a name or a state, so here a qualifier must itself be a person or a place.
-    if nearest and not is_someones:
-        if term in ("name", "fullname", "displayname"):
-            return None
-        if term in ("state", "age", "handle", "login", "long", "mobile") and nearest not in _PLACES:
-            return None
+    is_place = nearest in ("address", "location") and category != "name"
+    if nearest and term in known.OF_ANYTHING and not (is_someones or is_place):
+        return None
     if subject == "thing" and category not in ("name", "government_id", "username", "device"):
         return None
     return Clue(category, said, sure, subject)
-
-
-_PLACES = ("address", "location")
 
 
 def _subject(qualifiers: Words) -> Subject | None:

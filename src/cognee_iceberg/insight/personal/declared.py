@@ -12,7 +12,7 @@ _NO = r"(?:false|no|none|off|0)"
 _IN_DOC = re.compile(
     rf"(?P<denied>\b(?:not?|non|never|without|free of|stripped of)[ _-]"
     r"(?:(?:contains?|holds?|considered|any|an?) ){0,2})?"
-    rf"(?<![^\W_]){_TAG}(?![^\W_])"
+    rf"(?<![^\W_]){_TAG}(?:(?:/| or ){_TAG})?(?![^\W_])"
     rf"(?:(?P<free>[ -]free|(?: is| was)? (?:removed|stripped|redacted))| ?[:=] ?(?P<value>\w+))?",
     re.IGNORECASE,
 )
@@ -38,6 +38,9 @@ def in_doc(doc: str, where: str = "its comment") -> Declaration | None:
     """`[PII]`, `pii: email` or `not personal data`. One mention that is not denied is enough."""
     lower = doc.lower()
     if "pii" not in lower and "PHI" not in doc and "personal" not in lower:
+        return None
+    # The column then says something about personal data, and holds none.
+    if lower.startswith(("whether", "true if", "indicates", "number of")):
         return None
     found = None
     for tag in _IN_DOC.finditer(doc):

@@ -11,8 +11,10 @@ UNSPECIFIED = "unspecified"
 CATEGORIES = frozenset(known.ALWAYS.values()) | frozenset(known.OF_A_PERSON.values())
 
 _TABLE_AFFIXES = vocabulary("dim history snapshot raw staging archive backup master v scd daily")
+_STREET_LEVEL = ("street", "address", "address line")
 _NUMERIC = ("int", "long", "float", "double", "decimal")
-_NEVER_NUMERIC = ("name", "email", "username")
+_NEVER_STREET_LEVEL = ("street", "address", "address line")
+_NUMERIC = ("name", "email", "username")
 
 
 def flag_personal_data(table: Table) -> dict[int, PersonalData]:
@@ -94,8 +96,16 @@ def _infer(table: Table, *, declared_personal: bool) -> dict[int, PersonalData]:
         if clue.sure and clue.category in ("name", "email") and not clue.subject
     }
 
+    addresses = {
+        column.parent
+        for column, clue, _ in found
+        if clue.category == "address" and clue.term.endswith(_STREET_LEVEL)
+    }
+
     flags = {}
     for column, clue, source in found:
+        if of_things and not clue.subject and clue.category in ("phone", "address"):
+            continue
         if clue.sure:
             confidence, context = (0.6 if of_things and not clue.subject else 0.9), ""
         elif clue.subject == "person":
@@ -108,6 +118,8 @@ def _infer(table: Table, *, declared_personal: bool) -> dict[int, PersonalData]:
             clue.category != "name" and not personal_records.isdisjoint((column.parent, None))
         ):
             confidence, context = 0.65, ", beside other personal data"
+        elif clue.category == "address" and column.parent in addresses:
+            confidence, context = 0.55, ", in a street address that may be someone's"
         else:
             continue
         if source == "comment":

@@ -28,7 +28,7 @@ ALWAYS = _by_term(
         creditscore salary""",
     device="""ipaddress ipaddr clientip remoteip remoteaddr userip useragent imei imsi idfa idfv
         gaid advertisingid devicetoken pushtoken devicefingerprint cookieid""",
-    username="username userlogin loginname screenname gamertag",
+    username="username userlogin loginname gamertag",
     credentials="""password passwd pwd passphrase passcode passwordsalt securityanswer accesstoken
         refreshtoken authtoken sessiontoken apikey totpsecret mfasecret""",
     health="""bloodtype bloodgroup bloodpressure medicalrecord medicalhistory medicalcondition
@@ -55,6 +55,11 @@ OF_A_PERSON = _by_term(
 )
 """Personal only when they describe a person: a store has a city and a product has a name."""
 
+OF_ANYTHING = vocabulary(
+    "name fullname displayname state age handle login long mobile location fingerprint secret"
+)
+"""So general that a qualifier which is not a person rules them out: `order_state`."""
+
 PEOPLE = vocabulary(
     """person user customer cust client member employee emp staff worker contact lead prospect
     subscriber patient student teacher instructor applicant candidate guest visitor buyer shopper
@@ -62,7 +67,7 @@ PEOPLE = vocabulary(
     passenger traveler traveller attendee participant respondent requester assignee reporter
     reviewer manager assistant spouse guardian dependent beneficiary borrower resident
     citizen voter donor volunteer doctor physician nurse individual profile consumer player
-    caller signer creator invitee supporter"""
+    signer creator invitee supporter"""
 )
 
 DESTINATIONS = vocabulary(
