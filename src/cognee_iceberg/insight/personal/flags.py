@@ -13,8 +13,7 @@ CATEGORIES = frozenset(known.ALWAYS.values()) | frozenset(known.OF_A_PERSON.valu
 _TABLE_AFFIXES = vocabulary("dim history snapshot raw staging archive backup master v scd daily")
 _STREET_LEVEL = ("street", "address", "address line")
 _NUMERIC = ("int", "long", "float", "double", "decimal")
-_NEVER_STREET_LEVEL = ("street", "address", "address line")
-_NUMERIC = ("name", "email", "username")
+_NEVER_NUMERIC = ("name", "email", "username")
 
 
 def flag_personal_data(table: Table) -> dict[int, PersonalData]:
