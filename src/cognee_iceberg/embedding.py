@@ -120,9 +120,6 @@ def model_file(file: str) -> Path:
         ) from error
 
 
-_fetch = model_file
-
-
 def _damaged(path: Path, error: Exception) -> EmbedderError:
     return EmbedderError(
         f"The embedding model's file {path.resolve()} cannot be loaded ({error}). "

@@ -1,9 +1,11 @@
 """The index in memory, as arrays. A table is its position in them. Nothing changes once built."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from msgspec import msgpack
@@ -29,16 +31,14 @@ class Postings:
         self._tables = (pairs & 0xFFFFFFFF).astype(np.int32)
         self._starts = np.searchsorted(pairs, np.arange(len(numbers) + 1) << 32)
 
-    def tables(self, term: int | None) -> NDArray[np.int32]:
-        return self._tables[slice(0) if term is None else slice(*self._starts[term : term + 2])]
-
-    def lookup(self, terms: Ints, values: Floats) -> tuple[Ints, Floats]:
-        """The tables that have any of these terms, once for each, with that term's value."""
+    def lookup(self, terms: Ints) -> tuple[Ints, Ints]:
+        """A pair for each match: the table, and the place of its term in `terms`."""
         last = len(self._starts) - 1
         starts = self._starts[np.minimum(terms, last)]
         sizes = self._starts[np.minimum(terms + 1, last)] - starts
-        positions = np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
-        return self._tables[positions].astype(np.intp), np.repeat(values, sizes)
+        places = np.repeat(np.arange(len(terms)), sizes)
+        positions = (starts - sizes.cumsum() + sizes)[places] + np.arange(len(places))
+        return self._tables[positions].astype(np.intp), places
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class Links:
     sources: Ints
     targets: Ints
     confidences: Floats
-    rows: Ints
-    """Where each stands in `Corpus.join_columns`."""
+    columns: NDArray[np.object_]
+    """The source's column in a join, and empty for a view's read."""
 
     def both_ways(self) -> tuple[tuple[Ints, Ints], ...]:
         return (self.sources, self.targets), (self.targets, self.sources)
@@ -60,7 +60,7 @@ class Links:
         position[tables] = np.arange(len(tables))
         sources, targets = position[self.sources], position[self.targets]
         kept = (sources >= 0) & (targets >= 0)
-        return Links(sources[kept], targets[kept], self.confidences[kept], self.rows[kept])
+        return Links(sources[kept], targets[kept], self.confidences[kept], self.columns[kept])
 
 
 class Corpus:
@@ -77,49 +77,45 @@ class Corpus:
                 blobs.append(blob)
             self.catalogs[catalog] = range(start, len(self.keys))
         self.vectors = decode(blobs)
-        self.links, self.join_columns = self._links(store)
+        self.links = self._links(store)
 
-        homes: defaultdict[object, int] = defaultdict(count().__next__)
+        homes = _numbering()
         pairs = zip(self.keys, self.entries, strict=True)
         self.namespaces = np.array([homes[key[0], e.namespace] for key, e in pairs], np.intp)
         self.namespace_sizes = np.bincount(self.namespaces)
 
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        self.name = Postings([e.name_terms for e in self.entries], numbers)
-        self.namespace = Postings([e.namespace_terms for e in self.entries], numbers)
-        self.column = Postings([e.column_terms for e in self.entries], numbers)
-        self.description = Postings([e.description_terms for e in self.entries], numbers)
-        self.comment = Postings([e.comment_terms for e in self.entries], numbers)
-
-        phrases: defaultdict[str, int] = defaultdict(count().__next__)
-        self._phrases = Postings([e.phrases for e in self.entries], phrases)
-        self._phrase_numbers = dict(phrases)
-
-        meanings = {
-            word: blob for word, key, blob in search_entries.words(store) if key == digest(word)
+        terms, self._phrase_numbers = _numbering(), _numbering()
+        self.fields = {
+            field: Postings(list(map(attrgetter(f"{field}_terms"), self.entries)), terms)
+            for field in ("name", "namespace", "column", "description", "comment")
         }
-        self.vocabulary = Vocabulary(dict(numbers), meanings)
+        self._phrases = Postings([e.phrases for e in self.entries], self._phrase_numbers)
+        stored = search_entries.words(store)
+        meanings = {word: blob for word, key, blob in stored if key == digest(word)}
+        self.vocabulary = Vocabulary(dict(terms), meanings)
 
-    def with_phrase(self, phrase: str) -> NDArray[np.int32]:
-        """The tables that have this name, or a column of it."""
-        return self._phrases.tables(self._phrase_numbers.get(phrase))
+    def with_phrases(self, phrases: Iterable[str]) -> tuple[Ints, Ints]:
+        """The tables that have one of these names, or a column of it, as `Postings.lookup`."""
+        known = [self._phrase_numbers[each] for each in phrases if each in self._phrase_numbers]
+        return self._phrases.lookup(np.array(known, np.intp))
 
-    def _links(self, store: Store) -> tuple[Links, list[str | None]]:
+    def _links(self, store: Store) -> Links:
         """The surest link from each table to each other."""
         surest = {}
         for catalog, tables in self.catalogs.items():
             number = {self.keys[table][1]: table for table in tables}
-            rows = search_entries.links(store, catalog)
-            for source, target, column, confidence in sorted(
-                rows, key=lambda r: (r[3], r[2] or "")
-            ):
+            for source, target, confidence, column in sorted(search_entries.links(store, catalog)):
                 if source != target:
-                    surest[number[source], number[target]] = column, confidence
-        ends = np.array(list(surest), np.intp).reshape(-1, 2)
-        order = np.lexsort(ends.T)
-        confidences = np.array([confidence for _, confidence in surest.values()], np.float32)
-        links = Links(ends[order, 0], ends[order, 1], confidences[order], order)
-        return links, [column for column, _ in surest.values()]
+                    surest[number[source], number[target]] = confidence, column
+        ends = np.fromiter(chain.from_iterable(surest), np.intp)
+        confidences = np.array([confidence for confidence, _ in surest.values()], np.float32)
+        columns = np.array([column for _, column in surest.values()], object)
+        return Links(ends[::2], ends[1::2], confidences, columns)
+
+
+def _numbering() -> defaultdict[Any, int]:
+    """Gives each new key the next number."""
+    return defaultdict(count().__next__)
 
 
 def _entries(store: Store, catalog: str) -> Iterator[tuple[str, bytes, Entry]]:

@@ -16,7 +16,7 @@ def exact_matches(corpus: Corpus, question: str, scope: range) -> dict[int, Exac
     """By table. Case only breaks ties, and `order items` is the name of `order_items`."""
     folded, phrase = question.lower(), last_phrase(question)
     found = {}
-    for table in corpus.with_phrase(phrase).tolist():
+    for table in corpus.with_phrases([phrase])[0].tolist():
         if table not in scope:
             continue
         name = corpus.keys[table][1]

@@ -87,17 +87,17 @@ class Explainer:
         """For each table with a link to an anchor, the link to the best one."""
         links, scores = ranking.links, np.zeros(len(self._tables))
         scores[anchors] = ranking.scores[anchors]
-        best: dict[int, tuple[float, int, int, str]] = {}
+        best: dict[int, tuple[float, int, str, str]] = {}
         for near, far, verb in (
             (links.sources, links.targets, "reads"),
             (links.targets, links.sources, "is read by"),
         ):
             worth = scores[far] * links.confidences
             for link in np.flatnonzero(worth).tolist():
-                candidate = worth[link], int(far[link]), int(links.rows[link]), verb
+                candidate = worth[link], int(far[link]), links.columns[link], verb
                 best[int(near[link])] = max(candidate, best.get(near[link], candidate))
-        for at, (_, anchor, row, verb) in best.items():
-            name, column = self._name(anchor), self._corpus.join_columns[row]
+        for at, (_, anchor, column, verb) in best.items():
+            name = self._name(anchor)
             yield at, f"likely joins {name} on {column}" if column else f"{verb} {name}"
 
     def _worth(self, terms: str) -> dict[str, float]:

@@ -4,7 +4,6 @@ from itertools import islice
 
 import numpy as np
 
-from cognee_iceberg.errors import InputError
 from cognee_iceberg.model import fingerprint
 from cognee_iceberg.search.corpus import Corpus
 from cognee_iceberg.search.entry import RECIPE
@@ -14,8 +13,6 @@ from cognee_iceberg.search.hit import Hit
 from cognee_iceberg.search.matching import match
 from cognee_iceberg.search.ranking import SHORTLIST, rank, shortlist
 from cognee_iceberg.store import Store, search_entries
-
-_LONGEST_QUESTION = 4000
 
 
 class Index:
@@ -36,9 +33,8 @@ class Index:
 
     def find(self, question: str, limit: int, catalog: str | None = None) -> list[Hit]:
         """The best `limit` tables, or with 0 all that have to do with the question."""
-        question = question.strip()[:_LONGEST_QUESTION].encode(errors="replace").decode()
-        if not question:
-            raise InputError("The question is empty. Say what data you are looking for.")
+        # A shell passes bytes that are not UTF-8 as surrogates, which the tokenizer refuses.
+        question = question.strip().encode(errors="replace").decode()
         corpus = self._corpus
         scope = corpus.catalogs.get(catalog) if catalog else range(len(corpus.keys))
         if not scope:

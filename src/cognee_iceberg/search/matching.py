@@ -1,21 +1,16 @@
 """How well each word of a question matches each table."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from math import log1p, sqrt
 
 import numpy as np
 
-from cognee_iceberg import embedding
-from cognee_iceberg.search.corpus import Corpus
-from cognee_iceberg.search.vectors import Floats, Ints
-from cognee_iceberg.search.vocabulary import Vocabulary
+from cognee_iceberg.search.corpus import Corpus, Postings
+from cognee_iceberg.search.vectors import Floats, Ints, cosines, meaning
+from cognee_iceberg.search.vocabulary import Senses, Vocabulary
 from cognee_iceberg.search.words import STOP_WORDS, is_english, keywords, phrase, term, words
-
-Senses = dict[str, float]
-"""The terms that a word may stand for, each from 0 to 1."""
 
 FIELDS = {"name": 1.0, "namespace": 0.7, "description": 0.8, "column": 0.9, "comment": 0.4}
 """What a match is worth, by where it is."""
@@ -34,8 +29,13 @@ _ASKING_TERMS = frozenset(
         """),
     )
 )
-_MOST_WORDS = 64
-_MOST_MEANINGS = 16
+_NORM = 1.3
+"""At 1 every question would weigh the same; above, one with more words is a little surer."""
+_LENIENCE = 0.7
+"""Below 1, a near match counts more towards a table's name."""
+_LONGEST_QUESTION = 200
+_MOST_WORDS = 48
+_MOST_MEANINGS = 12
 """Each word that is looked up by meaning costs a run of the model."""
 
 
@@ -56,84 +56,76 @@ class Matches:
 
 
 def match(corpus: Corpus, question: str, scope: range) -> Matches:
-    senses = _senses(corpus.vocabulary, question)
+    """Rarity is judged among the tables in `scope`."""
+    said = words(question)[:_LONGEST_QUESTION]
+    senses = _senses(corpus.vocabulary, said)
+    importance = np.array([ASKING if _asks(word) else 1 for word in senses], np.float32)
+    rows = np.repeat(np.arange(len(senses)), [len(found) for found in senses.values()])
+    terms = np.array([corpus.vocabulary.numbers[t] for s in senses.values() for t in s], np.intp)
+    values = np.array([value for found in senses.values() for value in found.values()], np.float32)
+
     total = len(corpus.keys)
-    strengths = np.zeros((len(senses), total), np.float32)
-    frequencies = np.zeros(len(senses), np.float32)
-    narrowness = (1 / (1 + corpus.column.lengths / WIDE)).astype(np.float32)
-    said: Senses = {}
-    for row, (word, found) in enumerate(senses.items()):
-        terms, values = _arrays(corpus.vocabulary, found)
-        present = np.zeros(total, np.float32)
-        for field, worth in FIELDS.items():
-            tables, matched = getattr(corpus, field).lookup(terms, values)
-            np.maximum.at(present, tables, matched)
-            if field in ("column", "comment"):
-                matched = matched * narrowness[tables]
-            np.maximum.at(strengths[row], tables, matched * worth)
-        frequencies[row] = np.square(present[scope.start : scope.stop]).sum()
-        _merge(said, {key: value * _importance(word) for key, value in found.items()})
+    narrowness = (1 / (1 + corpus.fields["column"].lengths / WIDE)).astype(np.float32)
+    present, strengths = np.zeros((2, len(senses), total), np.float32)
+    for field, worth in FIELDS.items():
+        tables, sense = corpus.fields[field].lookup(terms)
+        cells, matched = rows[sense] * total + tables, values[sense]
+        np.maximum.at(present.ravel(), cells, matched)
+        if field in ("column", "comment"):
+            matched *= narrowness[tables]
+        np.maximum.at(strengths.ravel(), cells, matched * worth)
 
-    importance = np.array([_importance(word) for word in senses], np.float32)
+    inside = np.s_[:, scope.start : scope.stop]
+    frequencies = np.einsum("wt,wt->w", present[inside], present[inside])
     weights = importance * np.log1p(len(scope) / (frequencies + 1))
-    best = strengths[:, scope.start : scope.stop].max(axis=1, initial=0)
-    weights /= np.power(weights * best, 1.3).sum() ** (1 / 1.3) + 1e-6
+    weights /= np.linalg.norm(weights * strengths[inside].max(axis=1), _NORM) + 1e-6
+    return Matches(
+        senses,
+        weights,
+        strengths,
+        _named(corpus.fields["name"], terms, values * importance[rows]),
+        _spelled_out(corpus, said, scope),
+        cosines(corpus.vectors, meaning(question)),
+    )
 
-    tables, matched = corpus.name.lookup(*_arrays(corpus.vocabulary, said))
-    named = np.bincount(tables, matched**0.7, total) / np.maximum(corpus.name.lengths, 1)
-    spelled_out = _spelled_out(corpus, question, scope)
-    # Not `@`, whose threads go on spinning after a product this small.
-    similarity = np.einsum("td,d->t", corpus.vectors, _meaning(question))
-    return Matches(senses, weights, strengths, named.astype(np.float32), spelled_out, similarity)
 
-
-def _senses(vocabulary: Vocabulary, question: str) -> dict[str, Senses]:
+def _senses(vocabulary: Vocabulary, said: Sequence[str]) -> dict[str, Senses]:
     forms: dict[str, str] = {}
-    for word in keywords(question):
-        if len(forms) < _MOST_WORDS:
+    for word in said:
+        if word not in STOP_WORDS and len(forms) < _MOST_WORDS:
             forms.setdefault(term(word), word)
     senses = {word: vocabulary.spelled_like(word) for word in forms.values()}
 
-    for pair in pairwise(words(question)):
+    for pair in pairwise(said):
         if (glued := phrase(pair)) in vocabulary.numbers and not glued.isdigit():
             for word in filter(None, (forms.get(term(word)) for word in pair)):
                 senses[word][glued] = 1.0
 
-    meant = [word for word in senses if is_english(word) and _importance(word) == 1]
-    if meant := meant[:_MOST_MEANINGS]:
-        meanings = np.array([_meaning(word) for word in meant])
-        for word, synonyms in zip(meant, vocabulary.synonyms(meanings), strict=True):
-            _merge(senses[word], synonyms)
+    meant = [word for word in senses if is_english(word) and not _asks(word)]
+    for word in meant[:_MOST_MEANINGS]:
+        for synonym, strength in vocabulary.synonyms(word).items():
+            senses[word][synonym] = max(strength, senses[word].get(synonym, 0))
     return senses
 
 
-def _spelled_out(corpus: Corpus, question: str, scope: range) -> Floats:
-    said = words(question)
+def _named(names: Postings, terms: Ints, values: Floats) -> Floats:
+    distinct, which = np.unique(terms, return_inverse=True)
+    best = np.zeros(len(distinct), np.float32)
+    np.maximum.at(best, which, values)
+    tables, sense = names.lookup(distinct)
+    said = np.bincount(tables, best[sense] ** _LENIENCE, len(names.lengths))
+    return (said / np.maximum(names.lengths, 1)).astype(np.float32)
+
+
+def _spelled_out(corpus: Corpus, said: Sequence[str], scope: range) -> Floats:
     runs = (said[at : at + size] for size in (1, 2, 3, 4) for at in range(len(said)))
-    found = np.zeros(len(corpus.keys), np.float32)
-    for name in dict.fromkeys(phrase(run) for run in runs if not STOP_WORDS.issuperset(run)):
-        if len(tables := corpus.with_phrase(name)):
-            holders = np.count_nonzero((tables >= scope.start) & (tables < scope.stop))
-            found[tables] += log1p(len(scope) / (holders + 1)) / log1p(len(scope))
-    found /= sqrt(len(keywords(question)) or 1)
-    return found
+    names = dict.fromkeys(phrase(run) for run in runs if not STOP_WORDS.issuperset(run))
+    tables, name = corpus.with_phrases(names)
+    holders = np.bincount(name, (tables >= scope.start) & (tables < scope.stop))
+    rarity = np.log1p(len(scope) / (holders + 1)) / log1p(len(scope))
+    length = sum(word not in STOP_WORDS for word in said) or 1
+    return np.bincount(tables, rarity[name] / sqrt(length), len(corpus.keys)).astype(np.float32)
 
 
-@lru_cache(maxsize=4096)
-def _meaning(text: str) -> Floats:
-    vector: Floats = embedding.embed([text])[0]
-    return vector
-
-
-def _importance(word: str) -> float:
-    return ASKING if term(word) in _ASKING_TERMS else 1.0
-
-
-def _merge(senses: Senses, more: Mapping[str, float]) -> None:
-    for key, value in more.items():
-        senses[key] = max(value, senses.get(key, 0))
-
-
-def _arrays(vocabulary: Vocabulary, senses: Senses) -> tuple[Ints, Floats]:
-    terms = np.array([vocabulary.numbers[key] for key in senses], np.intp)
-    return terms, np.array(list(senses.values()), np.float32)
+def _asks(word: str) -> bool:
+    return term(word) in _ASKING_TERMS

@@ -92,7 +92,7 @@ def own_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) ->
         "meaning": matches.similarity[tables],
         "named": matches.named[tables],
         "spelled_out": matches.spelled_out[tables],
-        "name_length": np.log1p(corpus.name.lengths[tables], dtype=np.float32),
+        "name_length": np.log1p(corpus.fields["name"].lengths[tables], dtype=np.float32),
         "link_count": np.log1p(_sum_linked(links, np.ones(len(tables), np.float32))),
         "namespace_rarity": weights @ (strengths**2 / (_group_sum(homes, strengths) + 0.2)),
         "words_with_links": weights @ np.maximum(strengths, _best_linked(links, strengths)),

@@ -1,14 +1,16 @@
 """Which of the index's terms a question's word may stand for, and how surely."""
 
-import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from os.path import commonprefix
 
 import numpy as np
 
-from cognee_iceberg.search.vectors import Floats, decode
+from cognee_iceberg.search.vectors import cosines, decode, meaning
 from cognee_iceberg.search.words import spelling, term
+
+Senses = dict[str, float]
+"""The terms that a word may stand for, each from 0 to 1."""
 
 INSIDE = 0.6
 """The word is part of a term: `subnet` of `subnetpools`, `Kunde` of `Kundennummer`."""
@@ -28,12 +30,12 @@ class Vocabulary:
         """`numbers` are by term, and `meanings` are vectors by word."""
         self.numbers = numbers
         self._lines = "\n" + "\n".join(numbers) + "\n"
-        words = sorted(word for word in meanings if term(word) in numbers)
-        self._word_terms = [term(word) for word in words]
-        self._vectors = decode([meanings[word] for word in words])
+        self._words = sorted(meanings)
+        self._rows = {word: row for row, word in enumerate(self._words)}
+        self._vectors = decode([meanings[word] for word in self._words])
 
-    def spelled_like(self, word: str) -> dict[str, float]:
-        found: dict[str, float] = {}
+    def spelled_like(self, word: str) -> Senses:
+        found: Senses = {}
         if not word.isdigit():
             found |= dict.fromkeys(self._parts(spelling(word)), PART)
             found |= dict.fromkeys(islice(self._compounds(word), _MOST_COMPOUNDS), INSIDE)
@@ -41,30 +43,37 @@ class Vocabulary:
             found[term(word)] = 1.0
         return found
 
-    def synonyms(self, meanings: Floats) -> Iterator[dict[str, float]]:
-        """For each word's vector, the terms in table names that mean much the same."""
-        for cosines in meanings @ self._vectors.T:
-            near = np.flatnonzero(cosines > _UNRELATED)
-            near = near[np.argsort(cosines[near], kind="stable")[-_MOST_SYNONYMS:]]
-            strengths = np.interp(cosines[near], (_UNRELATED, _SAME), (0, SYNONYM))
-            yield {self._word_terms[row]: float(s) for row, s in zip(near, strengths, strict=True)}
+    def synonyms(self, word: str) -> Senses:
+        """The terms in the names of tables and namespaces that mean much the same."""
+        row = self._rows.get(word)
+        closeness = cosines(self._vectors, meaning(word) if row is None else self._vectors[row])
+        near = np.flatnonzero(closeness > _UNRELATED)
+        near = near[np.argsort(closeness[near], kind="stable")[-_MOST_SYNONYMS:]]
+        strengths = np.interp(closeness[near], (_UNRELATED, _SAME), (0, SYNONYM)).tolist()
+        terms = (term(self._words[row]) for row in near.tolist())
+        return {t: s for t, s in zip(terms, strengths, strict=True) if t in self.numbers}
 
     def _parts(self, word: str) -> Iterator[str]:
         for cut in range(1, len(word)):
-            if _size(word[:cut]) >= 3 and word[:cut] in self.numbers:
-                yield word[:cut]
-            if _size(word[cut:]) >= 5 and term(word[cut:]) in self.numbers:
-                yield term(word[cut:])
+            start, end = word[:cut], word[cut:]
+            if start in self.numbers and _size(start) >= 3:
+                yield start
+            if _size(end) >= 5 and term(end) in self.numbers:
+                yield term(end)
 
     def _compounds(self, word: str) -> Iterator[str]:
         root = commonprefix([term(word), spelling(word)])  # noqa: RUF071
-        if _size(root) < 3:
-            return
-        # Three letters occur inside many words by chance, so they must begin a much longer one.
-        pattern = re.escape(root) if _size(root) > 3 else f"\n{re.escape(root)}(?=.{{4}}|[^ -~\n])"
-        for match in re.finditer(pattern, self._lines):
-            start = self._lines.rfind("\n", 0, match.end()) + 1
-            yield self._lines[start : self._lines.index("\n", match.end())]
+        if _size(root) > 3:
+            yield from self._containing(root)
+        elif _size(root) == 3:
+            # Three letters occur in many words by chance, so they must begin one twice as long.
+            yield from (found for found in self._containing(f"\n{root}") if _size(found) >= 6)
+
+    def _containing(self, text: str) -> Iterator[str]:
+        end = 0
+        while (at := self._lines.find(text, end)) >= 0:
+            end = self._lines.index("\n", at + 1)
+            yield self._lines[self._lines.rindex("\n", 0, at + 1) + 1 : end]
 
 
 def _size(text: str) -> int:

@@ -146,10 +146,10 @@ def words(store: "Store") -> list[Row]:
 
 
 def links(store: "Store", catalog: str) -> list[Row]:
-    """Source, target, column and confidence of each join, and, with no column, each view's read."""
+    """Source, target, confidence and column of each join, and, with no column, each view's read."""
     return store.db.rows(
-        "SELECT name, target, source_column, confidence FROM joins WHERE catalog = ?"
-        " UNION ALL SELECT reader, name, NULL, 1.0 FROM readers WHERE catalog = ?",
+        "SELECT name, target, confidence, source_column FROM joins WHERE catalog = ?"
+        " UNION ALL SELECT reader, name, 1.0, '' FROM readers WHERE catalog = ?",
         catalog,
         catalog,
     )
