@@ -245,9 +245,9 @@ def test_sqlglot_is_not_imported_until_a_view_needs_tracing():
     )
 
 
-TOKENS = """SELECT FROM WHERE JOIN ON USING ( ) , * . AS a c amount address city phones [ ] 0 = UNION
-    WITH LATERAL VIEW explode UNNEST sales.orders sales.customers VALUES GROUP BY ORDER 1
-    1e9 EXISTS NATURAL PIVOT FOR IN 'x' *** EXCEPT TABLE"""
+TOKENS = """SELECT FROM WHERE JOIN ON USING ( ) , * . AS a c amount address city phones
+    [ ] 0 = UNION WITH LATERAL VIEW explode UNNEST sales.orders sales.customers VALUES
+    GROUP BY ORDER 1 1e9 EXISTS NATURAL PIVOT FOR IN 'x' *** EXCEPT TABLE"""
 
 
 @settings(max_examples=300)

@@ -35,6 +35,13 @@ def test_impact_follows_the_data_and_marks_what_is_broken():
     )
 
 
+def test_a_diagram_too_large_for_mermaid_is_cut_and_says_so():
+    joins = [Join(ColumnRef(f"a.t{n}", "k"), ColumnRef("a.u", "k"), 0.9, "") for n in range(600)]
+    diagram = joins_diagram(joins)
+    assert diagram.count("-->") == 490
+    assert "110 more do not fit" in diagram
+
+
 @given(st.text(min_size=1) | st.text('"`<>[]{}|#;%&$*\\\n:a', min_size=1))
 def test_a_name_stays_inside_its_label(name):
     _, line = impact_diagram(name, None, []).splitlines()

@@ -10,6 +10,9 @@ from cognee_iceberg.render.phrases import clipped, plain
 
 _LONGEST_LINE = 120
 _COLUMNS_SHOWN = 6
+# By default Mermaid refuses a diagram with 500 edges or 50,000 characters.
+_MOST_ARROWS = 490
+_MOST_CHARACTERS = 48_000
 # Mermaid reads Markdown, HTML, icons (`fa:fa-x`), maths and its own directives inside labels.
 _SPECIAL = re.compile(
     r"[^\w .,=%]|(?<!\d)%|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?= )|(?<=www)\.|(?<=direction) "
@@ -18,33 +21,36 @@ _SPECIAL = re.compile(
 
 def joins_diagram(joins: Iterable[Join]) -> str:
     """An arrow from each referring table to the table it refers to, dotted for a guess."""
-    joins = list(joins)
-    ids = _ids(end.table for join in joins for end in (join.source, join.target))
-    lines = [f"{node}[{_label(name)}]" for name, node in ids.items()]
+    ids: dict[str, str] = {}
+    blocks = []
     for join in joins:
+        lines = []
+        for name in (join.source.table, join.target.table):
+            if name not in ids:
+                ids[name] = f"t{len(ids)}"
+                lines.append(f"{ids[name]}[{_label(name)}]")
         arrow = "-->" if join.confidence >= DEFAULT_CONFIDENCE else "-.->"
         label = _label(f"{join.source.column} = {join.target.column}", f"{join.confidence:.0%}")
-        lines.append(f"{ids[join.source.table]} {arrow}|{label}| {ids[join.target.table]}")
-    return _flowchart(lines or [f"none[{_label('No joins')}]"])
+        blocks.append(
+            [*lines, f"{ids[join.source.table]} {arrow}|{label}| {ids[join.target.table]}"]
+        )
+    return _flowchart(blocks or [[f"none[{_label('No joins')}]"]])
 
 
 def impact_diagram(table: str, column: str | None, dependents: Sequence[Dependent]) -> str:
     """Arrows in the direction that data flows, with broken views in red."""
-    ids = _ids([table, *(dependent.view for dependent in dependents)])
-    lines = [f"{ids[table]}[{_label(table, *filter(None, [column]))}]"]
+    ids = {name: f"t{n}" for n, name in enumerate([table, *(each.view for each in dependents)])}
+    blocks = [[f"t0[{_label(table, *filter(None, [column]))}]"]]
     for dependent in dependents:
         notes = [_columns(dependent.columns)] if dependent.columns else []
         notes += ["broken"] if dependent.broken else []
         node = ids[dependent.view]
-        lines.append(f"{node}({_label(dependent.view, *notes)})")
+        lines = [f"{node}({_label(dependent.view, *notes)})"]
         lines += [f"{ids[name]} --> {node}" for name in dependent.via if name in ids]
         if dependent.broken:
             lines.append(f"style {node} stroke:#d33,stroke-width:3px")
-    return _flowchart(lines)
-
-
-def _ids(names: Iterable[str]) -> dict[str, str]:
-    return {name: f"t{number}" for number, name in enumerate(dict.fromkeys(names))}
+        blocks.append(lines)
+    return _flowchart(blocks)
 
 
 def _columns(names: Sequence[str]) -> str:
@@ -58,5 +64,12 @@ def _label(*lines: str) -> str:
     return '"' + "<br>".join(escaped) + '"'
 
 
-def _flowchart(lines: list[str]) -> str:
-    return "flowchart LR\n" + "".join(f"    {line}\n" for line in lines)
+def _flowchart(blocks: list[list[str]]) -> str:
+    text, arrows = "flowchart LR\n", 0
+    for shown, block in enumerate(blocks):
+        more = "".join(f"    {line}\n" for line in block)
+        arrows += more.count("->")
+        if arrows > _MOST_ARROWS or len(text) + len(more) > _MOST_CHARACTERS:
+            return f"{text}    more[{_label(f'{len(blocks) - shown:,} more do not fit')}]\n"
+        text += more
+    return text

@@ -167,7 +167,7 @@ class ExpressionReader(ABC):
                 struct = self._column(path, scope)
                 found = struct.members or Relation(rest=struct.opaque())
             relation = found
-        self.spend(len(relation.columns))
+        self.spend(len(scope.sources) + len(relation.columns))
         dropped = {column.name.casefold() for column in star.args.get("except_") or ()}
         kept = tuple(c for c in relation.columns if c.name.casefold() not in dropped)
         return Relation(kept, relation.rest, relation.tables)

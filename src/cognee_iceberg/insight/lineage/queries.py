@@ -127,7 +127,7 @@ class QueryReader(ExpressionReader):
         left = scope.everything() if join.args.get("using") or join.method else UNKNOWN
         self._add(join.this, scope)
         right = Scope(sources=scope.sources[before:]).everything()
-        self.spend(len(left.columns) + len(right.columns))
+        self.spend(before + len(left.columns) + len(right.columns))
         names = [name.name for name in join.args.get("using") or ()]
         if join.method == "NATURAL":
             names = [column.name for column in left.columns if right.get(column.name)]
