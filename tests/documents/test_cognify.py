@@ -1,6 +1,7 @@
 """The document route through real dlt and real Cognee. Only the LLM is a stand-in."""
 
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.forge import Forge, append, table
-from cognee_iceberg.memory.source import iceberg_source
+from cognee_iceberg import forget, iceberg_source, sync
 from tests.support import stock_reader
 from tests.support.llm import ANSWER
 from tests.support.stock_reader import look
@@ -48,6 +49,10 @@ async def documents(dataset):
     return {data.system_metadata["external_id"]: data.id for data in found}
 
 
+async def node_names(dataset):
+    return {node.get("name") for node in (await look(dataset)).nodes}
+
+
 def staged(dataset):
     from cognee.infrastructure.databases.relational import get_relational_config
 
@@ -75,7 +80,7 @@ async def test_a_table_is_found_until_it_is_dropped(forge, dataset, llm, dlt_fol
     kind = cognee.SearchType.GRAPH_COMPLETION
     assert ANSWER in str(await cognee.search(question, query_type=kind, datasets=[dataset]))
     assert any("day(at)" in call.user for call in llm.calls if question in call.user)
-    names = {node.get("name") for node in (await look(dataset)).nodes}
+    names = await node_names(dataset)
     assert names >= {"lake.sales.orders.amount", "lake.hr.orders.amount"}
     assert names >= {"lake", "lake.hr", "iceberg:lake", "iceberg:lake.hr"}
 
@@ -87,7 +92,7 @@ async def test_a_table_is_found_until_it_is_dropped(forge, dataset, llm, dlt_fol
     assert memory.mentions("Gross price")
     assert not memory.mentions("Uniforms")
     assert not memory.mentions("hr.orders")
-    assert not {node.get("name") for node in memory.nodes} & {"lake.hr", "iceberg:lake.hr"}
+    assert not await node_names(dataset) & {"lake.hr", "iceberg:lake.hr"}
     assert not files_holding("hr.orders", dlt_folder)
 
     forge.drop("sales.orders")
@@ -142,6 +147,56 @@ async def test_catalogs_and_named_selections_share_a_dataset(forge, dataset, tmp
     assert memory.mentions("lake.ops.jobs.id")
     assert not memory.mentions("lake.sales.orders")
     assert not memory.mentions("hr.people")
+
+
+@pytest.mark.parametrize("first", ["exact", "documents"])
+async def test_both_routes_share_a_dataset(forge, dataset, llm, first):
+    async def exact():
+        assert (await sync("lake", properties=forge.properties, dataset=dataset)).complete
+
+    async def as_documents():
+        await ingest(source(forge), dataset)
+
+    async def held():
+        text = "\n".join((await look(dataset)).vectors)
+        cards = re.findall(r"Iceberg table (\S+) in catalog lake", text)
+        return set(cards), set(re.findall(r"# Iceberg table lake\.(\S+)", text))
+
+    both, kept = {"sales.a", "sales.b"}, {"sales.a"}
+    forge.put_all((name, table(ID)) for name in both)
+    for route in (exact, as_documents)[:: 1 if first == "exact" else -1]:
+        await route()
+    assert await held() == (both, both)
+    assert sum(call.extraction for call in llm.take()) == 2
+
+    forge.drop("sales.b")
+    await as_documents()
+    assert await held() == (both, kept)
+    await exact()
+    assert await held() == (kept, kept)
+    assert not (await look(dataset)).mentions("sales.b")
+
+    await forget("lake")
+    assert await held() == (set(), kept)
+
+
+async def test_while_the_llm_is_down_only_what_changed_lacks_its_entities(forge, dataset, llm):
+    """Cognee deletes a replaced document in `add`, before `cognify` has read the new one."""
+    forge.put_all((name, table(ID, commits=1)) for name in ("sales.busy", "sales.altered"))
+    await ingest(source(forge), dataset)
+    forge.put("sales.busy", append(forge.get("sales.busy")))
+    forge.put("sales.altered", {**forge.get("sales.altered"), "properties": {"owner": "ops"}})
+
+    llm.down = True
+    with pytest.raises(Exception, match="stand-in is down"):
+        await ingest(source(forge), dataset)
+    assert "lake.sales.busy.id" in await node_names(dataset)
+    assert "lake.sales.altered.id" not in await node_names(dataset)
+    assert (await look(dataset)).mentions("Owner: `ops`")
+
+    llm.down = False
+    await ingest(source(forge), dataset)
+    assert "lake.sales.altered.id" in await node_names(dataset)
 
 
 async def test_an_error_forgets_nothing(forge, dataset):

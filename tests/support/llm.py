@@ -8,6 +8,7 @@ import json
 import re
 import threading
 from dataclasses import dataclass
+from hashlib import shake_128
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -17,6 +18,7 @@ from tests.support.cognee_env import in_process_cognee
 ANSWER = "The stand-in has no opinion."
 
 _DOTTED = re.compile(r"\b[^\W\d]\w*(?:\.\w+){2,}")
+_DIMENSIONS = 64
 _BLANKS = {"array": [], "boolean": False, "integer": 0, "number": 0, "string": ""}
 
 
@@ -59,6 +61,17 @@ class StandInLLM(ThreadingHTTPServer):
             "LLM_API_KEY": "stand-in",
         }
 
+    @property
+    def embedder_environment(self) -> dict[str, str]:
+        """The settings for an embedder with a hosted model's window, and meaningless vectors."""
+        return {
+            "EMBEDDING_PROVIDER": "openai",
+            "EMBEDDING_MODEL": "openai/text-embedding-3-small",
+            "EMBEDDING_DIMENSIONS": str(_DIMENSIONS),
+            "EMBEDDING_ENDPOINT": self.environment["LLM_ENDPOINT"],
+            "EMBEDDING_API_KEY": "stand-in",
+        }
+
     def take(self) -> list[Call]:
         """The calls made since the last `take`."""
         calls, self.calls = self.calls, []
@@ -82,6 +95,8 @@ class _Completions(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.server.down:
             return self._reply(401, {"error": {"message": "The stand-in is down."}})
+        if self.path.endswith("/embeddings"):
+            return self._reply(200, _embeddings(request))
         said = {message["role"]: str(message["content"]) for message in request["messages"]}
         schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
         call = Call(said.get("system", ""), said.get("user", ""), schema)
@@ -100,6 +115,12 @@ class _Completions(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def _embeddings(request: dict) -> dict:
+    vectors = [shake_128(text.encode()).digest(_DIMENSIONS) for text in request["input"]]
+    data = [{"index": n, "embedding": list(map(float, v))} for n, v in enumerate(vectors)]
+    return {"data": data, "usage": {"prompt_tokens": 0, "total_tokens": 0}}
 
 
 def _content(call: Call) -> str:
