@@ -81,6 +81,7 @@ def test_an_unknown_name_offers_near_matches(yaml, rest, reader):
         "catalog:\n\tprod:\n\t\ttoken: plum-tree-77\n",
         "catalog: plum-tree-77\n",
         "- plum-tree-77\n",
+        "",
     ],
 )
 def test_a_broken_file_is_named_and_not_quoted(yaml, reader, text):

@@ -124,10 +124,9 @@ def test_filters_leave_other_tables_alone(catalog, properties, memory):
     assert memory.names() == ["sales.orders", "sales.refunds"]
 
 
-def test_only_the_catalog_says_what_is_gone(catalog, properties, reader, kind):
+def test_only_the_catalog_says_what_is_gone(catalog, properties, reader):
     lake = reader(**properties)
-    if kind != "seaweed":  # It keeps no properties of namespaces.
-        assert lake.list(everywhere).namespaces["sales",].description == "What we sold"
+    assert lake.list(everywhere).namespaces["sales",].description == "What we sold"
 
     assert lake.load(Entry(("sales", "nothing")), None) == "gone"
     assert lake.load(Entry(("nowhere", "orders")), None) == "gone"

@@ -92,6 +92,16 @@ def test_a_server_that_refuses_every_token_is_not_asked_for_one_per_table(guarde
     assert len(guarded.asked("/oauth/tokens")) <= 4
 
 
+def test_an_issued_token_or_a_secret_that_is_echoed_is_masked(guarded, oauth2, reader):
+    def echo(request):
+        said = f"{request.headers.get('authorization', '').removeprefix('Bearer')}, {SECRET}"
+        return request.method == "GET" and error(403, message=said)
+
+    guarded.intercept = echo
+    with pytest.raises(DeniedError, match=r"\*\*\*, \*\*\*"):
+        reader(**oauth2())
+
+
 def test_the_token_endpoint_is_retried_too(guarded, oauth2, reader):
     guarded.fail("/oauth/tokens", 503, times=2)
     assert len(reader(**oauth2()).list(everywhere).entries) == 100

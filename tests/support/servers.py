@@ -117,6 +117,10 @@ def seaweed_server():
         ]
         with running(command, folder, lambda: all(map(listening, ports.values()))):
             yield Seaweed(weed, ports)
+    for part in parts:  # It has no flag to keep these in its folder.
+        Path(f"/tmp/seaweedfs-{part}-grpc-{ports[f'{part}.port.grpc']}.sock").unlink(
+            missing_ok=True
+        )
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pyiceberg.io import FileIO, load_file_io
 from cognee_iceberg.catalogs.limits import check_size
 from cognee_iceberg.catalogs.retry import Patience, TransientError
 from cognee_iceberg.catalogs.settings import Settings
-from cognee_iceberg.errors import CatalogError, DeniedError, UnreachableError, UnreadableError
+from cognee_iceberg.errors import CatalogError, DeniedError, UnreadableError
 
 
 class Bucket:
@@ -31,8 +31,9 @@ class Bucket:
             if self._open is None:
                 try:
                     return self.read(location)
-                except (DeniedError, UnreachableError):
-                    self._open = bool(self._open)
+                except CatalogError as error:
+                    # Being told that a file has expired is being let in.
+                    self._open = self._open or isinstance(error, UnreadableError)
                     raise
         return self.read(location) if self._open else None
 

@@ -1,5 +1,6 @@
 """The Hive Metastore, through the Thrift calls that every version from 2.3 to 4 answers."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any, TypeVar
@@ -26,8 +27,13 @@ from cognee_iceberg.model import Identifier
 
 Result = TypeVar("Result")
 
+# Thrift logs each failed connection before it raises, which would say everything five times.
+logging.getLogger("thrift").addHandler(logging.NullHandler())
+
 _LISTERS = 4
 _BATCH = 100
+_CAPABLE = ttypes.ClientCapabilities([ttypes.ClientCapability.INSERT_ONLY_TABLES])
+"""Without this, Hive 3 refuses a whole batch if one insert-only Hive table is in it."""
 
 
 class HiveReader(MetastoreReader):
@@ -73,13 +79,13 @@ class HiveReader(MetastoreReader):
         ]
 
     def _tables(self, database: str, names: Sequence[str]) -> Sequence[Any]:
-        request = ttypes.GetTablesRequest(database, names)
+        request = ttypes.GetTablesRequest(database, names, _CAPABLE)
         return self._ask(lambda client: client.get_table_objects_by_name_req(request).tables) or ()
 
     def _look_up(self, identifier: Identifier) -> Pointer | Absent:
         if len(identifier) != 2:
             return "gone"
-        request = ttypes.GetTableRequest(*identifier)
+        request = ttypes.GetTableRequest(*identifier, _CAPABLE)
         table = self._ask(lambda client: client.get_table_req(request).table)
         return "gone" if table is None else _pointer(table) or "not_iceberg"
 

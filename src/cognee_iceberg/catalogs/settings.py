@@ -52,10 +52,11 @@ class Settings(dict[str, Any]):
         """Another party's words as one short line, without the secrets that they may echo."""
         text = str(problem) or type(problem).__name__
         plain = {key: value for key, value in self.items() if isinstance(value, str)}
+        plain["client-secret"] = plain.get("credential", "").partition(":")[2]
         for key, masked in mask_properties(plain).items():
             if masked != plain[key] and len(plain[key]) > 3:
                 text = text.replace(plain[key], masked)
-        return " ".join(mask_text(text).split())[:300].rstrip(".")
+        return " ".join(mask_text(text).split())[:300].rstrip(".?")
 
     def _positive(self, key: str, default: float) -> float:
         try:
@@ -127,10 +128,7 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ConfigError(
-            f"This catalog needs the {extra} extra ({error}). "
-            f"In a checkout of cognee-iceberg, run: pip install '.[{extra}]'"
-        ) from None
+        raise ConfigError.missing_extra("This catalog", extra) from error
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -154,13 +152,17 @@ def _configuration() -> tuple[str | None, dict[str, Mapping[str, Any]]]:
 
     try:
         config = Config()
-        default = config.get_default_catalog_name() if DEFAULT_CATALOG in config.config else None
+        default = config.get_default_catalog_name() if config.config.get(DEFAULT_CATALOG) else None
         names = config.get_known_catalogs()
         return default, {name: config.get_catalog_config(name) or {} for name in names}
     except Exception as error:
         # A YAML error quotes the lines around it, and those may hold a secret.
-        mark = getattr(error, "problem_mark", None)
-        problem = f"line {mark.line + 1} is not valid" if mark else Settings().explain(error)
+        if mark := getattr(error, "problem_mark", None):
+            problem = f"line {mark.line + 1} is not valid"
+        elif isinstance(error, AttributeError):
+            problem = "the file is empty, or has no keys at its top level"
+        else:
+            problem = Settings().explain(error)
         raise ConfigError(
             f"Cannot read pyiceberg's configuration ({_FILE}, PYICEBERG_*): {problem}. It is "
             "block-style YAML in UTF-8, with each catalog's properties under `catalog: NAME:`."

@@ -21,7 +21,8 @@ from cognee_iceberg.model import Identifier, Kind, fingerprint
 # A gateway, a lost warehouse and a lost metadata file all answer 404 too. Only these types of
 # error, however a server spells them, are the catalog's word that the thing itself is gone.
 _GONE = re.compile(r"(?i)no_?such_?(tab|view|namespace)|(table|view|namespace|entity)_?not_?found")
-_UNSUPPORTED = (400, 405, 406, 501)
+_NO_CHILDREN = (400, 404, 405, 406, 501)
+"""The parent was just dropped, or the catalog has one level and refuses the question."""
 _STORAGE_KEYS = ("s3.", "client.", "gcs.", "adls.", "hdfs.", "py-io-impl")
 
 
@@ -95,8 +96,7 @@ class RestReader:
             return None
         found = self._namespaces(
             self._separator.join(namespace),
-            # This is how catalogs with a single level of namespaces refuse the question.
-            lambda reply: reply.status in _UNSUPPORTED or _gone(reply),
+            lambda reply: reply.status in _NO_CHILDREN,
         )
         self._ignores_parent |= found == self._top
         return found

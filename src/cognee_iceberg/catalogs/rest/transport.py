@@ -26,12 +26,13 @@ from cognee_iceberg.errors import (
     UnreachableError,
     UnreadableError,
 )
-from cognee_iceberg.model import Value
+from cognee_iceberg.model import MASK, Value
 from cognee_iceberg.version import __version__
 
 Shape = TypeVar("Shape")
 
 _TRANSIENT = {408, 429, 500, 502, 503, 504}
+_SHORTEST_TOKEN = 8
 _HEADERS = {
     "Accept": "application/json",
     "Accept-Encoding": "gzip",
@@ -87,7 +88,7 @@ class Transport:
                 headers=_HEADERS | headers,
                 preload_content=False,
             )
-            reply = Reply(response.status, _read(response), response.headers.get("ETag"))
+            body = _read(response)
         except HTTPError as error:
             cause = self._settings.explain(error.__cause__ or error)
             if isinstance(error, SSLError) and "EOF" not in cause:
@@ -100,6 +101,10 @@ class Transport:
             ) from None
         except ValueError:
             raise UnreadableError("A token or header has a character that HTTP forbids.") from None
+        token = headers.get("Authorization", "").partition(" ")[2]
+        if response.status >= 400 and len(token) >= _SHORTEST_TOKEN:
+            body = body.replace(token.encode(), MASK.encode())  # Some servers echo it.
+        reply = Reply(response.status, body, response.headers.get("ETag"))
         if reply.status in _TRANSIENT:
             raise TransientError(f"{self._describe(reply)} Try again later.", _wait(response))
         return reply
