@@ -77,6 +77,8 @@ class Corpus:
                 blobs.append(blob)
             self.catalogs[catalog] = range(start, len(self.keys))
         self.vectors = decode(blobs)
+        self.embedded = any(blob is not BLANK for blob in blobs)
+        """False where no sync could load the model. Then neither does a search."""
         self.links = self._links(store)
 
         homes = _numbering()

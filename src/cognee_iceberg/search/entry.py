@@ -68,8 +68,9 @@ def name_words(table: Table) -> set[str]:
 
 @lru_cache(maxsize=1 << 14)
 def last_phrase(name: str) -> str:
-    """The last part of a dotted name, as one term."""
-    return phrase(words(name.rpartition(".")[2]))
+    """The last part of a dotted name, as one term. One with no words stands as it is."""
+    part = name.rpartition(".")[2]
+    return phrase(words(part) or part.split())
 
 
 def digest(text: str) -> str:

@@ -23,7 +23,7 @@ def exact_matches(corpus: Corpus, question: str, scope: range) -> dict[int, Exac
         if _ends(name.lower(), folded):
             found[table] = Exact(3 + _ends(name, question) + (name == question), "has this name")
         elif "." not in question and last_phrase(name) == phrase:
-            found[table] = Exact(2, "has this name")
+            found[table] = Exact(2, "has nearly this name")
         elif column := _column(corpus.entries[table].columns, folded):
             found[table] = Exact(1, "has a column of this name", column)
     return found

@@ -78,7 +78,7 @@ class Explainer:
         ):
             worth = self._worth(terms)
             if new := sorted(worth.keys() - told, key=lambda word: (-worth[word], word)):
-                yield f"{subject} {', '.join(new[:_MOST_WORDS])}"
+                yield f"{subject} {', '.join(self._said(w, terms) for w in new[:_MOST_WORDS])}"
                 told.update(new)
         if not told and self._matches.similarity[table] >= _SIMILAR:
             yield "similar in meaning"
@@ -104,6 +104,12 @@ class Explainer:
         """By word of the question, its best match among these terms."""
         pairs = [pair for term in self._words.keys() & terms.split() for pair in self._words[term]]
         return dict(sorted(pairs))
+
+    def _said(self, word: str, terms: str) -> str:
+        literal = any(
+            v == 1 and f" {t} " in f" {terms} " for t, v in self._matches.senses[word].items()
+        )
+        return word if literal else f"{word} (loosely)"
 
     def _name(self, at: int) -> str:
         return self._corpus.keys[self._tables[at]][1]

@@ -85,7 +85,9 @@ def match(corpus: Corpus, question: str, scope: range) -> Matches:
         strengths,
         _named(corpus.fields["name"], terms, values * importance[rows]),
         _spelled_out(corpus, said, scope),
-        cosines(corpus.vectors, meaning(question)),
+        cosines(corpus.vectors, meaning(question))
+        if corpus.embedded
+        else np.zeros(total, np.float32),
     )
 
 

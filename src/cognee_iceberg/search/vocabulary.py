@@ -6,6 +6,7 @@ from os.path import commonprefix
 
 import numpy as np
 
+from cognee_iceberg.embedding import count_tokens
 from cognee_iceberg.search.vectors import cosines, decode, meaning
 from cognee_iceberg.search.words import spelling, term
 
@@ -21,6 +22,8 @@ SYNONYM = 0.9
 
 _UNRELATED, _SAME = 0.4, 0.8
 """The cosines between which two words go from unrelated to interchangeable."""
+_MOST_TOKENS = 4
+"""Two pieces and two markers. The model likens a word of more pieces to others by sound alone."""
 _MOST_SYNONYMS = 30
 _MOST_COMPOUNDS = 200
 
@@ -45,6 +48,8 @@ class Vocabulary:
 
     def synonyms(self, word: str) -> Senses:
         """The terms in the names of tables and namespaces that mean much the same."""
+        if not self._words or count_tokens([word])[0] > _MOST_TOKENS:
+            return {}
         row = self._rows.get(word)
         closeness = cosines(self._vectors, meaning(word) if row is None else self._vectors[row])
         near = np.flatnonzero(closeness > _UNRELATED)

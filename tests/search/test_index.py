@@ -1,0 +1,172 @@
+"""Keeping the index in step with the catalog, at the cost of what changed."""
+
+import asyncio
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.forge import Forge, append, evolve, fields, table
+from cognee_iceberg import Lakehouse, embedding, forget, sync
+from cognee_iceberg.errors import EmbedderError
+from cognee_iceberg.search import corpus, entry, index, update
+from cognee_iceberg.search.vectors import table_vectors
+from cognee_iceberg.store import Store
+
+
+def index_bytes(home):
+    """All that the index's tables hold."""
+    with closing(sqlite3.connect(home / "store.db")) as db:
+        found = db.execute("SELECT tbl_name FROM sqlite_master WHERE name LIKE 'search%'")
+        return repr([db.execute(f"SELECT * FROM {name}").fetchall() for (name,) in set(found)])
+
+
+async def test_no_text_is_embedded_twice(shop, synced, embedded, tmp_path):
+    assert (await synced()).embedded == len(embedded) > 0
+
+    shop.put("sales.orders", append(shop.get("sales.orders")))
+    assert (await synced()).embedded == 0
+
+    retyped = fields([("k1", "string", "Now in Kelvin")])
+    shop.put("ops.t_0017", evolve(shop.get("ops.t_0017"), retyped))
+    assert (await synced()).embedded == 0
+    assert Lakehouse().find("kelvin")[0].name == "ops.t_0017"
+
+    copy = Forge(tmp_path / "copy", "copy")
+    copy.put("hr.absences", shop.get("hr.absences"))
+    assert (await synced(copy)).embedded == 0
+
+    shop.rename("hr.absences", "sales.absences")
+    assert (await synced()).embedded == 1
+    assert len(embedded) == len(set(embedded))
+
+
+async def test_an_unchanged_index_loads_neither_numpy_nor_the_model(shop, synced, home):
+    await synced()
+    code = """if True:
+        import sys, pathlib
+        from cognee_iceberg.search.update import update_index
+        from cognee_iceberg.store import Store
+        print(update_index(Store.open(pathlib.Path(sys.argv[1])), "lake", print))
+        print(*{"numpy", "onnxruntime", "tokenizers"} & sys.modules.keys())"""
+
+    output = subprocess.check_output([sys.executable, "-c", code, home / "store.db"], text=True)
+
+    assert output.split() == ["0"]
+
+
+@pytest.mark.parametrize("how", ["drop", "forget"])
+async def test_a_departed_table_leaves_nothing(shop, synced, home, how):
+    await synced()
+    lakehouse = Lakehouse()
+    assert lakehouse.find("absences")[0].name == "hr.absences"
+    assert "absenc" in index_bytes(home)
+
+    if how == "drop":
+        shop.drop("hr.absences")
+        await synced()
+    else:
+        await forget("lake", "hr.absences")
+
+    assert "hr.absences" not in repr(lakehouse.find("absences of employees"))
+    assert "absenc" not in index_bytes(home)
+
+
+async def test_an_interrupted_index_answers_and_then_resumes(forge, synced, embedded, names):
+    forge.put_all((f"logs.t{n:03}", table([("line", "string")])) for n in range(500))
+    forge.put("zoo.penguins", table([("flipper_length", "int")]))
+    embed = embedding.embed
+
+    def fail_on_the_second_batch(texts):
+        if embedded:
+            raise EmbedderError("gone")
+        return embed(texts)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(embedding, "embed", fail_on_the_second_batch)
+        assert (await synced()).behind == ["gone"]
+
+    assert names("length of flippers")[0] == "zoo.penguins"
+    assert (await synced()).embedded == len(["zoo", "penguins", "the table's summary"])
+
+
+async def test_another_models_vectors_are_never_used(shop, synced, home, monkeypatch, names):
+    first = await synced()
+    monkeypatch.setattr(entry, "MODEL", "another model of the same width")
+    for module in (corpus, index, update):
+        monkeypatch.setattr(module, "RECIPE", "its recipe")
+
+    with Store.open(home / "store.db") as store:
+        assert not corpus.Corpus(store).vectors.any()
+    assert names("our clients") == []
+    assert names("the salary")[0] == "hr.employees"
+
+    assert (await synced()).embedded == first.embedded
+    assert names("our clients")[0] == "sales.customers"
+
+
+async def test_a_data_commit_does_not_make_readers_load_again(shop, synced, monkeypatch):
+    await synced()
+    lakehouse = Lakehouse()
+    before = lakehouse.find("orders")
+    monkeypatch.delattr(index, "Corpus")
+
+    shop.put("sales.orders", append(shop.get("sales.orders")))
+    assert (await synced()).updated == 1
+
+    assert lakehouse.find("orders") == before
+
+
+async def test_a_tables_vector_is_that_of_its_summary(shop, synced, home):
+    await synced()
+
+    with Store.open(home / "store.db") as store:
+        [orders] = store.tables("lake", ["sales.orders"])
+        vectors = table_vectors(store, "lake", ["sales.orders", "sales.absent"])
+
+    assert list(vectors) == ["sales.orders"]
+    assert np.allclose(vectors["sales.orders"], embedding.embed([entry.summary(orders)]), atol=1e-3)
+
+
+@pytest.mark.server
+async def test_postgresql_ranks_as_sqlite_does(shop, synced, postgres_url):
+    for _ in range(2):
+        await synced()
+        await synced(store=postgres_url)
+        question = "Which brands do clients in each city buy?"
+        assert Lakehouse(store=postgres_url).find(question) == Lakehouse().find(question) != []
+        shop.drop("sales.lines")
+
+
+NAMES = st.sampled_from(["shop.orders", "shop.customers", "shop.clients", "hr.staff", "hr.orders"])
+COLUMNS = st.lists(
+    st.sampled_from(["id", "order_id", "customer_id", "total", "client_name"]), unique=True
+)
+
+
+@settings(max_examples=15)
+@given(steps=st.lists(st.dictionaries(NAMES, COLUMNS, min_size=1), min_size=2, max_size=4))
+def test_many_syncs_rank_as_one_would(steps, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("steps")
+    lake, watching = Forge(folder), Lakehouse(folder / "often")
+
+    def run(home):
+        asyncio.run(sync("lake", properties=lake.properties, home=folder / home, cognee=False))
+
+    for step in steps:
+        for name, columns in step.items():
+            if columns:
+                lake.put(name, table([(column, "long") for column in columns], seed=name))
+            else:
+                lake.drop(name)
+        run("often")
+        watching.find("orders")
+    run("once")
+
+    for question in ("total orders of each client", "employees", "customer_id"):
+        assert watching.find(question) == Lakehouse(folder / "once").find(question)
