@@ -28,6 +28,7 @@ def joins(*tables):
         ("person_id", "people", "id name", "id"),
         ("device_uuid", "devices", "id uuid", "uuid"),
         ("country", "countries", "code name", "code"),
+        ("origin_airport", "airports", "code name", "code"),
         ("method_id", "payment_methods", "id name", "id"),
         ("owner_id", "users", "id name", "id"),
         ("status_id", "statuses", "id label", "id"),
@@ -42,6 +43,11 @@ def test_columns_that_merely_share_a_name_are_not_joined():
     columns = "id:long name code status created_at:timestamp amount:double external_user_id"
     names = ("users", "invoices", "names", "amounts")
     assert joins(*(table(f"a.{name}", columns, key="id") for name in names)) == {}
+
+
+def test_tables_keyed_by_tenant_and_id_are_not_joined_on_that():
+    tables = [table(f"a.{name}", "tenant_id id", key="tenant_id id") for name in ("cars", "pets")]
+    assert joins(*tables, table("a.logs", "id tenant_id")) == {}
 
 
 def test_nested_fields_and_lists_refer_too():

@@ -28,7 +28,7 @@ def choose(source: Profile, nearby: Neighbourhood, catalog: Directory) -> list[C
         mention = source.mentions and source.mentions.get(column.name)
         is_role = column.stem and column.stem[-1] in clues.ROLE_ENDINGS
         is_key = column.marker and column.stem
-        if not (mention or is_role or is_key or column.spelling in nearby.bare_names):
+        if not (mention or is_role or is_key or column.bare in nearby.bare_names):
             continue
         found: list[Candidate] = []
         if mention:
@@ -76,8 +76,9 @@ def _score(source: Profile, column: Field, candidate: Candidate) -> float:
     table, score = candidate.table, candidate.trust
     if table is source and candidate.column == column:
         return 0.0
-    if column is source.key and candidate.clue is not Clue.COMMENT:
-        score *= _yields(source, column, candidate)
+    is_own_key = column is source.key and candidate.clue is not Clue.COMMENT
+    if is_own_key and not _yields(source, column, candidate):
+        return 0.0
     if column.family != candidate.column.family:
         score *= 0.8 if column.marker else 0.7
     if table.is_view:
@@ -88,18 +89,18 @@ def _score(source: Profile, column: Field, candidate: Candidate) -> float:
     return score
 
 
-def _yields(source: Profile, key: Field, candidate: Candidate) -> float:
+def _yields(source: Profile, key: Field, candidate: Candidate) -> bool:
     """A table's own key refers to another table only if that has the better claim to its name."""
     table = candidate.table
     if source.ownership >= 0.9 and not source.is_view:
-        return 0.0
+        return False
     if table.namespace != source.namespace:
-        return 1.0 if source.ownership < 0.6 or source.is_view else 0.0
+        return source.ownership < 0.6 or source.is_view
     if candidate.clue is Clue.INHERITED or "".join(table.noun) == "".join(key.stem):
-        return 1.0
+        return True
     if candidate.column.spelling == key.spelling:
-        return 1.0 if table.claim > source.claim else 0.0
-    return 1.0 if source.ownership < 0.6 else 0.0
+        return table.claim > source.claim
+    return source.ownership < 0.6
 
 
 def _composites(
@@ -112,7 +113,8 @@ def _composites(
         table
         for spelling in own
         for table in nearby.by_key_part.find(spelling)
-        if all(part.spelling in own for part in table.declared)
+        # Every table has an `id`, so having one proves nothing.
+        if all(part.stem and part.spelling in own for part in table.declared)
         and table is not source
         and (
             len(table.declared) != len(own_key)
@@ -133,6 +135,6 @@ def _composites(
     if all(taken) or not (table.key or any(column.marker for column in columns)):
         return
     for column, part, elsewhere in zip(columns, table.declared, taken, strict=True):
-        if not elsewhere and column.stem:
+        if not elsewhere:
             score = 0.75 if table.key else 0.45
             yield Choice(column, Candidate(table, part, score, Clue.COMPOSITE), score)

@@ -43,13 +43,14 @@ class Candidate(Value, frozen=True):
 
 def by_bare_name(source: Profile, column: Field, nearby: Neighbourhood) -> Iterator[Candidate]:
     """A name such as `country`, which could as well hold a plain value."""
-    name = column.spelling
+    name = column.bare
     for table in nearby.by_key.find(name):
         if table.key and table is not source:
             yield Candidate(table, table.key, 0.25 + 0.67 * table.ownership, Clue.SAME_NAME)
     for table in nearby.by_key.find(name + "id"):
         if table.key and table is not source and table.key.family == column.family:
-            yield Candidate(table, table.key, 0.55, Clue.SAME_NAME)
+            trust = 0.55 if table.declared or table.ownership else 0.35
+            yield Candidate(table, table.key, trust, Clue.SAME_NAME)
     for table in nearby.by_noun.find(name):
         if table is source or not table.key or column.family == "time":
             continue
@@ -96,7 +97,8 @@ def _named(source: Profile, column: Field, name: str, nearby: Neighbourhood) -> 
             trust = 0.96 + 0.01 * min(len(table.noun), 2)
             found.append(Candidate(table, table.key, trust, Clue.INHERITED))
         elif table.ownership or table.substance:
-            least = 0.58 if table.declared else 0.52
+            # A first column that its table is not named after is as often a reference as a key.
+            least = 0.58 if table.declared else 0.52 if table.ownership else 0.45
             trust = least + (0.95 - least) * table.ownership**2
             found.append(Candidate(table, table.key, trust, Clue.SAME_NAME))
     for table in nearby.by_noun.find(name):

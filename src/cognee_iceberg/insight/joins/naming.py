@@ -21,6 +21,7 @@ _WHOLE_WORDS = vocabulary(
 _TABLE_AFFIXES = vocabulary(
     "dim dimension fact fct tbl tb table ref lkp lookup stg staging raw src vw v d f t all"
 )
+_SIDES = vocabulary("from to source target origin destination dest home away")
 _MAIN = vocabulary("header master main")
 _LINKS = ("mapping", "binding", "association", "assoc", "xref", "junction")
 _FAMILIES: tuple[tuple[Family, re.Pattern[str]], ...] = (
@@ -40,6 +41,8 @@ class Field(Value, frozen=True):
     """Empty if the name has none."""
     spelling: str
     """The stem and marker run together, which is equal for `StoreID` and `store_id`."""
+    bare: str
+    """The spelling without a side: `airport` for `origin_airport`."""
 
 
 @lru_cache(maxsize=1 << 16)
@@ -70,7 +73,9 @@ def field(name: str, type: str, prefixed: bool) -> Field | None:
     family = _family(type)
     if family == "other" and marker not in SURROGATES:
         return None
-    return Field(name, family, stem[-8:], marker, "".join(stem) + marker)
+    spelling = "".join(stem) + marker
+    bare = spelling.removeprefix(stem[0]) if len(stem) > 1 and stem[0] in _SIDES else spelling
+    return Field(name, family, stem[-8:], marker, spelling, bare)
 
 
 @lru_cache(maxsize=256)

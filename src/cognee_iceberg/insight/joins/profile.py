@@ -72,7 +72,9 @@ def profile(table: Table) -> Profile:
     key = stated[0] if len(stated) == 1 else _guess_key(stated or fields, rows, bool(stated))
     ownership = 0.0 if not key else kinship(key.stem, rows) if key.stem else 1.0
     substance = len(columns) - sum(f.marker in SURROGATES or f is key for f in fields)
-    if ownership < 0.8 and is_link(rows):
+    # `product_vendors` opens with a `product_id` and a `vendor_id`, and owns neither.
+    pairs = not stated and ownership <= 0.5 and _names_the_end(fields[1:2], rows)
+    if pairs or (ownership < 0.8 and is_link(rows)):
         ownership, substance = 0.0, 0
     return Profile(
         name=table.name,
@@ -93,6 +95,10 @@ def _share_a_prefix(columns: tuple[Column, ...]) -> bool:
         return False
     prefix = columns[0].name[: columns[0].name.find("_", 1, 5) + 1]
     return bool(prefix) and all(column.name.startswith(prefix) for column in columns)
+
+
+def _names_the_end(fields: list[Field], rows: Words) -> bool:
+    return any(each.marker in SURROGATES and each.stem[-1:] == rows[-1:] for each in fields)
 
 
 def _guess_key(fields: list[Field], rows: Words, composite: bool) -> Field | None:
