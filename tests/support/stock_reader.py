@@ -29,6 +29,26 @@ class Reading:
         """Whether the text is anywhere in the graph or the vectors."""
         return text in json.dumps([self.nodes, self.edges, self.vectors], ensure_ascii=False)
 
+    def links(self, relationship: str) -> set[tuple[str, str]]:
+        """The names at both ends of each such edge."""
+        names = {node["id"]: node.get("name") for node in self.nodes}
+        return {(names[edge[0]], names[edge[1]]) for edge in self.edges if edge[2] == relationship}
+
+    def named(self, type_: str) -> dict[str, dict]:
+        return {node["name"]: node for node in self.nodes if node["type"] == type_}
+
+    def content(self) -> tuple[list[str], ...]:
+        """Nodes, edges and vectors without their ids, to compare one dataset with another."""
+        nodes = {
+            node["id"]: str(sorted(item for item in node.items() if not item[0].endswith("id")))
+            for node in self.nodes
+        }
+        edges = [
+            f"{nodes[source]} {relationship} {nodes[target]} {properties.get('confidence')}"
+            for source, target, relationship, properties in self.edges
+        ]
+        return sorted(nodes.values()), sorted(edges), sorted(self.vectors)
+
 
 def read(env: Mapping[str, str], dataset: str, questions: Sequence[str] = ()) -> Reading:
     command = [sys.executable, "-P", __file__, dataset, *questions]

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import runpy
+import warnings
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -69,6 +70,7 @@ def configure(home: Path, *, host: bool = False, create: bool = False) -> None:
         if settings.get("EMBEDDING_MODEL") == local_model.NAME:
             _go_offline(folder / "models")
     os.environ.update(defaults | dict(os.environ) | settings)
+    warnings.filterwarnings("ignore", module=r"cognee\.")
 
 
 def environment(home: Path, *, host: bool = False) -> Settings:
