@@ -79,6 +79,7 @@ class Corpus:
         self.vectors = decode(blobs)
         self.embedded = any(blob is not BLANK for blob in blobs)
         """False where no sync could load the model. Then neither does a search."""
+        del blobs
         self.links = self._links(store)
 
         homes = _numbering()

@@ -35,7 +35,7 @@ _LENIENCE = 0.7
 """Below 1, a near match counts more towards a table's name."""
 _LONGEST_QUESTION = 200
 _MOST_WORDS = 48
-_MOST_MEANINGS = 12
+_MOST_MEANINGS = 8
 """Each word that is looked up by meaning costs a run of the model."""
 
 

@@ -85,6 +85,7 @@ def shortlist(corpus: Corpus, matches: Matches, scope: range, size: int) -> Ints
 
 
 def own_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) -> Signals:
+    """What can be said of each table before any is known to be likely."""
     weights, strengths = matches.weights, matches.strengths[:, tables]
     homes = corpus.namespaces[tables]
     return {
@@ -93,7 +94,9 @@ def own_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) ->
         "named": matches.named[tables],
         "spelled_out": matches.spelled_out[tables],
         "name_length": np.log1p(corpus.fields["name"].lengths[tables], dtype=np.float32),
+        # Offsets the other link signals, which a table that joins everything gets by chance.
         "link_count": np.log1p(_sum_linked(links, np.ones(len(tables), np.float32))),
+        # A word that few tables of a namespace have tells which of them is meant.
         "namespace_rarity": weights @ (strengths**2 / (_group_sum(homes, strengths) + 0.2)),
         "words_with_links": weights @ np.maximum(strengths, _best_linked(links, strengths)),
         "namespace_words": weights @ _best_in_group(homes, strengths),
@@ -105,20 +108,21 @@ def own_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) ->
 def context_signals(
     corpus: Corpus, matches: Matches, tables: Ints, links: Links, about: Floats
 ) -> Signals:
+    """How each table stands to the likely ones. `about` is the chance that each is the subject."""
     strengths, named = matches.strengths[:, tables], matches.named[tables]
     # Each word shares one vote among the likely tables, so a word that only one has lifts that one.
     claims = strengths**3 * about
     shares = claims / (claims.sum(axis=1, keepdims=True) + 0.02)
     votes = (matches.weights * strengths.max(axis=1)) @ shares
     referred = np.bincount(links.targets, about[links.sources] * links.confidences, len(tables))
-    namespace = np.log1p(_group_sum(corpus.namespaces[tables], about[None])[0] / 0.003)
+    namespace = _log(_group_sum(corpus.namespaces[tables], about[None])[0], 0.003)
     # The products of each two linked tables' chances, from the square of their sum.
     linked = _sum_linked(links, about)
     between = np.maximum(linked**2 - _sum_linked(links, about, power=2), 0)
     return {
-        "link_between_likely": np.log1p(between / 0.003),
-        "votes": np.log1p(votes / 0.02),
-        "link_from_likely": np.log1p(referred / 0.01, dtype=np.float32),
+        "link_between_likely": _log(between, 0.003),
+        "votes": _log(votes, 0.02),
+        "link_from_likely": _log(referred.astype(np.float32), 0.01),
         "link_to_named": _best_linked(links, named[None])[0],
         "namespace_likely": namespace,
         "namespace_likely_and_named": namespace * named,
@@ -128,6 +132,11 @@ def context_signals(
 def _weighted(signals: Signals, weights: Mapping[str, float]) -> Floats:
     total: Floats = np.sum([signals[name] * weight for name, weight in weights.items()], axis=0)
     return total
+
+
+def _log(chances: Floats, floor: float) -> Floats:
+    """On the scale of a score, where all chances below `floor` are much the same."""
+    return np.log1p(chances / floor, dtype=np.float32)
 
 
 def _softmax(scores: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The search index's rows: one entry a table, and one vector for each word that names a table."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from cognee_iceberg.model import Value
@@ -124,10 +124,10 @@ def state(store: "Store", recipe: str) -> list[Row]:
     return sorted(store.db.rows(sql, recipe))
 
 
-def entries(store: "Store", catalog: str, recipe: str) -> list[Row]:
-    """The name, vector and body of each current entry."""
+def entries(store: "Store", catalog: str, recipe: str) -> Iterator[Row]:
+    """The name, vector and body of each current entry, one at a time because they are large."""
     sql = f"SELECT t.name, vector, body FROM {_CURRENT} WHERE t.catalog = ?"
-    return store.db.rows(sql, recipe, catalog)
+    yield from store.db.execute(sql, (recipe, catalog))
 
 
 def vectors_of(store: "Store", catalog: str, recipe: str, names: Iterable[str]) -> dict[str, bytes]:
