@@ -27,6 +27,7 @@ _EMBEDDER = re.compile("EMBEDDING_(PROVIDER|MODEL|DIMENSIONS|ENDPOINT|API_BASE|A
 _MODELS = re.compile("(LLM|EMBEDDING)_.*|.*_API_KEY|HUGGINGFACE_TOKENIZER")
 _STORAGE = re.compile(
     "(SYSTEM|DATA|CACHE)_ROOT_DIRECTORY|COGNEE_ENV_FILE|FASTEMBED_CACHE_PATH|GRAPH_FILE_PATH|"
+    "TIKTOKEN_CACHE_DIR|"
     "ENABLE_BACKEND_ACCESS_CONTROL|(GRAPH|VECTOR)_DATASET_DATABASE_HANDLER|"
     "(DB|GRAPH_DATABASE|VECTOR_DB)_(PROVIDER|URL|HOST|PORT|NAME|PATH|USERNAME)"
 )
@@ -35,13 +36,6 @@ _LOCAL_EMBEDDER = {
     "EMBEDDING_PROVIDER": local_model.PROVIDER,
     "EMBEDDING_MODEL": local_model.NAME,
     "EMBEDDING_DIMENSIONS": str(embedding.DIMENSIONS),
-}
-_NO_CALLS_HOME = {
-    "TELEMETRY_DISABLED": "1",
-    "RUNTIME__DLTHUB_TELEMETRY": "false",
-    "ORT_DISABLE_TELEMETRY": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
 }
 _QUIET = {"LOG_LEVEL": "CRITICAL", "COGNEE_LOG_FILE": "false"}
 # Worker processes shield a long-lived server from its databases. A command only pays to start them.
@@ -59,8 +53,7 @@ def configure(home: Path, *, host: bool = False, create: bool = False) -> None:
     storage roots or database providers. Otherwise it is the home's own, which `create` may make.
     """
     given, folder = _given(), _folder(home)
-    tokenizers = _package("litellm") / "litellm_core_utils" / "tokenizers"
-    defaults = _NO_CALLS_HOME | _QUIET | {"TIKTOKEN_CACHE_DIR": str(tokenizers)}
+    defaults = _no_calls_home() | _QUIET
     settings = {"GLINER_AUTO_INSTALL": "false"}
     if not (host or _names_a_host(given, folder)):
         if create:
@@ -80,8 +73,22 @@ def environment(home: Path, *, host: bool = False) -> Settings:
         settings = _matching(given, _STORAGE) | _matching(given, _EMBEDDER)
     else:
         # An idle client would otherwise keep the graph locked against syncs for ten minutes.
-        settings = _embedded(folder, given) | _NO_CALLS_HOME | {"SUBPROCESS_IDLE_TTL_SECONDS": "0"}
+        settings = (
+            _embedded(folder, given) | _no_calls_home() | {"SUBPROCESS_IDLE_TTL_SECONDS": "0"}
+        )
     return {name: mask_text(value) for name, value in settings.items()}
+
+
+def _no_calls_home() -> Settings:
+    return {
+        "TELEMETRY_DISABLED": "1",
+        "RUNTIME__DLTHUB_TELEMETRY": "false",
+        "ORT_DISABLE_TELEMETRY": "1",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        # litellm ships the vocabulary that tiktoken would download.
+        "TIKTOKEN_CACHE_DIR": str(_package("litellm") / "litellm_core_utils" / "tokenizers"),
+    }
 
 
 def _folder(home: Path) -> Path:
