@@ -34,3 +34,10 @@ def home(tmp_path, monkeypatch):
 def forge(tmp_path):
     """An empty SQLite catalog named `lake`."""
     return Forge(tmp_path / "lake")
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.server)])
+def either_store(request, monkeypatch, home):
+    """Runs a test twice: with the store in the home, and on PostgreSQL."""
+    if request.param == "postgres":
+        monkeypatch.setenv("COGNEE_ICEBERG_STORE", request.getfixturevalue("postgres_url"))

@@ -9,10 +9,34 @@ import click
 
 from cognee_iceberg.cli import options
 from cognee_iceberg.cli.options import examples
-from cognee_iceberg.cli.output import note, print_json
-from cognee_iceberg.cli.runtime import run
+from cognee_iceberg.cli.output import heading, note, print_json
+from cognee_iceberg.cli.runtime import configure_cognee, run
 from cognee_iceberg.home import find_home
 from cognee_iceberg.lakehouse import Lakehouse
+from cognee_iceberg.render.phrases import plain
+
+
+@click.command(epilog=examples('ask "What changed in finance since Monday?"'))
+@click.argument("question", nargs=-1, required=True)
+@options.dataset
+@options.host_cognee
+@options.as_json
+def ask(question: tuple[str, ...], dataset: str, host_cognee: bool, as_json: bool) -> None:
+    """Answer a question with your LLM, or show the facts if none is configured."""
+    from cognee_iceberg.ask import ask
+
+    with redirect_stdout(sys.stderr):
+        configure_cognee(host=host_cognee, create=True)
+        answer = run(ask(" ".join(question), dataset=dataset))
+    if as_json:
+        print_json(answer)
+    else:
+        click.echo(answer.answer or answer.facts)
+        if answer.tables:
+            heading("Rests on")
+            click.echo("\n".join(plain(f"  {t.catalog}:{t.name}") for t in answer.tables))
+    for text in filter(None, (*answer.notes, answer.hint)):
+        note(text)
 
 
 @click.command(epilog=examples("mcp", "mcp --http --port 8765"))
@@ -65,4 +89,4 @@ def demo(as_json: bool) -> None:
         run(tour())
 
 
-COMMANDS = (mcp, env, demo)
+COMMANDS = (ask, mcp, env, demo)

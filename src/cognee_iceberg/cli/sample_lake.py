@@ -112,7 +112,7 @@ def build(folder: Path) -> Catalog:
 
 def _append(table: Table, count: int) -> None:
     def value(kind: IcebergType, row: int) -> object:
-        made_up = {
+        made_up: dict[IcebergType, object] = {
             _TEXT: f"value {row}",
             _TIME: datetime(2026, 1, 1, tzinfo=UTC),
             _MONEY: Decimal(row),

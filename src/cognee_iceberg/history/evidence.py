@@ -32,7 +32,7 @@ def sight(metadata: Metadata) -> Sighting:
 
 
 def has_evolved(metadata: Metadata) -> bool:
-    return max(map(len, (metadata.schemas, metadata.specs, metadata.orders))) > 1
+    return max(len(metadata.schemas), len(metadata.specs), len(metadata.orders)) > 1
 
 
 def estimate(before: Sighting | None, after: Metadata) -> Iterator[Step]:

@@ -87,7 +87,8 @@ class Log:
 
     def _creation(self, first: Step) -> Step:
         logged = self._entries[0].timestamp_ms
-        if self._whole:
+        # A table is born with one commit at most. With more, it had a life before this log.
+        if self._whole and bisect_right(self._commits, logged) <= 1:
             return Step(first.table, logged, True)
         return Step(first.table, min(first.at, logged, *self._commits[:1]), False)
 

@@ -315,10 +315,8 @@ def _status(store: Store, state: CatalogState) -> CatalogStatus:
 def _known_column(store: Store, catalog: str, name: str, column: str) -> str:
     """A column that the table has or once had."""
     for dossier in store.dossiers(catalog, [name]):
-        known = {c.name for c in dossier.table.columns}
-        known |= {c.old if c.kind == "column_renamed" else c.column for c in dossier.changes} - {
-            None
-        }
+        former = (c.old if c.kind == "column_renamed" else c.column for c in dossier.changes)
+        known = {*(c.name for c in dossier.table.columns), *filter(None, former)}
         return names.choose(f"column in {name} named", column, known)
     return column
 

@@ -32,6 +32,8 @@ class Span(NamedTuple):
 
 
 def parse_duration(text: str) -> timedelta | None:
+    if re.fullmatch(r"[\d. ]+M", text.strip()):
+        raise InputError(f"{text!r} could be minutes or months. Write min or mo.")
     found = _DURATION.fullmatch(text.strip().lower())
     if not found or found[2] not in _UNITS or text.strip().lower().endswith("ms"):
         return None
@@ -47,7 +49,7 @@ def parse_span(text: str, now: datetime) -> Span | None:
         return _day(now - timedelta(words == "yesterday"))
     if words in _WEEKDAYS:
         return _day(now - timedelta((now.weekday() - _WEEKDAYS.index(words)) % 7))
-    if (duration := parse_duration(words)) is not None:
+    if (duration := parse_duration(text)) is not None:
         then = now - min(duration, now - datetime(1970, 1, 1, tzinfo=UTC))
         return Span(then, then)
     if (
@@ -67,10 +69,13 @@ def _written_out(text: str) -> Span | None:
             raise InputError(f"The zone in {text!r} is ambiguous. Give an offset, such as +01:00.")
         return offset or UTC
 
+    # After a year comes the month. dateutil would take 2026-13-01 for the 13th of January.
+    if (iso := re.match(r"\s*\d{4}[./-](\d+)", text)) and int(iso[1]) > 12:
+        return None
     try:
         # What the text leaves out comes from the default, so two defaults show what it gave.
         one, other = (
-            parse(text, default, tzinfos=zone).astimezone(UTC)
+            parse(text, default=default, tzinfos=zone).astimezone(UTC)
             for default in (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, 1, tzinfo=UTC))
         )
     except (ValueError, ArithmeticError):

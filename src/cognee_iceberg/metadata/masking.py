@@ -56,12 +56,12 @@ _VALUE = re.compile(
       (?P<escaped>\\++["']) (?P<in_escaped>.*?) (?:(?<!\\)(?P=escaped)|\Z)
     | " (?P<in_double>(?:[^"\\]|\\.)*+) "?
     | ' (?P<in_single>(?:[^'\\]|\\.|'')*+) '?
-    | (?P<in_brackets> \{(?:[^{}]|\{[^{}]*+\})*+\} | \[[^\[\]]*+\] )
     | (?P<bare> (?:(?:Bearer|Basic|Token)\ )?
         (?:[^\s"';&,<] | [;&,](?![\w.-]{1,64}[=:]|[\s"']|\Z) | <(?!/))++ )
     """,
     re.VERBOSE | re.DOTALL,
 )
+_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}\[\]]', re.DOTALL)
 _PROSE = re.compile(r"[A-Za-z][a-z]*,? [a-z]")
 _NOT_SECRET = frozenset(("", "true", "false", "null", "none"))
 _SQL_TEXT = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"[^"]*+"?|--[^\n]*+|/\*.*?(?:\*/|\Z)""", re.DOTALL)
@@ -109,6 +109,8 @@ def _secret_span(assignment: re.Match[str], code: bool) -> tuple[int, int] | Non
     key = assignment["named"] or assignment["key"] or assignment["flag"] or assignment["tag"]
     if not is_secret_key(key):
         return None
+    if assignment.string.startswith(("{", "["), assignment.end()):
+        return None if code else _inside_brackets(assignment.string, assignment.end())
     value = _VALUE.match(assignment.string, assignment.end())
     if value is None:
         return None
@@ -122,3 +124,12 @@ def _secret_span(assignment: re.Match[str], code: bool) -> tuple[int, int] | Non
     # "Token: identifies the session" describes a column. After "password" we take no chances.
     describes = assignment["sign"] == ":" and _PROSE.match(value.string, value.start())
     return None if describes and "pass" not in key.lower() else value.span(group)
+
+
+def _inside_brackets(text: str, start: int) -> tuple[int, int]:
+    depth = 0
+    for token in _BRACKET.finditer(text, start):
+        depth += (token[0] in "{[") - (token[0] in "}]")
+        if not depth:
+            return start + 1, token.start()
+    return start + 1, len(text)

@@ -94,7 +94,7 @@ def accumulate(known: Activity, seen: Activity) -> Activity:
 
 def _ancestry(snapshots: Mapping[int, wire.Snapshot], id: int | None) -> Iterator[int]:
     for _ in snapshots:  # Bounded, because a damaged file can hold a cycle.
-        if id not in snapshots:
+        if id is None or id not in snapshots:
             return
         yield id
         id = snapshots[id].parent_snapshot_id

@@ -48,7 +48,8 @@ def _columns(old: Table, new: Table) -> Iterator[_Difference]:
             yield _Difference("column_added", column.name, new=column.type)
     keys = [[c for c in table.columns if c.identifier] for table in (old, new)]
     if {c.id for c in keys[0]} != {c.id for c in keys[1]}:
-        yield _Difference("identifier_changed", None, *(_list(c.name for c in k) for k in keys))
+        was, now = (_list(column.name for column in key) for key in keys)
+        yield _Difference("identifier_changed", None, was, now)
 
 
 def _outermost(columns: Iterable[Column]) -> list[Column]:

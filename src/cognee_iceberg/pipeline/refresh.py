@@ -130,12 +130,8 @@ class Refresh:
             namespace.identifier: namespace
             for namespace in self._store.namespaces(self._reader.name)
         }
-        wanted = _with_ancestors(
-            {
-                *filter(selection.admits, listing.namespaces),
-                *(entry.identifier[:-1] for entry in work.listed.values()),
-            }
-        ) | (held.keys() & listing.namespaces.keys() & set(filter(selection.enters, held)))
+        selected = [id for id in listing.namespaces if id in held or selection.admits(id)]
+        wanted = _with_ancestors({*selected, *(e.identifier[:-1] for e in work.listed.values())})
         current = (listing.namespaces.get(id) or held.get(id) or Namespace(id) for id in wanted)
         self._writer.put_namespaces([n for n in current if n != held.get(n.identifier)], [])
 

@@ -44,7 +44,7 @@ def _facts(table: Description) -> Iterator[tuple[str, str | None]]:
     else:
         yield "partitioning", ", ".join(map(str, table.partitioning)) or "none"
         yield "sort order", ", ".join(map(str, table.sort_order))
-    yield "latest commit", table.latest_commit and phrases.commit(table.latest_commit)
+    yield "latest commit", phrases.commit(table.latest_commit) if table.latest_commit else None
     yield "refs", listed([f"{ref.kind} {ref.name}" for ref in table.refs if ref.name != "main"])
     yield "reads", listed(table.reads, 20)
     yield "read by", listed(table.read_by, 20)

@@ -4,6 +4,7 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from cognee_iceberg.errors import ConfigError, StoreError, SyncRunningError
 from cognee_iceberg.model import fingerprint
@@ -35,7 +36,7 @@ class Postgres(Database):
             {"host": "localhost", "port": 5432, "dbname": ""} | given
         )
         me = f"cognee-iceberg, process {os.getpid()} on {socket.gethostname()}"
-        settings = {"connect_timeout": 10, "application_name": me} | given
+        settings: dict[str, Any] = {"connect_timeout": 10, "application_name": me} | given
         with self._explained():
             self._connection = psycopg.connect(
                 psycopg.conninfo.make_conninfo("", **settings), autocommit=True

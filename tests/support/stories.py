@@ -1,0 +1,69 @@
+"""Steps that many tests share."""
+
+import asyncio
+import json
+import subprocess
+import sys
+
+import msgspec
+
+from benchmarks.forge import Forge
+from cognee_iceberg import Lakehouse, sync
+from tests.support.cognee_env import plain_env
+from tests.support.shared import DATA
+
+COMMAND = [sys.executable, "-m", "cognee_iceberg"]
+
+
+def remember(catalog, **options):
+    """Sync a `Forge` or a `RestServer` into the store alone."""
+    name = getattr(catalog, "name", "lake")
+    return asyncio.run(sync(name, properties=catalog.properties, cognee=False, **options))
+
+
+def counts(report):
+    return report.added, report.updated, report.unchanged, report.removed
+
+
+def names(**filters):
+    return [table.name for table in Lakehouse().tables(**filters)]
+
+
+def story(table=None, **filters):
+    """Changes, oldest first, without their times."""
+    found = reversed(Lakehouse().changes(table, **filters))
+    return [(change.kind, change.column, change.old, change.new) for change in found]
+
+
+def everything(lake):
+    """All that a store says, less the times that only tell when a sync ran."""
+    tables = [f"{table.catalog}:{table.name}" for table in lake.tables()]
+    unwitnessed = ("table_dropped", "table_renamed")
+    changes = [{**c, "at": None} if c["kind"] in unwitnessed else c for c in _plain(lake.changes())]
+    return {
+        "tables": [{**_plain(lake.show(name)), "synced_at": None} for name in tables],
+        "commits": [_plain(lake.commits(name)) for name in tables],
+        "changes": sorted(changes, key=json.dumps),
+        "joins": _plain(lake.joins(min_confidence=0)),
+    }
+
+
+def spark_warehouse(folder):
+    """The warehouse that Spark wrote, registered where it lies."""
+    root = DATA / "spark-warehouse"
+    catalog = Forge(folder, "lab")
+    for entry in json.loads((root / "catalog.json").read_text())["entries"]:
+        location = entry["metadata_location"].replace("s3://lake", f"file://{root}")
+        catalog.register((*entry["namespace"], entry["name"]), location, entry["kind"])
+    return catalog
+
+
+def run_command(home, *arguments, env=(), **options):
+    """The command line as a process of its own."""
+    environment = plain_env({"COGNEE_ICEBERG_HOME": str(home), **dict(env)})
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+
+
+def _plain(value):
+    return json.loads(msgspec.json.encode(value))
