@@ -112,6 +112,15 @@ def test_a_lone_reference_crosses_namespaces_in_a_large_catalog():
     assert found["finance.invoices.customer_id"] == "sales.customers.customer_id"
 
 
+@pytest.mark.parametrize(("referring", "joined"), [(1, False), (3, True)])
+def test_among_self_contained_systems_one_shared_name_is_chance(referring, joined):
+    tables = [CUSTOMERS]
+    for n in range(20):
+        extra = "customer_id:long" if n < referring else ""
+        tables += [table(f"s{n}.parts", "id"), table(f"s{n}.uses", f"id part_id {extra}")]
+    assert ("s0.uses.customer_id" in joins(*tables)) is joined
+
+
 @pytest.mark.parametrize("copies", [2, 300])
 @pytest.mark.parametrize(
     ("orders", "customers"),

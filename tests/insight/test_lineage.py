@@ -94,6 +94,23 @@ def short(refs):
             "SELECT name FROM (sales.orders JOIN sales.customers USING (customer_id))",
             "customers.name",
         ),
+        ("trino", "SELECT _col0 FROM (SELECT sum(amount) FROM sales.orders)", ""),
+        (
+            "spark",
+            "SELECT key FROM (SELECT explode(attrs) FROM sales.customers)",
+            "customers.attrs.key",
+        ),
+        (
+            "snowflake",
+            "SELECT x FROM (SELECT * RENAME (amount AS x) FROM sales.orders)",
+            "orders.amount",
+        ),
+        (
+            "trino",
+            "SELECT status FROM sales.orders MATCH_RECOGNIZE (PARTITION BY status "
+            "MEASURES last(a.amount) AS m PATTERN (a+) DEFINE a AS amount > 1)",
+            "orders.status",
+        ),
         ("trino", "SELECT a FROM (VALUES (1, 2)) t(a, b)", ""),
         ("spark", "SELECT id FROM range(3)", ""),
         ("spark", "SELECT concat(_file, current_user) FROM sales.orders", ""),

@@ -98,7 +98,7 @@ def _named(source: Profile, column: Field, name: str, nearby: Neighbourhood) -> 
             found.append(Candidate(table, table.key, trust, Clue.INHERITED))
         elif table.ownership or table.substance:
             # A first column that its table is not named after is as often a reference as a key.
-            least = 0.58 if table.declared else 0.52 if table.ownership else 0.45
+            least = 0.58 if table.declared else 0.52 if table.ownership > 0.3 else 0.45
             trust = least + (0.95 - least) * table.ownership**2
             found.append(Candidate(table, table.key, trust, Clue.SAME_NAME))
     for table in nearby.by_noun.find(name):
@@ -172,7 +172,9 @@ def across_namespaces(source: Profile, column: Field, catalog: Directory) -> Ite
             if not catalog.holds(table.namespace, source.noun):
                 shared = len(traits(table.namespace) & traits(source.namespace))
                 trust = (0.6 if cut else 0.7) + 0.05 * min(shared, 4)
-                yield from _into(table, column, name, trust, Clue.TABLE_NAME)
+                for candidate in _into(table, column, name, trust, Clue.TABLE_NAME):
+                    if candidate.column.marker == column.marker:
+                        yield candidate
         if tables:
             return
 
@@ -192,11 +194,12 @@ def by_comment(
             if namespace and held[-len(namespace) :] != namespace[-len(held) :]:
                 continue
             trust = 0.98 if mention.explicit else 0.6
+            is_clear = mention.explicit and bool(local or namespace or column.family == "integer")
             if table.name.lower().rpartition(".")[2] != path[-1]:
                 trust *= 0.9
             if target := next((f for f in table.fields if f.name.lower() == named), None):
                 yield Candidate(table, target, trust, Clue.COMMENT)
-            elif table is not source and table.ownership and (column.marker or mention.explicit):
+            elif table is not source and table.ownership and (column.marker or is_clear):
                 # A comment that names no existing column may be older than a rename.
                 trust *= 0.7 if named else 0.95
                 yield from _into(table, column, "".join(column.stem), trust, Clue.COMMENT)

@@ -1,7 +1,7 @@
 """Every likely join of a catalog, weighed against the catalog as a whole and its views."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from sys import intern
 
 from cognee_iceberg.insight.joins.choice import Choice, choose
@@ -15,7 +15,7 @@ DEFAULT_CONFIDENCE = 0.5
 LOWEST_CONFIDENCE = 0.3
 
 _MANY_NAMESPACES = 10
-_ISLAND_SHARE = 0.15
+_ISLAND_SHARE = 0.25
 
 
 def infer_joins(tables: Iterable[Table], lineages: Iterable[Lineage]) -> list[Join]:
@@ -40,17 +40,28 @@ def infer_joins(tables: Iterable[Table], lineages: Iterable[Lineage]) -> list[Jo
                 else:
                     joins.append(_join(table, choice))
 
-    # Where many namespaces each keep to themselves, one shared name is likelier chance than design.
-    sure = [
-        (t.namespace, c.target.table.namespace) for t, c in abroad if c.score >= DEFAULT_CONFIDENCE
-    ]
-    bridges = Counter(sure)
-    islands = len(namespaces) >= _MANY_NAMESPACES and len(sure) < _ISLAND_SHARE * len(joins)
-    for table, choice in abroad:
-        lone = islands and bridges[table.namespace, choice.target.table.namespace] < 3
-        joins.append(_join(table, choice, "little else links their namespaces" if lone else None))
+    joins += _across(abroad, len(namespaces), len({join.target.table for join in joins}))
     likely = (join for join in joins if join.confidence >= LOWEST_CONFIDENCE)
     return _with_views(likely, lineages, profiles)
+
+
+def _across(
+    choices: list[tuple[Profile, Choice]], namespaces: int, local_targets: int
+) -> Iterator[Join]:
+    """Where many namespaces keep to themselves, one shared name is likelier chance than design."""
+    links = {
+        (source.namespace, choice.target.table.namespace, choice.target.table.name)
+        for source, choice in choices
+        if choice.score >= DEFAULT_CONFIDENCE
+    }
+    bridges = Counter((here, there) for here, there, _ in links)
+    visitors = Counter(name for _, _, name in links)
+    islands = namespaces >= _MANY_NAMESPACES and len(links) < _ISLAND_SHARE * local_targets
+    for source, choice in choices:
+        target = choice.target.table
+        lone = bridges[source.namespace, target.namespace] < 3 and visitors[target.name] < 3
+        doubt = "little else links their namespaces" if islands and lone else None
+        yield _join(source, choice, doubt)
 
 
 def _join(source: Profile, choice: Choice, doubt: str | None = None) -> Join:

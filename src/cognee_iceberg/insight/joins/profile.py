@@ -9,7 +9,7 @@ from cognee_iceberg.model import Column, Identifier, Table, Value
 
 _NAME = r"[\w$]{1,128}(?:\.[\w$]{1,128}){0,8}"
 _REFERENCE = re.compile(
-    r"(?:\b(?:foreign[ _]key|fk|reference[sd]?|refers|joins?|links?|points)\b[: ]*|->|→)"
+    r"(?:\b(?:foreign[ _]key|fk|references|reference to|refers|joins?|links?|points)\b[: ]*|->|→)"
     r"(?: ?(?:to|into|on|with|of|the|table|referencing|references)\b)*"
     rf" ?(?P<name>{_NAME})(?: ?\((?P<column>\w+)\))?"
     rf"|\b(?:in|from|to) the (?P<table>{_NAME}) table",
@@ -74,7 +74,8 @@ def profile(table: Table) -> Profile:
     substance = len(columns) - sum(f.marker in SURROGATES or f is key for f in fields)
     # `product_vendors` opens with a `product_id` and a `vendor_id`, and owns neither.
     pairs = not stated and ownership <= 0.5 and _names_the_end(fields[1:2], rows)
-    if pairs or (ownership < 0.8 and is_link(rows)):
+    is_label = key and key.marker == "name" and not stated
+    if pairs or (ownership < 0.8 and (is_label or is_link(rows))):
         ownership, substance = 0.0, 0
     return Profile(
         name=table.name,

@@ -85,9 +85,11 @@ class ExpressionReader(ABC):
     def column_of(self, relation: Relation, name: str) -> Datum:
         if found := relation.get(name) or relation.rest:
             return found.named(name)
-        if name.casefold() not in _NOT_COLUMNS and not name.startswith("$"):
+        # The SQL was valid once. With no table to have changed, this is a name the engine made up.
+        is_builtin = name.casefold() in _NOT_COLUMNS or name.startswith("$") or name.isdigit()
+        if relation.tables and not is_builtin:
             self.missing |= {ColumnRef(table, quote(name)) for table in relation.tables}
-            where = " or ".join(relation.tables[:5]) or "what it reads"
+            where = " or ".join(relation.tables[:5])
             self.faults.add(f"there is no column {quote(name)} in {where}")
         return Datum(name)
 
@@ -170,6 +172,8 @@ class ExpressionReader(ABC):
         self.spend(len(scope.sources) + len(relation.columns))
         dropped = {column.name.casefold() for column in star.args.get("except_") or ()}
         kept = tuple(c for c in relation.columns if c.name.casefold() not in dropped)
+        names = {alias.this.name.casefold(): alias.alias for alias in star.args.get("rename") or ()}
+        kept = tuple(c.named(names.get(c.name.casefold(), c.name)) for c in kept) if names else kept
         return Relation(kept, relation.rest, relation.tables)
 
 

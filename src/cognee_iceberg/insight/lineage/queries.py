@@ -85,6 +85,9 @@ class QueryReader(ExpressionReader):
             if isinstance(item, exp.Star | exp.Column) and item.is_star:
                 stars.append(self.star(item, scope))
                 columns += stars[-1].columns
+            elif isinstance(item, exp.Explode | exp.Inline):
+                stars.append(self._unnest(item, [], scope))
+                columns += stars[-1].columns
             else:
                 columns += self._item(item, scope)
         for clause in (node.args.get("group"), node.args.get("order")):
@@ -104,7 +107,7 @@ class QueryReader(ExpressionReader):
             names = [alias.name for alias in item.aliases]
             made = list(self._unnest(item.this, names, scope).columns)
         elif isinstance(inner := item.unalias(), exp.Explode):
-            made = list(self._unnest(inner, [item.alias or "col"], scope).columns)
+            made = list(self._unnest(inner, [item.alias], scope).columns)
         else:
             datum = self.value(inner, scope)
             made = [datum.named(item.alias or datum.name or item.output_name)]
@@ -156,6 +159,10 @@ class QueryReader(ExpressionReader):
             case exp.Subquery():
                 # A derived table sees the CTEs, but not its neighbours in FROM.
                 relation = self.query(node, Scope(scope.outer, scope.ctes)).renamed(names)
+            case exp.MatchRecognize():
+                matched = Scope(scope)
+                self._add(node.this, matched)
+                relation = Relation(matched.everything().columns, rest=Datum())
             case exp.Lateral(this=exp.Query()):
                 relation = self.query(node.this, scope).renamed(
                     names or node.this.alias_column_names
