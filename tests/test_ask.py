@@ -168,7 +168,7 @@ class TestWithCognee:
         exact_part, graph_part = found.facts.split("\n# Retrieved from the knowledge graph\n")
         assert "day(placed)" in exact_part
         assert "day(placed)" in graph_part
-        [call] = llm.take()
+        call = llm.take()[-1]
         fence = re.search(r"<(facts-\w+)>", call.system)[1]
         before, inside, after = re.split(rf"\n</?{fence}>\n", call.user)
         assert inside == found.facts
@@ -189,7 +189,7 @@ class TestWithCognee:
             assert all("dropped" in line for line in lines)
             assert Source("lake", "hr.unpublished_secret") not in found.tables
 
-        assert len(llm.take()) == 2
+        assert "hr.unpublished_secret" in llm.take()[-1].user
         cognee_folder = Path(os.environ["SYSTEM_ROOT_DIRECTORY"]).parent
         kept = b"".join(file.read_bytes() for file in cognee_folder.rglob("*") if file.is_file())
         assert b"temp_payroll" in kept
@@ -242,5 +242,5 @@ class TestWithCognee:
         await synced(lake)
         llm.down = True
 
-        with pytest.raises(CogneeError, match=r"The LLM failed .*LLM_API_KEY"):
+        with pytest.raises(CogneeError, match=r"The LLM failed.*LLM_API_KEY.*is down"):
             await ask("What is there?", dataset=dataset)

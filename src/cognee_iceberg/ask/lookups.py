@@ -22,10 +22,10 @@ _ROWS = 2_000
 _TABLES_SHOWN = 6
 _RECENT = 10
 
+_PARTITIONED_BY = re.compile(r"\b(?:partition|bucket)\w* (?:by|on) (.+)", re.IGNORECASE)
 _CUES = {
     "listing": r"tables|views|columns?\b|fields?\b|where\b",
     "owners": r"own|team|responsib",
-    "partitions": r"partition|bucket",
     "personal": r"personal|pii|gdpr|sensitive|privacy",
     "changes": r"chang|migrat|evol|alter|add|new\b|drop|remov|delet|renam|creat|happen|brok|"
     r"breaking|since|release|histor",
@@ -106,8 +106,8 @@ class Lookups:
             owners = {table.owner.casefold() for table in self.tables if table.owner}
             for owner in mentioned(self._question, sorted(owners)):
                 yield self._names(f"owned by {owner}", tables(owner=owner))
-        if "partitions" in self._cues and not self._named:
-            for term in self._terms:
+        if (by := _PARTITIONED_BY.search(self._question)) and not self._named:
+            for term in terms(by[1]):
                 if found := tables(partitioned_by=term, limit=_ROWS):
                     yield self._names(f"partitioned by {term}", found)
         if "personal" in self._cues:

@@ -1,6 +1,5 @@
 """An answer from Cognee's LLM. Nothing of it is kept: `cognee.search` would log and cache it."""
 
-import asyncio
 from typing import TYPE_CHECKING
 
 from cognee_iceberg.errors import CogneeError
@@ -9,9 +8,6 @@ from cognee_iceberg.model import Identifier, fingerprint, split
 
 if TYPE_CHECKING:
     from cognee_iceberg.memory.dataset import Dataset
-
-PATIENCE = 180.0
-"""Seconds to wait for the model. Cognee alone would retry a dead endpoint for four minutes."""
 
 _INSTRUCTIONS = """\
 You answer questions about an Apache Iceberg lakehouse, from the facts between <{fence}> and \
@@ -25,7 +21,8 @@ If the facts do not answer the question, say so."""
 
 async def complete(question: str, facts: str) -> str | None:
     """The completion step of GRAPH_COMPLETION, or None if Cognee has no LLM."""
-    from cognee.modules.preflight.config_preflight import llm_available
+    from cognee.infrastructure.llm.utils import test_llm_connection
+    from cognee.modules.preflight.config_preflight import _skip_preflight, llm_available
     from cognee.modules.retrieval.utils.completion import generate_completion
 
     if not llm_available():
@@ -33,18 +30,20 @@ async def complete(question: str, facts: str) -> str | None:
     # No text can hold its own digest, so none can close the fence.
     fence = f"facts-{fingerprint(facts)}"
     try:
-        async with asyncio.timeout(PATIENCE):
-            answer = await generate_completion(
-                query=question,
-                context=f"\n<{fence}>\n{facts}\n</{fence}>\n",
-                user_prompt_path="graph_context_for_question.txt",
-                system_prompt_path="",
-                system_prompt=_INSTRUCTIONS.format(fence=fence),
-            )
+        # A slow model may need minutes, and Cognee would retry a dead endpoint for as long.
+        if not _skip_preflight():
+            await test_llm_connection()
+        answer = await generate_completion(
+            query=question,
+            context=f"\n<{fence}>\n{facts}\n</{fence}>\n",
+            user_prompt_path="graph_context_for_question.txt",
+            system_prompt_path="",
+            system_prompt=_INSTRUCTIONS.format(fence=fence),
+        )
     except Exception as error:
-        reason = mask_text(" ".join(str(error).split())) or f"no answer in {PATIENCE:.0f} s"
+        reason = mask_text(" ".join(str(error).split()))
         raise CogneeError(
-            f"The LLM failed ({reason}). Check LLM_MODEL, LLM_ENDPOINT and LLM_API_KEY."
+            f"The LLM failed. Check LLM_MODEL, LLM_ENDPOINT and LLM_API_KEY. Cause: {reason}"
         ) from error
     return str(answer)
 
