@@ -120,6 +120,19 @@ async def test_a_question_brings_its_exact_results(lake, question, heading, fact
     assert fact in "\n".join(exact(question, heading))
 
 
+async def test_the_last_release_is_split_at_its_tag(lake):
+    add_column(lake, "sales.orders", "fresh", timedelta())
+    await synced(lake)
+
+    blocks = consult("What changed in the last release?", None, None).blocks
+
+    after, before = (block for block in blocks if block.startswith("## Changes"))
+    assert "Since tag v1.2" in after
+    assert "column fresh added" in after
+    assert "Until tag v1.2" in before
+    assert "fresh" not in before
+
+
 async def test_a_list_too_long_for_a_prompt_says_that_it_was_cut(forge):
     forge.put_all((f"ns.{'t' * 200}{n}", table([("tenant_id", "long")])) for n in range(250))
     await synced(forge)

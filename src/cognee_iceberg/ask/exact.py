@@ -46,11 +46,12 @@ def consult(question: str, home: PathLike | None, store: str | None) -> Exact:
             for name, at in past.drops(opened, state.name).items()
         }
         behind = [t for state in catalogs for t in targets(opened, state.name) if t.behind]
-        tags = [_tags(opened)] if re.search(r"(?i)\b(release|tag)", question) else []
+        releases = past.tag_names(opened) if re.search(r"(?i)\b(release|tag)", question) else []
+        tags = [_tags(opened, releases)] if releases else []
     if not catalogs:
         return Exact()
 
-    lookups = Lookups(Lakehouse(home, store=store), question, moment)
+    lookups = Lookups(Lakehouse(home, store=store), question, moment, releases)
     synced = [
         f"{state.name}: "
         + (
@@ -69,8 +70,7 @@ def consult(question: str, home: PathLike | None, store: str | None) -> Exact:
     return Exact([*asked, *described], cut, live, dropped, behind)
 
 
-def _tags(store: Store) -> Section:
-    names = past.tag_names(store)
+def _tags(store: Store, names: list[str]) -> Section:
     lines = [
         f"{tag} | {phrases.time(from_millis(max(past.tagged(store, tag).values())))}"
         for tag in names[:_TAGS_SHOWN]

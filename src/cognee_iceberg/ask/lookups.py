@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import product
 from typing import TypeVar
 
 from cognee_iceberg.ask.question import Side, mentioned, terms, times
@@ -39,8 +40,9 @@ _CUES = {
 class Lookups:
     """Reads English cues. In any language, a name in the question and `find` still apply."""
 
-    def __init__(self, lake: Lakehouse, question: str, now: datetime) -> None:
-        self._lake, self._question, self._now = lake, question, now
+    def __init__(self, lake: Lakehouse, question: str, now: datetime, releases: list[str]) -> None:
+        """`releases` holds the tags, newest first, if the question speaks of them."""
+        self._lake, self._question, self._now, self._releases = lake, question, now, releases
         self._terms = terms(question)
         self._cues = {
             cue for cue, words in _CUES.items() if re.search(rf"(?i)\b(?:{words})", question)
@@ -115,11 +117,15 @@ class Lookups:
             yield self._names("with columns that likely hold personal data", flagged)
 
     def _changes(self, subjects: list[str]) -> Iterator[Section]:
-        since, until = self._time("since"), self._time("until")
+        periods = [(self._time("since"), self._time("until"))]
+        if self._releases and periods == [(None, None)]:
+            # "The last release" may mean what led up to the newest tag, or what has followed it.
+            newest, previous, *_ = *self._releases, None
+            periods = [(newest, None), (previous, newest)]
         scopes: list[tuple[str | None, str | None]] = [(table, None) for table in subjects]
         if not self._named:
             scopes += [(None, namespace) for namespace in (*self._namespaces, None)]
-        for table, namespace in scopes:
+        for (table, namespace), (since, until) in product(scopes, periods):
             with suppress(InputError):  # The period ends before it starts.
                 found = self._lake.changes(
                     table, namespace=namespace, since=since, until=until, limit=_ROWS
