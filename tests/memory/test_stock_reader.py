@@ -20,11 +20,6 @@ HEADLINE = (
     "and what schema migrations happened in the last release?"
 )
 PROGRESS = re.compile(r"(\w+ing(: \d+ of \d+)?\n)*")
-# SeaweedFS refuses pyarrow's signature on a path with `=` in it.
-FLAT_PATHS = {
-    "write.object-storage.enabled": "true",
-    "write.object-storage.partitioned-paths": "false",
-}
 SECRETS = {
     "s3.secret-access-key": "planted-by-key-1",
     "source.url": "jdbc:postgresql://loader:planted-in-url-2@db.example/pay",
@@ -67,13 +62,15 @@ def pgvector(postgres_url, tmp_path):
     return host
 
 
-def build(catalog):
+def build(catalog, folder):
+    # SeaweedFS refuses pyarrow's uploads. It writes the metadata, which is all that a sync reads.
+    files = {"write.data.path": f"file://{folder}", "write.metadata.path": f"file://{folder}"}
     catalog.create_namespace("finance")
     row = {"txn_id": [1], "customer_id": [7], "amt": [9.5], "legacy_code": ["x"]}
     rows = pa.table({**row, "paid_at": [datetime(2026, 1, 1, tzinfo=UTC)]})
     about = {"comment": "One row per customer transaction", "primary-key": "txn_id", **SECRETS}
     transactions = catalog.create_table(
-        "finance.transactions", rows.schema, properties=about | FLAT_PATHS
+        "finance.transactions", rows.schema, properties=about | files
     )
     transactions.update_spec().add_field("paid_at", DayTransform()).commit()
     transactions.append(rows)
@@ -107,7 +104,7 @@ def test_sync_alter_drop_sync(lake, cognee, request, command, home, tmp_path):
     properties, host = request.getfixturevalue(lake), request.getfixturevalue(cognee)
     catalog = load_catalog("lake", **properties)
     sync = ["sync", "lake", *(f"-p{key}={value}" for key, value in properties.items())]
-    build(catalog)
+    build(catalog, tmp_path / "files")
     first, logs = command(*sync, env=host)
     assert first["added"] == 10
     assert PROGRESS.fullmatch(logs)
