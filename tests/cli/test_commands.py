@@ -207,7 +207,11 @@ def test_planted_secrets_are_in_no_file_and_no_output(forge, home):
     ]
     assert synced.returncode == 0
     assert not [text for text in outputs if MARK.lower() in text.lower()]
-    assert not [p for p in home.rglob("*") if p.is_file() and MARK.lower().encode() in p.read_bytes().lower()]
+    assert not [
+        p
+        for p in home.rglob("*")
+        if p.is_file() and MARK.lower().encode() in p.read_bytes().lower()
+    ]
     assert answer("show sales.orders")["properties"].items() >= HARMLESS.items()
     assert home.stat().st_mode & 0o077 == (home / "store.db").stat().st_mode & 0o077 == 0
 

@@ -4,6 +4,7 @@ from itertools import count
 
 from cognee_iceberg.insight.lineage import update_lineage
 from cognee_iceberg.model import Column, Query, Table, View, quote, split
+from cognee_iceberg.model.surroundings import Surroundings
 
 
 def table(name, columns, *, key="", docs=None, **fields):
@@ -45,7 +46,9 @@ def view(name, columns, sql, *, dialect="spark", catalog=None, namespace=(), **f
 
 def lineages(*tables, namespaces=()):
     named = {entry.name: entry for entry in tables}
-    return update_lineage({}, named, named, [t.name for t in tables if t.view], namespaces)
+    return update_lineage(
+        {}, named, named, [t.name for t in tables if t.view], namespaces, Surroundings()
+    )
 
 
 CUSTOMERS = table(

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cognee_iceberg.insight.lineage import update_lineage
+from cognee_iceberg.model.surroundings import Surroundings
 from tests.insight.builders import CUSTOMERS, ORDERS, lineages, table, view
 
 
@@ -297,5 +298,5 @@ def test_an_incremental_update_equals_a_fresh_one(steps):
                 tables[name] = view(name, columns, sql) if sql else table(name, columns)
         views = [name for name in tables if tables[name].view]
         namespaces = [("c",)] if has_empty_namespace else []
-        known = update_lineage(known, edits, tables, views, namespaces)
+        known = update_lineage(known, edits, tables, views, namespaces, Surroundings())
         assert known == lineages(*tables.values(), namespaces=namespaces)

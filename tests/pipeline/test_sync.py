@@ -132,6 +132,15 @@ def test_a_name_is_bound_to_its_catalog_until_a_move_is_confirmed(lake, tmp_path
     assert counts(remember(elsewhere, allow_move=True)) == (1, 0, 0, 3)
 
 
+def test_a_warehouse_may_be_left_out_but_not_changed(lake):
+    for settings in ({"warehouse": "file:///one/"}, {}, {"warehouse": "/one"}):
+        lake.properties = {"uri": lake.uri, **settings}
+        assert counts(remember(lake)) == (0, 0, 3, 0)
+    lake.properties["warehouse"] = "/two"
+    with pytest.raises(CatalogMovedError, match="from /one, and now points at /two"):
+        remember(lake)
+
+
 def test_filters_never_forget(lake):
     lake.drop("hr.payroll")
     for filters in ({"include": "sales"}, {"exclude": ["hr.*"]}):

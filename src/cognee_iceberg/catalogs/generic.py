@@ -38,6 +38,7 @@ class GenericReader:
     """Timeouts and retries are the object's own. It is asked one thing at a time."""
 
     workers = 1
+    warehouse: str | None = None
 
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self.name, self._catalog, self._settings = catalog.name, catalog, settings

@@ -11,7 +11,7 @@ from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, kind_of,
 from cognee_iceberg.catalogs.reader import Absent, Entry, Listing
 from cognee_iceberg.catalogs.retry import Patience, TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
-from cognee_iceberg.catalogs.storage import WORKERS, Storage
+from cognee_iceberg.catalogs.storage import WORKERS
 from cognee_iceberg.catalogs.walk import walk
 from cognee_iceberg.errors import CatalogError, ConfigError, DeniedError, UnreadableError
 from cognee_iceberg.model import Identifier
@@ -41,7 +41,7 @@ class GlueReader(MetastoreReader):
         self._glue = borrowed or _connect(settings)
         self._catalog = {"CatalogId": str(settings["glue.id"])} if "glue.id" in settings else {}
         endpoint = normal_uri(self._glue.meta.endpoint_url)
-        super().__init__(Storage(settings, local=on_this_machine(endpoint)))
+        super().__init__(settings, local=on_this_machine(endpoint))
         self.address = " ".join([endpoint, *self._catalog.values()])
         self.workers = settings.workers(WORKERS)
         self._patience = Patience(settings.timeout, _LISTERS)
@@ -69,7 +69,7 @@ class GlueReader(MetastoreReader):
         own = {"location": database.get("LocationUri"), "Description": database.get("Description")}
         return {**database.get("Parameters", {}), **{k: v for k, v in own.items() if v}}
 
-    def _entries(self, namespace: Identifier) -> Sequence[Entry | None]:
+    def _entries(self, namespace: Identifier) -> Sequence[Entry | Identifier]:
         tables = self._pages("get_tables", "TableList", DatabaseName=namespace[0]) or ()
         return [self._entry((*namespace, table["Name"]), _pointer(table)) for table in tables]
 

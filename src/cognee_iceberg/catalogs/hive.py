@@ -20,7 +20,7 @@ from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, kind_of,
 from cognee_iceberg.catalogs.reader import Absent, Entry, Listing
 from cognee_iceberg.catalogs.retry import Patience, TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
-from cognee_iceberg.catalogs.storage import WORKERS, Storage
+from cognee_iceberg.catalogs.storage import WORKERS
 from cognee_iceberg.catalogs.walk import walk
 from cognee_iceberg.errors import CatalogError, ConfigError, DeniedError, UnreadableError
 from cognee_iceberg.model import Identifier
@@ -41,7 +41,7 @@ class HiveReader(MetastoreReader):
         self._uris = [normal_uri(uri.strip()) for uri in settings["uri"].split(",")]
         if not all(uri.startswith("thrift://") and urlsplit(uri).hostname for uri in self._uris):
             raise ConfigError("A Hive catalog's uri is thrift://host:port; a comma joins several.")
-        super().__init__(Storage(settings, local=all(map(on_this_machine, self._uris))))
+        super().__init__(settings, local=all(map(on_this_machine, self._uris)))
         self.name, self._settings = name, settings
         self.address = ",".join(sorted(self._uris))
         self.workers = settings.workers(WORKERS)
@@ -70,7 +70,7 @@ class HiveReader(MetastoreReader):
         location = {"location": database.locationUri} if database.locationUri else {}
         return {**parameters, **said, **location}
 
-    def _entries(self, namespace: Identifier) -> Sequence[Entry | None]:
+    def _entries(self, namespace: Identifier) -> Sequence[Entry | Identifier]:
         names = self._ask(lambda client: client.get_all_tables(namespace[0])) or []
         return [
             self._entry((*namespace, table.tableName), _pointer(table))

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from typing import Literal
 
 from cognee_iceberg.catalogs.reader import Absent, Document, Entry
-from cognee_iceberg.catalogs.storage import Storage
+from cognee_iceberg.catalogs.settings import Settings
+from cognee_iceberg.catalogs.storage import Storage, local_path
 from cognee_iceberg.errors import UnreadableError
+from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import Identifier, Kind, Value, fingerprint
 
 _KINDS: dict[str, Kind] = {"iceberg": "table", "iceberg-view": "view"}
@@ -44,16 +46,18 @@ def remarks(
 class MetastoreReader(ABC):
     """A listing brings every pointer, so an unchanged table costs nothing more."""
 
-    def __init__(self, storage: Storage) -> None:
-        self._storage = storage
+    def __init__(self, settings: Settings, *, local: bool) -> None:
+        self._storage = Storage(settings, local=local)
+        given = local_path(str(settings.get("warehouse", ""))).rstrip("/")
+        self.warehouse = mask_text(given) or None
         self._listed: dict[Identifier, Pointer] = {}
 
     @abstractmethod
     def _look_up(self, identifier: Identifier) -> Pointer | Absent: ...
 
-    def _entry(self, identifier: Identifier, pointer: Pointer | None) -> Entry | None:
+    def _entry(self, identifier: Identifier, pointer: Pointer | None) -> Entry | Identifier:
         if pointer is None:
-            return None
+            return identifier
         self._listed[identifier] = pointer
         return Entry(identifier, pointer.kind, fingerprint(pointer))
 

@@ -22,7 +22,7 @@ class Listing(Value, frozen=True):
     entries: list[Entry]
     gaps: dict[Identifier, CatalogError] = {}
     """Namespaces that could not be listed in full. Nothing at or below one may be forgotten."""
-    not_iceberg: int = 0
+    not_iceberg: list[Identifier] = []
 
 
 class Document(Value, frozen=True):
@@ -50,7 +50,9 @@ class Reader(Protocol):
 
     name: str
     address: str
-    """Where the catalog is (URI and warehouse), masked, and the same however it was spelled."""
+    """Where the catalog is, masked, and the same however it was spelled."""
+    warehouse: str | None
+    """Masked. None where the address holds it, or where it was not given: reading needs none."""
     workers: int
     """How many loads are worth running at once."""
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer
 from cognee_iceberg.catalogs.reader import Absent, Listing
 from cognee_iceberg.catalogs.settings import DEFAULT_NAME, Settings, hint
-from cognee_iceberg.catalogs.storage import WORKERS, Storage, is_local
+from cognee_iceberg.catalogs.storage import WORKERS, is_local
 from cognee_iceberg.catalogs.walk import Findings
 from cognee_iceberg.errors import ConfigError, UnknownNameError
 from cognee_iceberg.metadata.namespace import parse_namespace
@@ -34,7 +34,7 @@ class Database(Protocol):
 
 class SqlReader(MetastoreReader):
     def __init__(self, name: str | None, settings: Settings, database: Database) -> None:
-        super().__init__(Storage(settings, local=database.local))
+        super().__init__(settings, local=database.local)
         self._database = database
         self.address = database.address
         if not (columns := database.columns("iceberg_tables")):

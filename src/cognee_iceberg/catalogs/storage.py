@@ -73,10 +73,10 @@ class Storage:
         # A bare word is the name of a REST warehouse, not a folder.
         if not warehouse.startswith("file:") and not Path(warehouse).is_absolute():
             return False
-        return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(_path(warehouse)))
+        return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(local_path(warehouse)))
 
     def _read_local(self, location: str) -> bytes:
-        path = _path(location)
+        path = local_path(location)
         try:
             if not self._local and not self._in_warehouse(path):
                 raise DeniedError(
@@ -96,6 +96,6 @@ class Storage:
             raise kind(f"Cannot read the metadata file {mask_text(path)}: {reason}.") from None
 
 
-def _path(location: str) -> str:
+def local_path(location: str) -> str:
     """Iceberg does not percent-encode locations. Java writes `file:/x`, Python `file:///x`."""
     return location.removeprefix("file://").removeprefix("file:")

@@ -19,8 +19,8 @@ class Tree(Protocol):
     def properties(self, namespace: Identifier) -> Mapping[str, str] | None: ...
 
 
-Lister = Callable[[Identifier], Sequence[Entry | None] | None]
-"""Lists a namespace's tables, or its views. An item is None where it is not Iceberg's."""
+Lister = Callable[[Identifier], Sequence[Entry | Identifier] | None]
+"""Lists a namespace's tables, or its views. What is not Iceberg's is a bare identifier."""
 
 
 class Findings:
@@ -30,13 +30,13 @@ class Findings:
         self.namespaces: dict[Identifier, Namespace | None] = {}
         self.entries: dict[Identifier, Entry] = {}
         self.gaps: dict[Identifier, CatalogError] = {}
-        self.not_iceberg = 0
+        self.not_iceberg: list[Identifier] = []
 
-    def add(self, entry: Entry | None) -> None:
-        if entry:
+    def add(self, entry: Entry | Identifier) -> None:
+        if isinstance(entry, Entry):
             self.entries[entry.identifier] = entry
         else:
-            self.not_iceberg += 1
+            self.not_iceberg.append(entry)
 
     def within_limit(self, namespace: Identifier) -> bool:
         if len(namespace) > MAX_DEPTH:
@@ -73,7 +73,7 @@ def walk(
     def descend(namespace: Identifier) -> None:
         level.extend(tree.children(namespace) or ())
 
-    def ask(task: tuple[Lister, Identifier]) -> Sequence[Entry | None]:
+    def ask(task: tuple[Lister, Identifier]) -> Sequence[Entry | Identifier]:
         question, namespace = task
         try:
             return question(namespace) or ()

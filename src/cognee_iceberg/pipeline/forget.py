@@ -6,7 +6,7 @@ from cognee_iceberg.errors import CogneeError, EmbedderError, UnknownNameError
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.lakehouse.names import suggest
 from cognee_iceberg.memory.publish import withdraw
-from cognee_iceberg.model import Value
+from cognee_iceberg.model import Value, split
 from cognee_iceberg.pipeline.linking import relink
 from cognee_iceberg.store import Store, past
 from cognee_iceberg.store.publications import targets
@@ -53,17 +53,23 @@ async def forget(
 def _forget_below(store: Store, catalog: str, name: str) -> None:
     tables = {*store.names(catalog), *past.drops(store, catalog)}
     namespaces = {namespace.name for namespace in store.namespaces(catalog)}
-    writer = Writer(store, catalog)
-    if name in tables:
-        writer.forget([name])
-    elif name in namespaces:
-        writer.forget([table for table in tables if table.startswith(f"{name}.")])
-        writer.put_namespaces([], [n for n in namespaces if f"{n}.".startswith(f"{name}.")])
-    else:
+    if name not in tables | namespaces:
         raise UnknownNameError(
             f"Catalog {catalog!r} has no table or namespace {name!r}."
             + suggest(name, tables | namespaces)
         )
+    if name in tables:
+        tables, namespaces = {name}, set()
+    else:
+        tables = {table for table in tables if table.startswith(f"{name}.")}
+        namespaces = {inner for inner in namespaces if f"{inner}.".startswith(f"{name}.")}
+    # They are still in the catalog, so the views that read them are not broken.
+    live = (split(table) for table in tables if store.holds(catalog, table))
+    surroundings = store.surroundings(catalog).updated(unsynced=live)
+    writer = Writer(store, catalog)
+    with store.db.transaction():
+        writer.forget(tables)
+        writer.put_namespaces([], sorted(namespaces), surroundings)
     relink(store, catalog)
     prune(store, catalog)
 

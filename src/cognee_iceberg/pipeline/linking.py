@@ -22,6 +22,7 @@ def relink(store: Store, catalog: str) -> None:
         _Tables(store, catalog, held),
         [name for name, table in held.items() if table.kind == "view"],
         [namespace.identifier for namespace in store.namespaces(catalog)],
+        store.surroundings(catalog),
     ).values()
     put_links(store, catalog, infer_joins(store.tables(catalog), lineages), lineages)
 

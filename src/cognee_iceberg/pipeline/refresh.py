@@ -1,14 +1,14 @@
 """Brings the store in line with a catalog. This is where an error is kept from becoming a drop."""
 
-from collections.abc import Collection
 from time import monotonic
 
 from cognee_iceberg.catalogs.reader import Listing, Reader
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogError, UnreadableError
-from cognee_iceberg.model import Identifier, Namespace, dotted, split
+from cognee_iceberg.model import dotted
 from cognee_iceberg.model.times import now
-from cognee_iceberg.pipeline.plan import Plan, gap_over, is_mass_removal, match_renames, plan
+from cognee_iceberg.pipeline.namespaces import Namespaces
+from cognee_iceberg.pipeline.plan import Plan, is_mass_removal, match_renames, plan
 from cognee_iceberg.pipeline.reading import Arrival, Read, TableReader
 from cognee_iceberg.pipeline.report import Failure, Progress, SyncReport
 from cognee_iceberg.store import Store
@@ -42,7 +42,8 @@ class Refresh:
     def run(self, listing: Listing, selection: Selection, allow_mass_removal: bool) -> None:
         report = self._report
         work = plan(listing, self._held, selection)
-        report.outside_filters, report.not_iceberg = work.outside_filters, listing.not_iceberg
+        report.outside_filters = work.outside_filters
+        report.not_iceberg = len(listing.not_iceberg)
         for namespace, error in listing.gaps.items():
             report.failed.append(Failure(dotted(namespace), str(error), error.cause))
         for name, error in work.hidden.items():
@@ -50,14 +51,17 @@ class Refresh:
         for name in work.unchanged:
             self._confirm(name)
 
-        self._add_namespaces(listing, selection, work)
+        namespaces = self._writer and Namespaces(self._store, self._reader, listing, selection)
+        if namespaces:
+            namespaces.add(entry.identifier[:-1] for entry in work.listed.values())
         gone, arrivals = self._read(work)
         self._reshuffle(gone, arrivals, allow_mass_removal)
         if self._writer:
             self._writer.mark_unverified(
                 {n: why for n, why in self._unverified.items() if why != self._held[n].unverified}
             )
-            self._writer.put_namespaces([], self._dropped_namespaces(listing, selection))
+        if namespaces:
+            report.failed += namespaces.settle()
         report.failed.sort(key=lambda failure: (failure.cause, failure.name))
 
     def _read(self, work: Plan) -> tuple[list[str], dict[str, Arrival]]:
@@ -123,41 +127,6 @@ class Refresh:
             dropped = [*removed, *(name for name in displaced if name not in renamed)]
             self._writer.reshuffle(dropped, renamed, updates, now())
 
-    def _add_namespaces(self, listing: Listing, selection: Selection, work: Plan) -> None:
-        if not self._writer:
-            return
-        held = {
-            namespace.identifier: namespace
-            for namespace in self._store.namespaces(self._reader.name)
-        }
-        selected = [id for id in listing.namespaces if id in held or selection.admits(id)]
-        wanted = _with_ancestors({*selected, *(e.identifier[:-1] for e in work.listed.values())})
-        current = (listing.namespaces.get(id) or held.get(id) or Namespace(id) for id in wanted)
-        self._writer.put_namespaces([n for n in current if n != held.get(n.identifier)], [])
-
-    def _dropped_namespaces(self, listing: Listing, selection: Selection) -> list[str]:
-        held = {namespace.identifier for namespace in self._store.namespaces(self._reader.name)}
-        unlisted = held - listing.namespaces.keys()
-        if unlisted:
-            unlisted -= _with_ancestors(
-                {split(n)[:-1] for n in self._store.names(self._reader.name)}
-            )
-        gone = {
-            namespace
-            for namespace in unlisted
-            if selection.admits(namespace)
-            and not gap_over(listing, namespace)
-            and self._is_gone(namespace)
-        }
-        return sorted(map(dotted, gone - _with_ancestors(held - gone)))
-
-    def _is_gone(self, namespace: Identifier) -> bool:
-        try:
-            return not self._reader.namespace_exists(namespace)
-        except CatalogError as error:
-            self._report.failed.append(Failure(dotted(namespace), str(error), error.cause))
-            return False
-
     def _count(self, name: str, read: Read) -> Update:
         self._report.count(read.outcome, name)
         undatable = ("table_created", "table_renamed")
@@ -174,7 +143,3 @@ class Refresh:
         self._report.failed.append(Failure(name, str(error), error.cause))
         if name in self._held:
             self._unverified[name] = f"{error.cause}: {error}"
-
-
-def _with_ancestors(namespaces: Collection[Identifier]) -> set[Identifier]:
-    return {namespace[:depth] for namespace in namespaces for depth in range(1, len(namespace) + 1)}

@@ -109,7 +109,7 @@ def _read(
     with Store.open(location) as store:
         writer = None if report.dry_run else Writer(store, reader.name)
         if writer:
-            writer.begin(reader.address, __version__)
+            writer.begin(reader.address, reader.warehouse, __version__)
         Refresh(reader, store, writer, report, progress).run(listing, selection, allow_mass_removal)
         if writer:
             progress("Linking", 0, 0)
@@ -151,12 +151,15 @@ async def _project(
 
 def _refuse_a_move(store: Store, reader: Reader) -> None:
     known = store.catalog(reader.name)
-    if known and known.address != reader.address:
-        raise CatalogMovedError(
-            f"Catalog {reader.name!r} was synced from {known.address}, and now points at "
-            f"{reader.address}. If it has moved, sync with --allow-move. "
-            "If this is another catalog, give it another name."
-        )
+    if not known:
+        return
+    for was, given in ((known.address, reader.address), (known.warehouse, reader.warehouse)):
+        if was and given and was != given:
+            raise CatalogMovedError(
+                f"Catalog {reader.name!r} was synced from {was}, and now points at {given}. "
+                "If it has moved, sync with --allow-move. "
+                "If this is another catalog, give it another name."
+            )
 
 
 def _patterns(patterns: Iterable[str]) -> Iterable[str]:

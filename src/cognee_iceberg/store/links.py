@@ -9,7 +9,7 @@ from cognee_iceberg.store.store import Store
 
 
 def unlinked(store: Store, catalog: str) -> set[str]:
-    """The tables and namespaces that came, went or changed after the last `put_links`."""
+    """The tables that came, went or changed after the last `put_links`."""
     return {
         name for (name,) in store.db.rows("SELECT name FROM unlinked WHERE catalog = ?", catalog)
     }

@@ -11,7 +11,8 @@ _FORMAT_1 = (
     "CREATE TABLE store (format BIGINT NOT NULL, generation TEXT NOT NULL)",
     "INSERT INTO store VALUES (0, '')",
     """CREATE TABLE catalogs (
-        name TEXT PRIMARY KEY, address TEXT NOT NULL, synced_at BIGINT, recipe TEXT)""",
+        name TEXT PRIMARY KEY, address TEXT NOT NULL, warehouse TEXT, synced_at BIGINT,
+        recipe TEXT NOT NULL, surroundings BYTEA)""",
     f"""CREATE TABLE namespaces (
         {_OF_CATALOG}, name TEXT NOT NULL, body BYTEA NOT NULL, PRIMARY KEY (catalog, name))""",
     # Narrow, because every sync and listing reads all of it.

@@ -21,6 +21,7 @@ from cognee_iceberg.model import (
     Value,
 )
 from cognee_iceberg.model.history import Cursor
+from cognee_iceberg.model.surroundings import Surroundings
 from cognee_iceberg.model.times import from_millis
 from cognee_iceberg.store.codec import unpack
 from cognee_iceberg.store.database import Database, Row, batches
@@ -33,6 +34,7 @@ _JOINS = "SELECT name, source_column, target, target_column, confidence, reason 
 class CatalogState(Value, frozen=True):
     name: str
     address: str
+    warehouse: str | None
     synced_at: datetime | None
     """When the last sync that ran to its end began."""
 
@@ -93,10 +95,10 @@ class Store:
         return str(self.db.rows("SELECT generation FROM store")[0][0])
 
     def catalogs(self) -> list[CatalogState]:
-        rows = self.db.rows("SELECT name, address, synced_at FROM catalogs")
+        rows = self.db.rows("SELECT name, address, warehouse, synced_at FROM catalogs")
         return [
-            CatalogState(name, address, None if at is None else from_millis(at))
-            for name, address, at in sorted(rows)
+            CatalogState(name, address, warehouse, None if at is None else from_millis(at))
+            for name, address, warehouse, at in sorted(rows)
         ]
 
     def catalog(self, name: str) -> CatalogState | None:
@@ -105,6 +107,10 @@ class Store:
     def namespaces(self, catalog: str) -> list[Namespace]:
         rows = self.db.rows("SELECT name, body FROM namespaces WHERE catalog = ?", catalog)
         return [unpack(body, Namespace) for _, body in sorted(rows)]
+
+    def surroundings(self, catalog: str) -> Surroundings:
+        [(body,)] = self.db.rows("SELECT surroundings FROM catalogs WHERE name = ?", catalog)
+        return unpack(body, Surroundings) if body else Surroundings()
 
     def held(self, catalog: str) -> dict[str, Held]:
         sql = "SELECT name, kind, uuid, version, unverified FROM tables WHERE catalog = ?"

@@ -15,6 +15,7 @@ from cognee_iceberg.model import (
     fingerprint,
 )
 from cognee_iceberg.model.history import Cursor, Revision
+from cognee_iceberg.model.surroundings import Surroundings
 from cognee_iceberg.model.times import to_millis
 from cognee_iceberg.store.codec import pack, unpack
 from cognee_iceberg.store.listing import column_terms, partition_terms, text
@@ -36,18 +37,22 @@ class Update(Value, frozen=True):
 
 class Writer:
     def __init__(self, store: Store, catalog: str) -> None:
-        self._db, self._catalog = store.db, catalog
+        self._store, self._db, self._catalog = store, store.db, catalog
 
-    def begin(self, address: str, recipe: str) -> None:
-        """Bind the name to an address. If either is new, every table will be read again."""
-        held = self._db.rows("SELECT address, recipe FROM catalogs WHERE name = ?", self._catalog)
-        if held == [(address, recipe)]:
+    def begin(self, address: str, warehouse: str | None, recipe: str) -> None:
+        """Bind the name to a place. If that or the recipe is new, every table is read again."""
+        sql = "SELECT address, warehouse, recipe FROM catalogs WHERE name = ?"
+        held = self._db.rows(sql, self._catalog)
+        if held and held[0][0] == address:
+            warehouse = warehouse or held[0][1]
+        if held == [(address, warehouse, recipe)]:
             return
         with self._db.transaction():
             self._run(
-                "INSERT INTO catalogs (name, address, recipe) VALUES (?, ?, ?) ON CONFLICT (name)"
-                " DO UPDATE SET address = excluded.address, recipe = excluded.recipe",
-                [(address, recipe)],
+                "INSERT INTO catalogs (name, address, warehouse, recipe) VALUES (?, ?, ?, ?)"
+                " ON CONFLICT (name) DO UPDATE SET address = excluded.address,"
+                " warehouse = excluded.warehouse, recipe = excluded.recipe",
+                [(address, warehouse, recipe)],
             )
             self._run("UPDATE tables SET version = NULL WHERE catalog = ?", [()])
 
@@ -55,8 +60,10 @@ class Writer:
         sql = "UPDATE catalogs SET synced_at = ? WHERE name = ?"
         self._db.execute(sql, (to_millis(began), self._catalog))
 
-    def put_namespaces(self, changed: Sequence[Namespace], gone: Sequence[str]) -> None:
-        if not changed and not gone:
+    def put_namespaces(
+        self, changed: Sequence[Namespace], gone: Sequence[str], surroundings: Surroundings
+    ) -> None:
+        if not changed and not gone and surroundings == self._store.surroundings(self._catalog):
             return
         names = [(name,) for name in (*gone, *(namespace.name for namespace in changed))]
         with self._db.transaction():
@@ -64,7 +71,9 @@ class Writer:
             self._run(
                 "INSERT INTO namespaces VALUES (?, ?, ?)", [(n.name, pack(n)) for n in changed]
             )
-            self._unlink(names)
+            sql = "UPDATE catalogs SET surroundings = ? WHERE name = ?"
+            self._db.execute(sql, (pack(surroundings), self._catalog))
+            self._unlink([("",)])  # No table's name: it only asks for the links to be checked.
 
     def put(self, updates: Sequence[Update]) -> None:
         if not updates:

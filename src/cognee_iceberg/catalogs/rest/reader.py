@@ -29,6 +29,8 @@ _STORAGE_KEYS = ("s3.", "client.", "gcs.", "adls.", "hdfs.", "py-io-impl")
 class RestReader:
     """`endpoints` is given where pyiceberg has already merged the server's configuration in."""
 
+    warehouse: str | None = None
+
     def __init__(
         self, name: str, settings: Settings, client: Client, endpoints: Collection[str] | None
     ) -> None:

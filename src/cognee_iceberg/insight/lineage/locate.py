@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from cognee_iceberg.model import Identifier, Table, Value, dotted, split
+from cognee_iceberg.model.surroundings import Surroundings
 
 WHOLE_TABLE = ""
 """The column of an entry in `Lineage.missing` whose whole table is gone. No column is so named."""
@@ -26,8 +27,10 @@ class Located(Value, frozen=True):
 class Locator:
     """Matches names as engines do: exactly if it can, and otherwise whatever their case."""
 
-    def __init__(self, names: Collection[str], namespaces: Iterable[Identifier]) -> None:
-        self._names = names
+    def __init__(
+        self, names: Collection[str], namespaces: Iterable[Identifier], surroundings: Surroundings
+    ) -> None:
+        self._names, self._surroundings = names, surroundings
         self._folded: defaultdict[str, list[str]] = defaultdict(list)
         self._namespaces = {dotted(namespace).casefold() for namespace in namespaces}
         for name in names:
@@ -76,8 +79,10 @@ class Locator:
         return _namespace(name.casefold()) in self._namespaces
 
     def _belongs_here(self, name: str) -> bool:
-        # Trino reads a table's own metadata as `orders$snapshots`.
-        return "$" not in name and self._is_local(name)
+        if "$" in name:  # Trino reads a table's own metadata as `orders$snapshots`.
+            return False
+        lacking = self._surroundings.lacks(split(name))
+        return self._is_local(name) if lacking is None else lacking
 
     def _find(self, name: str) -> str | None:
         spellings = self._folded.get(name.casefold())

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from cognee_iceberg.insight.lineage.locate import WHOLE_TABLE, Located, Locator
 from cognee_iceberg.model import Identifier, Lineage, Table
+from cognee_iceberg.model.surroundings import Surroundings
 
 
 def update_lineage(
@@ -14,7 +15,8 @@ def update_lineage(
     changed: Collection[str],
     tables: Mapping[str, Table],
     views: Collection[str],
-    namespaces: Iterable[Identifier] = (),
+    namespaces: Iterable[Identifier],
+    surroundings: Surroundings,
 ) -> dict[str, Lineage]:
     """The lineage of every view, the same as if nothing had been `known`.
 
@@ -24,7 +26,7 @@ def update_lineage(
     if not views:
         return {}
     changed = set(changed)
-    locator = Locator(list(tables), namespaces)
+    locator = Locator(list(tables), namespaces, surroundings)
     lineages, stale = {}, []
     for name in sorted(views):
         old = known.get(name)

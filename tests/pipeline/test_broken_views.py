@@ -1,0 +1,55 @@
+"""A view is broken when its table is gone, and not when that table is merely not synced."""
+
+import asyncio
+
+import pytest
+
+from benchmarks.forge import table, view
+from cognee_iceberg import Lakehouse, forget
+from tests.support.rest_server import RestServer
+from tests.support.stories import remember
+
+COLUMNS = [("id", "long")]
+
+
+@pytest.fixture
+def server():
+    with RestServer() as server:
+        server.put("hr.staff", table(COLUMNS))
+        server.put("marts.heads", view("SELECT id FROM hr.staff", COLUMNS))
+        yield server
+
+
+def broken():
+    return bool(Lakehouse().show("marts.heads").broken)
+
+
+def test_a_dropped_namespace_breaks_it_until_the_table_is_back(server):
+    remember(server)
+    server.drop_namespace("hr")
+    remember(server)
+    assert broken()
+    server.put("hr.staff", table(COLUMNS))
+    remember(server)
+    assert not broken()
+
+
+def test_a_filtered_table_breaks_it_only_once_dropped(server):
+    remember(server, exclude="hr.staff")
+    assert not broken()
+    server.drop("hr.staff")
+    remember(server, exclude="hr.staff")
+    assert broken()
+
+
+@pytest.mark.parametrize("denied", ["/hr/tables$", "/tables/staff"])
+def test_a_denied_table_does_not_break_it(server, denied):
+    server.fail(denied, 403)
+    remember(server)
+    assert not broken()
+
+
+def test_a_forgotten_table_does_not_break_it(server):
+    remember(server)
+    asyncio.run(forget("lake", "hr.staff"))
+    assert not broken()
