@@ -46,6 +46,19 @@ def test_the_table_between_two_named_ones_comes_along(lakehouse):
     assert "likely joins sales." in hits["sales.lines"].why
 
 
+async def test_a_named_table_that_everything_joins_is_not_crowded_out(forge, synced, names):
+    forge.put("crm.customers", table([("customer_id", "long")], keys=["customer_id"]))
+    forge.put_all(
+        (f"{namespace}.{subject}_{kind}", table([("customer_id", "long"), ("amount", "double")]))
+        for namespace, subjects in (("support", "refund ticket call"), ("sales", "quote order"))
+        for subject in subjects.split()
+        for kind in ("facts", "history", "daily", "events", "archive", "notes", "status", "raw")
+    )
+    await synced()
+
+    assert "crm.customers" in names("refunds by customer")
+
+
 def test_a_view_comes_along_with_the_table_it_reads(lakehouse):
     hits = by_name(lakehouse.find("the email of a buyer"))
 

@@ -33,19 +33,21 @@ ABOUT = {
     "namespace_size": -1.0,
 }
 NEEDED = {
-    "meaning": 6.0,
-    "spelled_out": 2.7,
+    "meaning": 6.8,
+    "spelled_out": 2.0,
     "name_length": -0.6,
-    "votes": 1.6,
-    "link_count": -0.8,
-    "link_to_named": 2.1,
-    "link_from_likely": 0.25,
-    "link_between_likely": 0.6,
-    "namespace_rarity": 2.9,
-    "namespace_likely": 0.4,
-    "namespace_likely_and_named": 0.4,
-    "namespace_size": -0.3,
+    "votes": 1.5,
+    "link_count": -0.55,
+    "link_to_named": 2.3,
+    "link_from_likely": 0.2,
+    "link_between_likely": 0.45,
+    "namespace_rarity": 3.4,
+    "namespace_likely": 0.45,
+    "namespace_likely_and_named": 0.25,
+    "namespace_size": -0.35,
 }
+_HUB = 20
+"""A table with this many links says half as much about each table linked to it."""
 _SPREAD = 6
 """The lead in `NEEDED` at which a score is e times another. It does not change the order."""
 
@@ -94,8 +96,6 @@ def own_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) ->
         "named": matches.named[tables],
         "spelled_out": matches.spelled_out[tables],
         "name_length": np.log1p(corpus.fields["name"].lengths[tables], dtype=np.float32),
-        # Offsets the other link signals, which a table that joins everything gets by chance.
-        "link_count": np.log1p(_sum_linked(links, np.ones(len(tables), np.float32))),
         # A word that few tables of a namespace have tells which of them is meant.
         "namespace_rarity": weights @ (strengths**2 / (_group_sum(homes, strengths) + 0.2)),
         "words_with_links": weights @ np.maximum(strengths, _best_linked(links, strengths)),
@@ -115,15 +115,21 @@ def context_signals(
     shares = claims / (claims.sum(axis=1, keepdims=True) + 0.02)
     votes = (matches.weights * strengths.max(axis=1)) @ shares
     referred = np.bincount(links.targets, about[links.sources] * links.confidences, len(tables))
-    namespace = _log(_group_sum(corpus.namespaces[tables], about[None])[0], 0.003)
     # The products of each two linked tables' chances, from the square of their sum.
     linked = _sum_linked(links, about)
     between = np.maximum(linked**2 - _sum_linked(links, about, power=2), 0)
+    # A link makes a table a neighbour, whichever namespace holds it.
+    neighbours = _group_sum(corpus.namespaces[tables], about[None])[0]
+    namespace = _log(np.maximum(neighbours, linked), 0.003)
+    link_count = _sum_linked(links, np.ones_like(about))
+    telling = (named / (1 + link_count / _HUB)).astype(np.float32)
     return {
+        # Offsets the other link signals, which a table that joins everything gets by chance.
+        "link_count": np.log1p(link_count) * (1 - named),
         "link_between_likely": _log(between, 0.003),
         "votes": _log(votes, 0.02),
         "link_from_likely": _log(referred.astype(np.float32), 0.01),
-        "link_to_named": _best_linked(links, named[None])[0],
+        "link_to_named": _best_linked(links, telling[None])[0],
         "namespace_likely": namespace,
         "namespace_likely_and_named": namespace * named,
     }
@@ -136,7 +142,8 @@ def _weighted(signals: Signals, weights: Mapping[str, float]) -> Floats:
 
 def _log(chances: Floats, floor: float) -> Floats:
     """On the scale of a score, where all chances below `floor` are much the same."""
-    return np.log1p(chances / floor, dtype=np.float32)
+    scaled: Floats = np.log1p(chances / floor)
+    return scaled
 
 
 def _softmax(scores: Floats) -> Floats:
