@@ -98,7 +98,8 @@ def test_a_mistaken_period_is_refused():
 
 def test_a_broken_view_is_explained_from_either_end():
     lake = Lakehouse()
-    assert "order_id" in lake.show("marts.daily").broken[0]
+    fault, cause = lake.show("marts.daily").broken
+    assert "order_id" in fault and "salesforce.leads: column order_id renamed to lead_id" in cause
     [view] = lake.impact("salesforce.leads", column="order_id")
     assert (view.view, view.broken) == ("marts.daily", True)
     assert story("salesforce.leads", breaking=True) == [

@@ -28,7 +28,7 @@ def test_a_dropped_namespace_breaks_it_until_the_table_is_back(server):
     remember(server)
     server.drop_namespace("hr")
     remember(server)
-    assert broken()
+    assert "hr.staff: table dropped" in Lakehouse().show("marts.heads").broken[-1]
     server.put("hr.staff", table(COLUMNS))
     remember(server)
     assert not broken()

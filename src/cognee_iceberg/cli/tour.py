@@ -101,9 +101,8 @@ async def _sync(catalog: Catalog) -> SyncReport:
 def _answer(lake: Lakehouse) -> None:
     click.echo('$ cognee-iceberg find "customer transactions" --limit 2')
     hits = lake.find("customer transactions", limit=2)
-    _print(hits)
-    for table in (lake.show(hit.name) for hit in hits):
-        click.echo(f"  {table.name} is {phrases.partitioning(table.partitioning)}")
+    for name, _, about, why in (line for hit in hits for line in cells(hit, qualified=False)):
+        click.echo(f"  {name}: {about}\n    ({why})")
     click.echo(f"$ cognee-iceberg changes --since {sample_lake.RELEASE}")
     _print(lake.changes(since=sample_lake.RELEASE))
     click.echo("$ cognee-iceberg joins finance.refunds analytics.customers")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from threading import Lock
 from typing import TYPE_CHECKING, TypeVar, get_args
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.home import PathLike, find_store
@@ -16,6 +16,7 @@ from cognee_iceberg.insight.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.insight.paths import join_path
 from cognee_iceberg.lakehouse import describe, names
 from cognee_iceberg.lakehouse.bounds import When, bound
+from cognee_iceberg.lakehouse.causes import explain
 from cognee_iceberg.lakehouse.results import (
     Affected,
     Audit,
@@ -119,9 +120,9 @@ class Lakehouse:
             state = store.catalog(catalog)
             assert state
             if as_of is None:
-                return describe.describe(
-                    dossier, listing.unverified(store, catalog), state.synced_at
-                )
+                doubts, lineage = listing.unverified(store, catalog), dossier.lineage
+                broken = explain(store, catalog, lineage) if lineage and lineage.broken else ()
+                return replace(describe.describe(dossier, doubts, state.synced_at), broken=broken)
             moment = from_millis(bound(store, as_of, "until").on(catalog, name))
             revision = past.revision_at(store, catalog, name, moment)
             return describe.describe_past(dossier, revision, moment, state.synced_at)
@@ -136,14 +137,16 @@ class Lakehouse:
             if not among:
                 return []
             hits = self._fresh_index(store).find(question, limit, among[0] if catalog else None)
-            summaries = {
-                each: listing.summaries(store, each, (h.name for h in hits if h.catalog == each))
-                for each in among
+            tables = {
+                (each, table.name): (table, doubts.get(table.name))
+                for each in {hit.catalog for hit in hits}
+                for doubts in [listing.unverified(store, each)]
+                for table in store.tables(each, (hit.name for hit in hits if hit.catalog == each))
             }
         return [
-            Match(**asdict(hit), kind=s.kind, description=s.description, unverified=s.unverified)
+            describe.match(hit, *tables[hit.catalog, hit.name])
             for hit in hits
-            if (s := summaries.get(hit.catalog, {}).get(hit.name))
+            if (hit.catalog, hit.name) in tables
         ]
 
     def changes(
@@ -176,11 +179,14 @@ class Lakehouse:
                 and (not end or event.at_ms <= end.on(each, event.name))
             ]
             doubts = {each: listing.unverified(store, each) for each in among}
+            notes = [side.note for side in (start, end) if side]
+            if not notes and (tags := past.tag_names(store)):
+                notes = [f"Newest tags, to start or end a period with: {', '.join(tags[:5])}."]
         rows = (
             DatedChange(**asdict(event.change()), unverified=doubts[event.catalog].get(event.name))
             for event in _window(sorted(events, key=lambda e: e[:4], reverse=True), limit, offset)
         )
-        return Page(rows, len(events), [side.note for side in (start, end) if side])
+        return Page(rows, len(events), notes)
 
     def commits(self, table: str, *, limit: int = 0, offset: int = 0) -> Page[TableCommit]:
         """A table's data commits on every branch, newest first."""

@@ -6,13 +6,19 @@ from datetime import datetime
 from msgspec.structs import asdict, replace
 
 from cognee_iceberg.errors import UnknownNameError
-from cognee_iceberg.insight.impact import why_broken
 from cognee_iceberg.insight.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.insight.personal import flag_personal_data
-from cognee_iceberg.lakehouse.results import DescribedColumn, Description, JoinKey, TableCommit
-from cognee_iceberg.model import Dossier, Join
+from cognee_iceberg.lakehouse.results import (
+    DescribedColumn,
+    Description,
+    JoinKey,
+    Match,
+    TableCommit,
+)
+from cognee_iceberg.model import Dossier, Join, Table
 from cognee_iceberg.model.history import Revision
 from cognee_iceberg.render import phrases
+from cognee_iceberg.search.hit import Hit
 
 
 def describe(
@@ -46,7 +52,6 @@ def describe(
         ],
         reads=lineage.tables if lineage else (),
         read_by=dossier.readers,
-        broken=why_broken(lineage) if lineage else (),
         unverified=dossier.unverified,
         synced_at=synced_at,
     )
@@ -84,6 +89,16 @@ def commits(dossier: Dossier) -> list[TableCommit]:
         )
         for commit in activity.commits
     ]
+
+
+def match(hit: Hit, table: Table, unverified: str | None) -> Match:
+    return Match(
+        **asdict(hit),
+        kind=table.kind,
+        description=table.description,
+        partitioning=table.partitioning,
+        unverified=unverified,
+    )
 
 
 def join_key(catalog: str, join: Join, unverified: Mapping[str, str]) -> JoinKey:

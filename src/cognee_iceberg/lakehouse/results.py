@@ -52,6 +52,7 @@ class TableSummary(Value, frozen=True):
 class Match(Hit, frozen=True, kw_only=True):
     kind: Kind
     description: str | None
+    partitioning: tuple[PartitionField, ...]
     unverified: str | None
 
 
@@ -131,7 +132,7 @@ class Description(Value, frozen=True, kw_only=True):
     """For a view, the tables and views that it reads."""
     read_by: tuple[str, ...] = ()
     broken: tuple[str, ...] = ()
-    """For a view, why it cannot run."""
+    """For a view, why it cannot run, down to the change that caused it."""
     as_of: datetime | None = None
     exact: bool = True
     """False if the next change is dated "no later than", and so may have come before `as_of`."""

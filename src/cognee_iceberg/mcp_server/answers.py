@@ -63,7 +63,7 @@ def description(
 
 
 def _line(row: Cells) -> str:
-    return " | ".join(phrases.clipped(cell, _MAX_CELL) for cell in row if cell)
+    return " | ".join(phrases.clipped(cell, _MAX_CELL) for cell in row).rstrip(" |")
 
 
 def _fitting(items: Iterable[str]) -> list[str]:

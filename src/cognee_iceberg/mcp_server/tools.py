@@ -32,7 +32,7 @@ class Tools:
         self._lake = lakehouse
 
     def find_tables(self, question: str, catalog: str | None = None, limit: Limit = 10) -> str:
-        """Rank the tables that a question needs, with why and the matching columns.
+        """Rank the tables that a question needs, with partitioning and why each matches.
         Give the whole question in plain words: tables needed only for a join are found too."""
         found = self._lake.find(question, catalog=catalog, limit=limit)
         return self._answer(found, 0, "No table is related. Try other words, or list_tables.")

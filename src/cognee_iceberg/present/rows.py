@@ -33,12 +33,14 @@ def listed(items: Sequence[str], most: int = 8) -> str:
 def _lines(result: Result, prefix: str) -> Iterable[Cells]:
     match result:
         case TableSummary():
-            matched = (listed(result.columns),) if result.columns else ()
+            matched = (listed(result.columns, 30),) if result.columns else ()
             about = clipped(result.description or "", 100)
             yield prefix + result.name, result.kind, result.owner or "-", *matched, about
         case Match():
             name = prefix + result.name + (" (view)" if result.kind == "view" else "")
-            yield name, f"{result.score:.2f}", result.why, clipped(result.description or "", 100)
+            about = [clipped(result.description, 100)] if result.description else []
+            about += [phrases.partitioning(result.partitioning)] if result.partitioning else []
+            yield name, f"{result.score:.2f}", "; ".join(about) or "-", result.why
         case DatedChange():
             what = phrases.what_changed(result) + (" (breaking)" if result.breaking else "")
             yield phrases.time(result.at, exact=result.exact), prefix + result.table, what

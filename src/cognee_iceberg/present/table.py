@@ -36,7 +36,7 @@ def _facts(table: Description) -> Iterator[tuple[str, str | None]]:
     if table.as_of:
         doubt = "" if table.exact else " (the next change has no exact date, and may be older)"
         yield "as of", phrases.time(table.as_of) + doubt
-    yield "BROKEN", listed(table.broken)
+    yield from (("BROKEN", reason) for reason in table.broken)
     yield "description", table.description
     yield "owner", table.owner
     if table.view:
