@@ -11,6 +11,8 @@ from pyiceberg.catalog.sql import SqlCatalog
 from benchmarks.forge import table, view
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.memory.source import iceberg_source
+from cognee_iceberg.render import phrases
+from tests.support.rest_server import RestServer, error
 
 COLUMNS = [("id", "long")]
 
@@ -102,6 +104,34 @@ def test_an_unreadable_table_aborts_the_run_by_name(lake, stage, damage):
 
     assert stage() == before
     assert stage(source(lake, exclude="sales.orders")) == ["table:lake.sales.eu.returns"]
+
+
+def test_a_table_that_cannot_be_rendered_is_named(lake, stage, monkeypatch):
+    monkeypatch.setattr(phrases, "commit", lambda _: 1 / 0)
+
+    with pytest.raises(PipelineStepFailed, match=r"sales\.orders cannot be rendered"):
+        stage(source(lake))
+
+
+def test_only_the_catalogs_word_drops_a_table_that_it_listed(stage):
+    with RestServer() as server:
+        for name in ("sales.orders", "sales.returns", "hr.people"):
+            server.put(name, table(COLUMNS))
+        server.fail("/tables/orders", 503, times=1)
+        before = stage(iceberg_source("lake", properties=server.properties))
+        assert len(before) == 3
+
+        for path, named in (("/tables/orders", r"sales\.orders"), ("/hr/tables", "Namespace hr")):
+            server.fail(path, 403)
+            with pytest.raises(PipelineStepFailed, match=f"{named} cannot be"):
+                stage(iceberg_source("lake", properties=server.properties))
+            assert stage() == before
+            server.heal()
+
+        server.fail("/hr/tables", 403)
+        server.fail("/tables/orders", error(404, "NoSuchTableException"))
+        selection = iceberg_source("lake", ["sales"], properties=server.properties)
+        assert stage(selection) == ["table:lake.sales.returns"]
 
 
 def test_a_mistyped_namespace_is_an_error_and_a_dropped_one_is_not(lake, stage):

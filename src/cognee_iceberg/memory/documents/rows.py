@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from cognee_iceberg.errors import UnreadableError
+from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.metadata.parse import Metadata
 from cognee_iceberg.model import dotted
 from cognee_iceberg.render import markdown
@@ -20,9 +22,13 @@ COLUMNS: dict[str, Any] = {
 def rows(metadata: Metadata, window: markdown.Window, *, commits: bool) -> Iterator[Row]:
     """The first page hangs below its namespace, and the others below the first."""
     table = metadata.table
-    pages = markdown.structure_pages(table, window)
-    if commits and (recent := markdown.commits_page(table, metadata.activity, window)):
-        pages.append(recent)
+    try:
+        pages = markdown.structure_pages(table, window)
+        if commits and (recent := markdown.commits_page(table, metadata.activity, window)):
+            pages.append(recent)
+    except Exception as error:  # Cognee's tokenizer runs here too, and may raise anything.
+        cause = mask_text(str(error))
+        raise UnreadableError(plain(f"{table.name} cannot be rendered: {cause}")) from error
 
     path = (table.catalog, *table.namespace)
     containers = [plain(dotted(path[:depth])) for depth in range(len(path), 0, -1)]
