@@ -123,3 +123,16 @@ def test_the_command_line_touches_no_network_and_survives_losing_its_cognee(shop
 
     assert "network:" not in output
     assert json.loads(output)["cognee"]["written"] == first["cognee"]["written"]
+
+
+async def test_an_adapter_that_could_not_delete_is_refused_before_any_write(
+    shop, memory, monkeypatch
+):
+    from cognee.infrastructure.databases.graph.ladybug.adapter import LadybugAdapter
+
+    monkeypatch.delattr(LadybugAdapter, "delete_edge_triples")
+
+    [reason] = (await memory.attempt(shop)).behind
+
+    assert "LadybugAdapter has no delete_edge_triples" in reason
+    assert await memory.content() == ([], [], [])

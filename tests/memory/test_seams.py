@@ -70,14 +70,14 @@ async def test_adapters_store_a_given_vector_and_give_it_back(dataset):
     id, vector = str(uuid4()), [0.5] * embedding.DIMENSIONS
 
     async def work(opened):
-        assert await opened.card_vectors([id]) == {}
+        assert await opened.stored("TextDocument_name", [id]) == {}
         card = Node(CARD, id, {"name": "Title"}, cue=Cue(id, "cue"))
         await opened.add_vectors([card], {id: vector})
         await opened.compact()
-        assert await opened.card_vectors([id]) == {id: vector}
-        assert [payload["text"] for payload in await opened.payloads()] == ["Title"]
+        assert await opened.stored("TextDocument_name", [id]) == {id: vector}
+        assert (await opened.payloads("TextDocument_name"))[id]["text"] == "Title"
 
         await opened.delete([card.key])
-        assert await opened.payloads() == []
+        assert await opened.payloads("TextDocument_name") == {}
 
     await inside(dataset, work)

@@ -7,18 +7,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
+from cognee.infrastructure.databases.graph.graph_db_interface import GraphDBInterface
 from cognee.infrastructure.databases.provenance import EdgeIdentity, make_source_ref_key
 from cognee.infrastructure.databases.provenance.markers import mark_graph_provenance_if_empty
 from cognee.infrastructure.databases.vector.lancedb.LanceDBAdapter import IndexSchema
+from cognee.infrastructure.databases.vector.vector_db_interface import VectorDBInterface
 from cognee.modules.engine.utils.generate_edge_object_id import generate_edge_object_id
 from cognee.modules.graph.models.EdgeType import EdgeType
 from cognee.modules.session_lifecycle.invalidate_sessions import (
     invalidate_sessions_for_deleted_data,
 )
 
+from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.memory.graph import CARD, PART_OF, PASSAGE, Edge, Key, Node, node_ids
 
 Vector = list[float]
+Payload = dict[str, Any]
 
 INDEXED = {CARD: "name", PASSAGE: "text"}
 """For each type that has vectors, the property that Cognee stores beside them."""
@@ -36,36 +40,42 @@ class Dataset:
         self._owner: str | None = None
 
     async def claim(self, owner: str) -> None:
-        """Stamp what follows as one source's, by which `cognee.forget` finds it."""
-        if await mark_graph_provenance_if_empty(self.graph):
-            self._owner = make_source_ref_key(self.id, UUID(owner))
+        """Prepare to write. Nodes are stamped as one source's, by which Cognee forgets them."""
+        for engine, interface, method in (
+            (self.graph, GraphDBInterface, "delete_edge_triples"),
+            (self.vectors, VectorDBInterface, "upsert_raw_vectors"),
+        ):
+            stub = getattr(interface, method)
+            if getattr(engine.__class__, method, stub) is stub:
+                raise CogneeError(
+                    f"Cognee's adapter {engine.__class__.__name__} has no {method}, which sync "
+                    "needs. Nothing was written. Use one of Cognee's built-in databases, or send "
+                    "iceberg_source() to cognee.add()."
+                )
+        await mark_graph_provenance_if_empty(self.graph)
+        self._owner = make_source_ref_key(self.id, UUID(owner))
 
     async def owned(self) -> list[str]:
         """The ids of all nodes that bear the claimed stamp."""
-        return list(await self.graph.find_nodes_by_source_ref(self._owner)) if self._owner else []
+        return list(map(str, await self.graph.find_nodes_by_source_ref(self._owner)))
 
     async def property_of(self, node: str, name: str) -> object:
         return (await self.graph.get_node(node) or {}).get(name)
 
-    async def card_vectors(self, cards: Sequence[str]) -> dict[str, Vector]:
-        found = await self.vectors.retrieve(collection(CARD), cards, include_vector=True)
+    async def stored(self, name: str, ids: Sequence[str]) -> dict[str, Vector]:
+        """Those of these vectors that a collection holds."""
+        found = await self.vectors.retrieve(name, ids, include_vector=True)
         return {str(point.id): point.payload["vector"] for point in found}
 
-    async def payloads(self) -> list[dict[str, Any]]:
-        """What is stored beside the vector of every card and passage."""
-        return [
-            payload for type in INDEXED for payload in await self.sample(collection(type), None)
-        ]
-
-    async def sample(self, name: str, limit: int | None) -> list[dict[str, Any]]:
-        """The payloads of some vectors in a collection. Adapters have no way to list them."""
+    async def payloads(self, name: str, limit: int | None = None) -> dict[str, Payload]:
+        """What is stored beside the vectors of a collection. Adapters can only search for it."""
         if not await self.vectors.has_collection(name):
-            return []
+            return {}
         anywhere = [1.0] * self.vectors.embedding_engine.get_vector_size()
         hits = await self.vectors.search(
             name, query_vector=anywhere, limit=limit, include_payload=True
         )
-        return [hit.payload for hit in hits]
+        return {str(hit.id): hit.payload for hit in hits}
 
     async def add_nodes(self, nodes: Sequence[Node]) -> None:
         if nodes:
@@ -94,9 +104,12 @@ class Dataset:
         if await self.graph.is_empty():
             await self._delete_vectors(_EDGE_TEXTS, [str(EdgeType.id_for(_PART_OF_TEXT))])
 
-    async def delete(self, keys: Sequence[Key]) -> None:
+    async def delete_vectors(self, keys: Sequence[Key]) -> None:
         for type in INDEXED:
             await self._delete_vectors(collection(type), node_ids(keys, type))
+
+    async def delete(self, keys: Sequence[Key]) -> None:
+        await self.delete_vectors(keys)
         if links := [EdgeIdentity(key[1], key[2], key[0]) for key in keys if len(key) == 3]:
             await self.graph.delete_edge_triples(links)
         ids = list(dict.fromkeys(node_ids(keys)))
@@ -142,7 +155,7 @@ def _edge(edge: Edge) -> tuple[str, str, str, dict[str, object]]:
     return edge.source, edge.target, edge.relation, properties
 
 
-def _payload(node: Node) -> dict[str, object]:
+def _payload(node: Node) -> Payload:
     return {
         "id": node.id,
         "text": node.properties[INDEXED[node.type]],

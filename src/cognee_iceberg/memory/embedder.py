@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from cognee.infrastructure.databases.vector.embeddings.config import (
     get_embedding_context_config,
     resolve_embedding_defaults,
@@ -15,15 +16,15 @@ from cognee.infrastructure.llm.config import get_llm_context_config
 from cognee_iceberg import embedding
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.memory import local_model
-from cognee_iceberg.memory.dataset import Dataset, Vector
-from cognee_iceberg.memory.graph import Cue
+from cognee_iceberg.memory.dataset import Dataset, Vector, collection
+from cognee_iceberg.memory.graph import CARD, Cue
 from cognee_iceberg.model import fingerprint
 
 # Collections whose every vector is the embedding of the text beside it, cards aside.
 _WITNESSES = ("EdgeType_relationship_name", "Entity_name", "TextSummary_text", "DocumentChunk_text")
 _WITNESSES_READ = 5
-_SAME_MODEL = 0.1
-"""The cosine distance within which two vectors of one text come from the same model."""
+_SAME_MODEL = 0.9
+"""The cosine from which two vectors of one text come from the same model."""
 
 
 class Embedder:
@@ -46,7 +47,8 @@ class Embedder:
         if self._local:
             cards = {cue.table: card for card, cue in wanted.items() if cue.table}
             found = {cards[name]: row.tolist() for name, row in self._indexed(list(cards)).items()}
-        found |= await self._dataset.card_vectors([card for card in wanted if card not in found])
+        rest = [card for card in wanted if card not in found]
+        found |= await self._dataset.stored(collection(CARD), rest)
         missing = {card: cue.text for card, cue in wanted.items() if card not in found}
         return found | dict(zip(missing, await self._embed(list(missing.values())), strict=True))
 
@@ -55,13 +57,13 @@ class Embedder:
 
         Cognee compares only their width, and Cognee's default model has the width of ours.
         """
-        engine = self._dataset.vectors
         for name in _WITNESSES:
-            payloads = await self._dataset.sample(name, _WITNESSES_READ)
-            texts = [payload["text"] for payload in payloads if not _is_card(payload)]
-            for vector in await self._embed(texts):
-                [nearest] = await engine.search(name, query_vector=vector, limit=1)
-                if nearest.score > _SAME_MODEL:
+            payloads = await self._dataset.payloads(name, _WITNESSES_READ)
+            ids = [id for id, payload in payloads.items() if not _is_card(payload)]
+            theirs = await self._dataset.stored(name, ids)
+            ours = await self._embed_as_cognee([payloads[id]["text"] for id in theirs])
+            for a, b in zip(theirs.values(), ours, strict=True):
+                if np.dot(a, b) < _SAME_MODEL * np.linalg.norm(a) * np.linalg.norm(b):
                     raise CogneeError(
                         f"Dataset {dataset!r} holds vectors of another embedding model than "
                         f"{self.model}, and the two must not mix. Nothing was written. Restore the "
@@ -70,12 +72,15 @@ class Embedder:
                     )
 
     async def _embed(self, texts: Sequence[str]) -> list[Vector]:
+        if not self._local:
+            return await self._embed_as_cognee(texts)
+        # The same model as Cognee's engine, which would block the loop and pad every text.
         self.embedded += len(texts)
-        if not texts:
-            return []
-        if self._local:
-            rows: list[Vector] = (await asyncio.to_thread(embedding.embed, texts)).tolist()
-            return rows
+        rows: list[Vector] = (await asyncio.to_thread(embedding.embed, texts)).tolist()
+        return rows
+
+    async def _embed_as_cognee(self, texts: Sequence[str]) -> list[Vector]:
+        self.embedded += len(texts)
         engine = self._dataset.vectors.embedding_engine
         size = engine.get_batch_size()
         limit = get_embedding_context_config().embedding_max_concurrent_data_points

@@ -9,9 +9,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
 from cognee_iceberg.memory import graph, web
-from cognee_iceberg.memory.dataset import INDEXED, Dataset, Vector
+from cognee_iceberg.memory.dataset import INDEXED, Dataset, Vector, collection
 from cognee_iceberg.memory.embedder import Embedder
-from cognee_iceberg.memory.graph import Delta, Key, Scope
+from cognee_iceberg.memory.graph import CARD, Delta, Key, Scope
 from cognee_iceberg.memory.plan import CATALOG, WEB, Job, Plan, outdated
 from cognee_iceberg.memory.publication import Publication
 from cognee_iceberg.model import Value
@@ -44,20 +44,21 @@ class Publisher:
         """The state that Cognee holds, unless it has lost or changed what the ledger lists."""
         own, card, _ = web.catalog(self._scope, "").nodes
         state = await self._dataset.property_of(own.id, "state")
-        if state in self._ledger.record().marks and await self._dataset.card_vectors([card.id]):
-            return str(state)
-        return None
+        if state not in self._ledger.record().marks:
+            return None
+        return str(state) if await self._dataset.stored(collection(CARD), [card.id]) else None
 
     async def publish(self, progress: Callable[[int, int], None]) -> None:
         record, mark = self._ledger.record(), await self.mark()
         state, embedder = self._plan.state, self._embedder.identity
         if mark and (record.state, record.embedder) == (state, embedder):
             return
-        if not mark:
+        if mark:
+            await self._dataset.claim(web.catalog_id(self._scope))
+        else:
             await self.purge()
         if not mark or record.embedder != embedder:
             await self._embedder.refuse_to_mix(self._scope.dataset)
-        await self._dataset.claim(web.catalog_id(self._scope))
         self._ledger.set_record(Record(embedder, "", (mark or "", state)))
         if not mark:
             await self._dataset.add_edge_text()
@@ -71,10 +72,15 @@ class Publisher:
             self._ledger.set_record(Record())
         dataset = self._dataset
         await dataset.claim(web.catalog_id(self._scope))
+        # Each may know what the other does not: the graph or the store may have been lost.
         names = (name for _, name in self._ledger.stamps())
-        await self._delete([key for keys in self._plan.written(names) for key in keys])
-        # These were written from a store that is gone, or that has been restored from a backup.
-        await self._delete([(type, id) for id in await dataset.owned() for type in INDEXED])
+        listed = [key for keys in self._plan.written(names) for key in keys]
+        owned = await dataset.owned()
+        found: list[Key] = [(type, id) for id in owned for type in INDEXED]
+        await dataset.forget_turns(listed + found)
+        await dataset.delete_vectors(listed)
+        await dataset.delete(found)
+        self._removed += len(owned)
         await dataset.delete_edge_text_if_unused()
         self._ledger.erase()
 
@@ -128,11 +134,6 @@ class Publisher:
         )
         self._written += len(nodes) + len(edges)
         self._removed += len(gone)
-
-    async def _delete(self, keys: list[Key]) -> None:
-        await self._dataset.delete(keys)
-        await self._dataset.forget_turns(keys)
-        self._removed += len({key[1:] for key in keys})
 
 
 def _unfinished(keys: Iterable[Key]) -> tuple[str, bytes]:

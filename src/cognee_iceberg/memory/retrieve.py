@@ -40,6 +40,7 @@ async def retrieve(question: str, dataset: str, limit: int = PASSAGES) -> str:
 async def census(dataset: str, mentioning: str | None = None) -> Census:
     """What the dataset's graph and cards hold, or the part of it that contains some text."""
     from cognee_iceberg.memory.connection import within
+    from cognee_iceberg.memory.dataset import INDEXED, collection
 
     def counts(item: object) -> bool:
         return not mentioning or json.dumps(mentioning)[1:-1] in json.dumps(item, default=str)
@@ -47,10 +48,11 @@ async def census(dataset: str, mentioning: str | None = None) -> Census:
     async def work(opened: "Dataset") -> Census:
         nodes, edges = await opened.graph.get_graph_data()
         types = {str(id): properties.get("type") for id, properties in nodes if counts(properties)}
+        stored = [await opened.payloads(collection(type)) for type in INDEXED]
         return Census(
             len(types),
             sum(str(edge[0]) in types or str(edge[1]) in types or counts(edge) for edge in edges),
-            sum(map(counts, await opened.payloads())),
+            sum(counts(payload) for payloads in stored for payload in payloads.values()),
             dict(sorted(Counter(map(str, types.values())).items())),
         )
 
