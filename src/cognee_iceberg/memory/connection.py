@@ -18,6 +18,7 @@ from cognee.infrastructure.databases.vector import get_vector_engine_async
 from cognee.infrastructure.locks.dataset_lock import dataset_lock
 from cognee.modules.data.methods import get_authorized_existing_datasets
 from cognee.modules.engine.operations.setup import setup
+from cognee.modules.migrations.runner import migration_lock
 from cognee.modules.migrations.startup import run_migrations_and_block
 from cognee.modules.pipelines.layers.resolve_authorized_user_datasets import (
     resolve_authorized_user_datasets,
@@ -71,19 +72,25 @@ async def within(name: str, work: Callable[[Dataset], Awaitable[T]], *, create: 
         raise CogneeError(_explain(name, error)) from error
 
 
-@asynccontextmanager
-async def _open(name: str, create: bool) -> AsyncIterator[Dataset]:
+async def _find(name: str, create: bool) -> Any:
+    """The dataset's row. Two first syncs at once would otherwise both set Cognee up."""
     with redirect_stdout(StringIO()):  # Cognee's migrations print.
-        await setup()
-        user = await get_default_user()
-        await run_migrations_and_block(name, user)
-    if create:
-        _, rows = await resolve_authorized_user_datasets(name, user)
-    else:
-        rows = await get_authorized_existing_datasets([name], "read", user)
+        await run_migrations_and_block(name, None)
+        async with migration_lock():
+            await setup()
+            user = await get_default_user()
+            if create:
+                _, rows = await resolve_authorized_user_datasets(name, user)
+            else:
+                rows = await get_authorized_existing_datasets([name], "read", user)
     if not rows:
         raise NoDatasetError(f"Cognee at {location()} has no dataset {name!r}. Run a sync first.")
-    row, config = rows[0], None
+    return rows[0]
+
+
+@asynccontextmanager
+async def _open(name: str, create: bool) -> AsyncIterator[Dataset]:
+    row, config = await _find(name, create), None
     try:
         async with (
             dataset_lock(row.id),

@@ -42,8 +42,8 @@ _QUIET = {"LOG_LEVEL": "CRITICAL", "COGNEE_LOG_FILE": "false"}
 _IN_PROCESS = {
     "GRAPH_DATABASE_SUBPROCESS_ENABLED": "false",
     "VECTOR_DB_SUBPROCESS_ENABLED": "false",
-    "KUZU_BUFFER_POOL_SIZE": str(1 << 30),
 }
+_GRAPH_MEMORY = {"KUZU_BUFFER_POOL_SIZE": str(1 << 30)}
 
 
 def configure(home: Path, *, host: bool = False, create: bool = False) -> None:
@@ -53,12 +53,12 @@ def configure(home: Path, *, host: bool = False, create: bool = False) -> None:
     storage roots or database providers. Otherwise it is the home's own, which `create` may make.
     """
     given, folder = _given(), _folder(home)
-    defaults = _no_calls_home() | _QUIET
+    defaults = _no_calls_home() | _QUIET | _IN_PROCESS
     settings = {"GLINER_AUTO_INSTALL": "false"}
     if not (host or _names_a_host(given, folder)):
         if create:
             _create(folder, given)
-        defaults |= _IN_PROCESS
+        defaults |= _GRAPH_MEMORY
         settings |= _matching(given, _MODELS) | _embedded(folder, given)
         if settings.get("EMBEDDING_MODEL") == local_model.NAME:
             _go_offline(folder / "models")
