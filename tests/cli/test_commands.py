@@ -216,6 +216,14 @@ def test_planted_secrets_are_in_no_file_and_no_output(forge, home):
     assert home.stat().st_mode & 0o077 == (home / "store.db").stat().st_mode & 0o077 == 0
 
 
+def test_a_name_that_the_locale_cannot_encode_is_escaped(forge, home):
+    forge.put("sales.größe", table(ORDERS))
+    remember(forge)
+    assert run_command(home, "tables", env={"PYTHONIOENCODING": "koi8-r"}).stdout.startswith(
+        "sales.gr\\xf6\\xdfe"
+    )
+
+
 def test_version_and_examples():
     assert __version__ in query("--version").stdout
     for name in main.commands:

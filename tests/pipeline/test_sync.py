@@ -77,7 +77,11 @@ def test_two_tables_may_swap_names(lake):
 def test_a_table_made_again_under_its_name_starts_a_new_history(lake):
     lake.put("sales.orders", table(COLUMNS))
     assert counts(remember(lake)) == (0, 1, 2, 0)
-    assert sorted(kind for kind, *_ in story("sales.orders")) == ["table_created", "table_dropped"]
+    assert [kind for kind, *_ in story("sales.orders")] == [
+        "table_created",
+        "table_dropped",
+        "table_replaced",
+    ]
     assert Lakehouse().commits("sales.orders") == Lakehouse().joins() == []
 
 

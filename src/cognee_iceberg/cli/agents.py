@@ -22,7 +22,7 @@ from cognee_iceberg.render.phrases import plain
 @options.host_cognee
 @options.as_json
 def ask(question: tuple[str, ...], dataset: str, host_cognee: bool, as_json: bool) -> None:
-    """Answer a question with your LLM, or show the facts if none is configured."""
+    """Answer with your LLM, or show the facts if you have none."""
     from cognee_iceberg.ask import ask
 
     with redirect_stdout(sys.stderr):
@@ -78,7 +78,7 @@ def env(host_cognee: bool, as_json: bool) -> None:
 @click.command(epilog=examples("demo"))
 @options.as_json
 def demo(as_json: bool) -> None:
-    """Build a small lakehouse in a temporary folder, sync it, and question it."""
+    """Try it all on a small lakehouse in a temporary folder."""
     from cognee_iceberg.cli.tour import tour
 
     if as_json:

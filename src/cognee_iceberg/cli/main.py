@@ -2,6 +2,7 @@
 
 import os
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -50,5 +51,7 @@ def main(home: Path | None) -> None:
 
     Exit codes: 0 done, 1 failed, 2 usage, 3 done in part.
     """
+    if isinstance(sys.stdout, TextIOWrapper):  # A name may not fit the locale's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if home:
         os.environ["COGNEE_ICEBERG_HOME"] = str(home)

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Sequence
 from itertools import zip_longest
+from shutil import get_terminal_size
 
 import click
 import msgspec
@@ -20,12 +21,22 @@ def print_json(document: object, *, indent: int = 2) -> None:
     click.echo(text.encode())
 
 
-def print_grid(lines: Sequence[Sequence[str]], indent: str = "") -> None:
+def print_grid(lines: Sequence[Sequence[str]]) -> None:
     """Aligned for a terminal, and separated by tabs for a pipe."""
     if lines:
-        click.echo(
-            "\n".join(aligned(lines, indent) if sys.stdout.isatty() else map("\t".join, lines))
-        )
+        click.echo("\n".join(fitted(lines) if sys.stdout.isatty() else map("\t".join, lines)))
+
+
+def fitted(lines: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    """Aligned. Where that is wider than the terminal, each last cell goes on a line of its own."""
+    whole = aligned(lines, indent)
+    if max(map(len, whole), default=0) <= get_terminal_size((120, 0)).columns:
+        return whole
+    heads = aligned([line[:-1] for line in lines], indent)
+    return [
+        f"{head}\n{indent}    {line[-1]}" if line[-1] else head
+        for head, line in zip(heads, lines, strict=True)
+    ]
 
 
 def aligned(lines: Sequence[Sequence[str]], indent: str = "") -> list[str]:

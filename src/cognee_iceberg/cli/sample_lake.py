@@ -27,21 +27,21 @@ TEMPORARY = "finance.temp_payroll"
 _ID, _TEXT, _TIME, _MONEY = LongType(), StringType(), TimestamptzType(), DecimalType(12, 2)
 
 
-def build(folder: Path) -> Catalog:
+def build(folder: Path, name: str = "demo") -> Catalog:
     catalog = SqlCatalog(
-        "demo", uri=f"sqlite:///{folder / 'catalog.db'}", warehouse=f"file://{folder}"
+        name, uri=f"sqlite:///{folder / 'catalog.db'}", warehouse=f"file://{folder}"
     )
     catalog.create_namespace("finance", {"comment": "Money in and out"})
     catalog.create_namespace("analytics", {"comment": "Customers and what they do"})
 
     def create(
-        name: str, comment: str, *columns: tuple[str, IcebergType, str], **properties: str
+        table: str, comment: str, *columns: tuple[str, IcebergType, str], **properties: str
     ) -> Table:
         fields = [
             NestedField(i, c[0], c[1], required=i == 1, doc=c[2]) for i, c in enumerate(columns, 1)
         ]
         return catalog.create_table(
-            name,
+            table,
             Schema(*fields, identifier_field_ids=[1]),
             properties={"comment": comment, **properties},
         )

@@ -133,9 +133,9 @@ async def _watch(once: Callable[[], Awaitable[object]], pause: timedelta) -> Non
 @options.host_cognee
 @options.as_json
 def forget(catalog: str, table: str | None, host_cognee: bool, as_json: bool) -> None:
-    """Erase a catalog, namespace or table from memory, history included.
+    """Erase a catalog, namespace or table from memory.
 
-    The catalog itself is never touched.
+    Its history goes too. The catalog itself is never touched.
     """
     from cognee_iceberg.pipeline.forget import forget
 

@@ -10,7 +10,7 @@ import click
 from pyiceberg.catalog import Catalog
 
 from cognee_iceberg.cli import sample_lake
-from cognee_iceberg.cli.output import aligned, heading
+from cognee_iceberg.cli.output import fitted, heading
 from cognee_iceberg.cli.report import report_lines, showing_progress
 from cognee_iceberg.cli.runtime import configure_cognee
 from cognee_iceberg.errors import CogneeError
@@ -100,9 +100,7 @@ async def _sync(catalog: Catalog) -> SyncReport:
 
 def _answer(lake: Lakehouse) -> None:
     click.echo('$ cognee-iceberg find "customer transactions" --limit 2')
-    hits = lake.find("customer transactions", limit=2)
-    for name, _, about, why in (line for hit in hits for line in cells(hit, qualified=False)):
-        click.echo(f"  {name}: {about}\n    ({why})")
+    _print(lake.find("customer transactions", limit=2))
     click.echo(f"$ cognee-iceberg changes --since {sample_lake.RELEASE}")
     _print(lake.changes(since=sample_lake.RELEASE))
     click.echo("$ cognee-iceberg joins finance.refunds analytics.customers")
@@ -113,4 +111,4 @@ def _answer(lake: Lakehouse) -> None:
 
 def _print(results: Sequence[Result]) -> None:
     lines = [line for result in results for line in cells(result, qualified=False)]
-    click.echo("\n".join(aligned(lines, "  ")))
+    click.echo("\n".join(fitted(lines, "  ")))

@@ -61,6 +61,7 @@ _VALUE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_VALUE_GROUPS = ("in_escaped", "in_double", "in_single", "bare")
 _BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}\[\]]', re.DOTALL)
 _PROSE = re.compile(r"[A-Za-z][a-z]*,? [a-z]")
 _NOT_SECRET = frozenset(("", "true", "false", "null", "none"))
@@ -109,21 +110,20 @@ def _secret_span(assignment: re.Match[str], code: bool) -> tuple[int, int] | Non
     key = assignment["named"] or assignment["key"] or assignment["flag"] or assignment["tag"]
     if not is_secret_key(key):
         return None
-    if assignment.string.startswith(("{", "["), assignment.end()):
-        return None if code else _inside_brackets(assignment.string, assignment.end())
-    value = _VALUE.match(assignment.string, assignment.end())
+    text, start = assignment.string, assignment.end()
+    if code and not text.startswith(("'", '"', "\\"), start):
+        return None
+    if text.startswith(("{", "["), start):
+        return _inside_brackets(text, start)
+    # "Token: identifies the session" describes a column. After "password" we take no chances.
+    if assignment["sign"] == ":" and _PROSE.match(text, start) and "pass" not in key.lower():
+        return None
+    value = _VALUE.match(text, start)
     if value is None:
         return None
-    group = next(
-        name for name, text in value.groupdict().items() if text is not None and name != "escaped"
-    )
-    if value[group].lower() in _NOT_SECRET:
-        return None
-    if code and (not group.startswith("in_") or value.string.startswith(".", value.end())):
-        return None
-    # "Token: identifies the session" describes a column. After "password" we take no chances.
-    describes = assignment["sign"] == ":" and _PROSE.match(value.string, value.start())
-    return None if describes and "pass" not in key.lower() else value.span(group)
+    group = next(name for name in _VALUE_GROUPS if value[name] is not None)
+    qualifies_a_column = code and text.startswith(".", value.end())
+    return None if qualifies_a_column or value[group].lower() in _NOT_SECRET else value.span(group)
 
 
 def _inside_brackets(text: str, start: int) -> tuple[int, int]:

@@ -122,7 +122,7 @@ def _commit(snapshot: wire.Snapshot, state: CommitState, branches: tuple[str, ..
     return Commit(
         id=str(snapshot.snapshot_id),
         at=from_millis(snapshot.timestamp_ms),
-        operation=s.operation and _label(s.operation),
+        operation=s.operation and _label(s.operation).strip().lower(),
         state=state,
         branches=branches,
         parent=None if parent is None else str(parent),

@@ -1,6 +1,8 @@
 """Loads tables from a catalog and works out what is new about each."""
 
 from collections.abc import Iterator, Mapping
+from datetime import datetime
+from functools import partial
 from time import perf_counter
 from typing import Literal, NamedTuple
 
@@ -64,34 +66,25 @@ class TableReader:
         loaded = concurrently(self._load, entries.items(), workers)
         return concurrently(self._examine, map(self._recall, loaded), workers)
 
-    def settle(self, arrival: Arrival, old_name: str | None) -> Read:
-        """Read an arrival as a held table under a new name, or else as a new table."""
-        if old_name is None:
-            return self._update(
-                self._parse(arrival.entry, arrival.document), arrival.document, None
-            )
-        old, activity, cursor = self._store.progress(self._reader.name, old_name)
+    def settle(self, arrival: Arrival, old_name: str | None, supplants: bool, at: datetime) -> Read:
+        """Read an arrival as a held table under a new name, or else as a new table.
+
+        No catalog records when a table took a name, so that is dated no later than `at`.
+        """
         metadata = self._parse(arrival.entry, arrival.document)
-        table = metadata.table
-        known = replace(old, identifier=table.identifier), activity, cursor
-        update = self._update(metadata, arrival.document, known).update
-        # No catalog records when a rename happened.
-        renamed = Change(
-            table.name,
-            "table_renamed",
-            now(),
-            False,
-            None,
-            old_name,
-            table.name,
-            True,
-            catalog=table.catalog,
+        table, known = metadata.table, None
+        event = partial(
+            Change, table.name, at=at, exact=False, breaking=True, catalog=table.catalog
         )
+        events = [event("table_replaced")] if supplants else []
+        if old_name:
+            old, activity, cursor = self._store.progress(self._reader.name, old_name)
+            known = replace(old, identifier=table.identifier), activity, cursor
+            events.append(event("table_renamed", old=old_name, new=table.name))
+        update = self._update(metadata, arrival.document, known).update
+        changes, flags = [*update.changes, *events], flag_personal_data(table)
         return Read(
-            replace(
-                update, changes=[*update.changes, renamed], personal_data=flag_personal_data(table)
-            ),
-            "updated",
+            replace(update, changes=changes, personal_data=flags), "updated" if events else "added"
         )
 
     def _load(self, item: tuple[str, Entry]) -> _Loaded:

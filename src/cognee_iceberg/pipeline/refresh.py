@@ -117,15 +117,14 @@ class Refresh:
         for name in removed:
             report.count("removed", name)
 
+        at, updates = now(), []
         old_names = {new: old for old, new in renamed.items()}
-        updates = []
+        supplanted = {name for name in displaced if name not in renamed}
         for name, arrival in arrivals.items():
-            read = self._tables.settle(arrival, old_names.get(name))
-            recreated = name in held and name not in renamed
-            updates.append(self._count(name, Read(read.update, "updated") if recreated else read))
+            read = self._tables.settle(arrival, old_names.get(name), name in supplanted, at)
+            updates.append(self._count(name, read))
         if self._writer:
-            dropped = [*removed, *(name for name in displaced if name not in renamed)]
-            self._writer.reshuffle(dropped, renamed, updates, now())
+            self._writer.reshuffle([*removed, *sorted(supplanted)], renamed, updates, at)
 
     def _count(self, name: str, read: Read) -> Update:
         self._report.count(read.outcome, name)

@@ -30,8 +30,9 @@ class Postgres(Database):
         except psycopg.Error:
             # Its message quotes the URL, password and all.
             raise ConfigError("The store's URL is not a valid PostgreSQL URL.") from None
-        if "@" in str(given.get("host")):
-            raise ConfigError("The store's URL has an @ in its password. Write it as %40.")
+        # With a bare @ or / in it, part of the password would pass for the host or the database.
+        if any("@" in str(given.get(part)) for part in ("host", "port", "dbname")):
+            raise ConfigError("The store's URL has an @ or / in its password. Write %40 or %2F.")
         self.label = "postgresql://{host}:{port}/{dbname}".format_map(
             {"host": "localhost", "port": 5432, "dbname": ""} | given
         )

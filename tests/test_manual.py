@@ -1,0 +1,107 @@
+"""The manual's examples run, its links lead somewhere, and it leaves nothing out."""
+
+import ast
+import inspect
+import json
+import re
+import shlex
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from cognee_iceberg import Lakehouse, errors, sync
+from cognee_iceberg.cli import sample_lake
+from cognee_iceberg.cli.main import main
+from cognee_iceberg.mcp_server.tools import Tools
+from cognee_iceberg.model import ChangeKind
+from cognee_iceberg.model.facts import FindingKind
+from tests.support.cognee_env import dataset  # noqa: F401
+from tests.support.stories import run_command
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def page(name):
+    return (ROOT / name).read_text()
+
+
+def blocks(name, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page(name), re.DOTALL | re.MULTILINE)
+
+
+def public(thing):
+    return [name for name in vars(thing) if not name.startswith("_")]
+
+
+@pytest.fixture
+def prod(tmp_path):
+    """The demo's lakehouse, as the catalog `prod` of pyiceberg's configuration."""
+    catalog = sample_lake.build(tmp_path, "prod")
+    catalog.close()
+    return {"PYICEBERG_CATALOG__PROD__URI": catalog.properties["uri"]}
+
+
+def test_every_command_and_option_is_documented():
+    manual = page("docs/commands.md")
+    for name, command in main.commands.items():
+        assert f"\n## {name}\n" in manual
+        for option in (spelling for each in command.params for spelling in each.opts):
+            assert not option.startswith("-") or re.search(rf"[` ]{option}\b", manual), option
+
+
+@pytest.mark.parametrize(
+    ("name", "things"),
+    [
+        ("mcp", public(Tools)),
+        ("python", [*public(Lakehouse), *inspect.signature(sync).parameters]),
+        ("python", [name for name in vars(errors) if name.endswith("Error")]),
+        ("history", get_args(ChangeKind)),
+        ("commands", get_args(FindingKind)),
+    ],
+)
+def test_every_public_name_is_documented(name, things):
+    assert [thing for thing in things if thing not in page(f"docs/{name}.md")] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere_and_json_is_valid(path):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]*))?\)", path.read_text()):
+        linked = path.parent / target if target else path
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+            assert anchor in [heading.replace(" ", "-") for heading in headings]
+    assert all(map(json.loads, blocks(path, "json")))
+    assert path.name == "README.md" or f"(docs/{path.name})" in page("README.md")
+
+
+def test_the_commands_in_the_manual_run(prod, home):
+    assert run_command(home, "sync", "prod", "--no-cognee", env=prod).returncode == 0
+    lines = [line for block in blocks("docs/commands.md", "sh") for line in block.splitlines()]
+    assert len(lines) > 10
+    for line in lines:
+        result = run_command(home, *shlex.split(line)[1:], env=prod)
+        assert result.returncode == 0, (line, result.stderr)
+
+
+def test_the_readme_shows_real_output(prod, home):
+    def untimed(text):
+        return re.sub(r"\d{4}-\d\d-\d\d [\d:]{8}|\d\.\d\d", "", text).split()
+
+    run_command(home, "sync", "prod", "--no-cognee", env=prod)
+    [session] = blocks("README.md", "console")
+    for example in session.split("$ cognee-iceberg ")[1:]:
+        line, _, shown = example.partition("\n")
+        assert untimed(run_command(home, *shlex.split(line)).stdout) == untimed(shown)
+
+
+@pytest.mark.cognee
+@pytest.mark.usefixtures("dataset")
+async def test_the_python_in_the_manual_runs(prod, monkeypatch, capsys):
+    monkeypatch.setenv(*prod.popitem())
+    for block in (*blocks("README.md", "python"), *blocks("docs/python.md", "python")):
+        if awaiting := eval(compile(block, "manual", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {}):
+            await awaiting
+    assert "column_renamed amount True" in capsys.readouterr().out
