@@ -11,7 +11,8 @@ from cognee_iceberg.ask.question import Side, mentioned, terms, times
 from cognee_iceberg.ask.sections import Section
 from cognee_iceberg.errors import InputError, UnknownNameError
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.lakehouse.results import Page, TableSummary
+from cognee_iceberg.lakehouse.paging import Page
+from cognee_iceberg.lakehouse.results import TableSummary
 from cognee_iceberg.model import dotted, split
 from cognee_iceberg.present import table as present
 from cognee_iceberg.present.rows import Result, cells, listed

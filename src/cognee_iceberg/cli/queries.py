@@ -9,7 +9,8 @@ from cognee_iceberg.cli import options
 from cognee_iceberg.cli.options import examples
 from cognee_iceberg.cli.output import aligned, heading, note, print_grid, print_json
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.lakehouse.results import CatalogStatus, Description, Page
+from cognee_iceberg.lakehouse.paging import Page
+from cognee_iceberg.lakehouse.results import CatalogStatus, Description
 from cognee_iceberg.present import table as present
 from cognee_iceberg.present.rows import Result, cells
 from cognee_iceberg.render import phrases

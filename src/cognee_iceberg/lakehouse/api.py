@@ -1,10 +1,12 @@
 """One method for each question that can be asked of the store."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
 from threading import Lock
-from typing import TYPE_CHECKING, TypeVar, get_args
+from typing import TYPE_CHECKING, get_args
 
 from msgspec.structs import asdict, replace
 
@@ -17,6 +19,8 @@ from cognee_iceberg.insight.paths import join_path
 from cognee_iceberg.lakehouse import describe, names
 from cognee_iceberg.lakehouse.bounds import When, bound
 from cognee_iceberg.lakehouse.causes import explain
+from cognee_iceberg.lakehouse.filters import Filters
+from cognee_iceberg.lakehouse.paging import Page, page, span
 from cognee_iceberg.lakehouse.results import (
     Affected,
     Audit,
@@ -25,11 +29,10 @@ from cognee_iceberg.lakehouse.results import (
     Description,
     JoinKey,
     Match,
-    Page,
     TableCommit,
     TableSummary,
 )
-from cognee_iceberg.model import Dossier, Kind
+from cognee_iceberg.model import Kind
 from cognee_iceberg.model.facts import FindingKind
 from cognee_iceberg.model.times import from_millis
 from cognee_iceberg.store import CatalogState, Store, listing, past
@@ -37,8 +40,6 @@ from cognee_iceberg.store.publications import targets
 
 if TYPE_CHECKING:
     from cognee_iceberg.search.index import Index
-
-T = TypeVar("T")
 
 MAX_QUESTION = 10_000
 
@@ -86,30 +87,12 @@ class Lakehouse:
         with self._store() as store:
             among = names.catalogs(store, catalog)
             inside = names.in_namespace(store, among, namespace)
-            found, columns = [], {}
-            for each in among:
-                kept = {
-                    n
-                    for n, held in store.held(each).items()
-                    if inside(n) and kind in (None, held.kind)
-                }
-                if column is not None:
-                    columns[each] = listing.with_column(store, each, column)
-                    kept &= columns[each].keys()
-                if owner is not None:
-                    kept &= listing.owned_by(store, each, owner)
-                if partitioned_by is not None:
-                    kept &= listing.partitioned_by(store, each, partitioned_by)
-                if personal_data:
-                    kept &= listing.with_personal_data(store, each)
-                found += [(each, name) for name in sorted(kept)]
-            shown, rows = _window(found, limit, offset), []
-            for each in among:
-                mine = [name for catalog, name in shown if catalog == each]
-                if personal_data and column is None:
-                    columns[each] = {d.table.name: _flagged(d) for d in store.dossiers(each, mine)}
-                summaries, matched = listing.summaries(store, each, mine), columns.get(each, {})
-                rows += [TableSummary(each, *summaries[n], tuple(matched.get(n, ()))) for n in mine]
+            filters = Filters(inside, kind, column, owner, partitioned_by, personal_data)
+            passing = {each: filters.passing(store, each) for each in among}
+            found = [(each, name) for each in among for name in passing[each]]
+            rows: list[TableSummary] = []
+            for each, shown in groupby(found[span(limit, offset)], itemgetter(0)):
+                rows += filters.summaries(store, each, {n: passing[each][n] for _, n in shown})
             return Page(rows, len(found))
 
     def show(self, table: str, *, as_of: When | None = None) -> Description:
@@ -131,23 +114,18 @@ class Lakehouse:
         """The tables that a question needs, best first."""
         if not question.strip() or len(question) > MAX_QUESTION:
             raise InputError(f"A question needs between 1 and {MAX_QUESTION:,} characters.")
-        _window([], limit, 0)
+        most = span(limit).stop or 0
         with self._store() as store:
             among = names.catalogs(store, catalog)
             if not among:
                 return []
-            hits = self._fresh_index(store).find(question, limit, among[0] if catalog else None)
-            tables = {
-                (each, table.name): (table, doubts.get(table.name))
-                for each in {hit.catalog for hit in hits}
-                for doubts in [listing.unverified(store, each)]
-                for table in store.tables(each, (hit.name for hit in hits if hit.catalog == each))
-            }
-        return [
-            describe.match(hit, *tables[hit.catalog, hit.name])
-            for hit in hits
-            if (hit.catalog, hit.name) in tables
-        ]
+            hits = self._fresh_index(store).find(question, most, among[0] if catalog else None)
+            doubts = {each: listing.unverified(store, each) for each in among}
+            return [
+                describe.match(hit, table, doubts[hit.catalog].get(hit.name))
+                for hit in hits
+                for table in store.tables(hit.catalog, [hit.name])
+            ]
 
     def changes(
         self,
@@ -163,7 +141,7 @@ class Lakehouse:
     ) -> Page[DatedChange]:
         """Changes to structure, newest first. `since` and `until` are dates, durations or tags."""
         with self._store() as store:
-            among, name = _scope(store, catalog, table, dropped=True)
+            among, name = names.scope(store, catalog, table, dropped=True)
             inside = names.in_namespace(store, among, namespace)
             start = None if since is None else bound(store, since, "since")
             end = None if until is None else bound(store, until, "until")
@@ -184,7 +162,7 @@ class Lakehouse:
                 notes = [f"Newest tags, to start or end a period with: {', '.join(tags[:5])}."]
         rows = (
             DatedChange(**asdict(event.change()), unverified=doubts[event.catalog].get(event.name))
-            for event in _window(sorted(events, key=lambda e: e[:4], reverse=True), limit, offset)
+            for event in sorted(events, key=lambda e: e[:4], reverse=True)[span(limit, offset)]
         )
         return Page(rows, len(events), notes)
 
@@ -193,7 +171,7 @@ class Lakehouse:
         with self._store() as store:
             catalog, name = names.find_table(store, table)
             [dossier] = store.dossiers(catalog, [name])
-        return _page(describe.commits(dossier), limit, offset)
+        return page(describe.commits(dossier), limit, offset)
 
     def joins(
         self,
@@ -207,7 +185,7 @@ class Lakehouse:
     ) -> Page[JoinKey]:
         """Likely join keys: all of them, one table's, or the path from `table` to `other`."""
         with self._store() as store:
-            among, name = _scope(store, catalog, table)
+            among, name = names.scope(store, catalog, table)
             goal = names.find_table(store, other) if name and other else None
             if goal and goal.catalog not in among:
                 raise InputError(
@@ -223,7 +201,7 @@ class Lakehouse:
                     joins.sort(key=lambda join: -join.confidence)
                 doubts = listing.unverified(store, each)
                 rows += [describe.join_key(each, join, doubts) for join in joins]
-        return _page(rows, limit, offset)
+        return page(rows, limit, offset)
 
     def impact(
         self, table: str, *, column: str | None = None, limit: int = 0, offset: int = 0
@@ -232,13 +210,13 @@ class Lakehouse:
         with self._store() as store:
             catalog, name = names.find_table(store, table, dropped=True)
             if column is not None:
-                column = _known_column(store, catalog, name, column)
+                column = names.find_column(store, catalog, name, column)
             doubts = listing.unverified(store, catalog)
             found = impact(store.lineages(catalog), name, column)
         rows = [
             Affected(**asdict(d), catalog=catalog, unverified=doubts.get(d.view)) for d in found
         ]
-        return _page(rows, limit, offset)
+        return page(rows, limit, offset)
 
     def audit(
         self,
@@ -255,7 +233,7 @@ class Lakehouse:
             kind = names.choose("kind of finding", kind.replace("-", "_"), get_args(FindingKind))
         rows = []
         with self._store() as store:
-            among, name = _scope(store, catalog, table)
+            among, name = names.scope(store, catalog, table)
             inside = names.in_namespace(store, among, namespace)
             for state in (state for state in store.catalogs() if state.name in among):
                 wanted = [name] if name else filter(inside, store.names(state.name))
@@ -270,7 +248,7 @@ class Lakehouse:
         counts = Counter(k for row in rows for k in {finding.kind for finding in row.findings})
         summary = ", ".join(f"{kind} {count:,}" for kind, count in counts.most_common())
         notes = [f"Tables by finding: {summary}."] if len(rows) > 1 else []
-        return Page(_window(rows, limit, offset), len(rows), notes)
+        return page(rows, limit, offset, notes)
 
     @contextmanager
     def _store(self) -> Iterator[Store]:
@@ -291,17 +269,6 @@ class Lakehouse:
             return self._index
 
 
-def _scope(
-    store: Store, catalog: str | None, table: str | None, *, dropped: bool = False
-) -> tuple[list[str], str | None]:
-    """The catalogs to look in, and the one table to look at if there is one."""
-    among = names.catalogs(store, catalog)
-    if table is None:
-        return among, None
-    address = names.find_table(store, f"{among[0]}:{table}" if catalog else table, dropped=dropped)
-    return [address.catalog], address.name
-
-
 def _status(store: Store, state: CatalogState) -> CatalogStatus:
     kinds = Counter(table.kind for table in store.held(state.name).values())
     cognee = targets(store, state.name)
@@ -316,26 +283,3 @@ def _status(store: Store, state: CatalogState) -> CatalogStatus:
         cognee,
         not cognee or any(target.behind for target in cognee),
     )
-
-
-def _known_column(store: Store, catalog: str, name: str, column: str) -> str:
-    """A column that the table has or once had."""
-    for dossier in store.dossiers(catalog, [name]):
-        former = (c.old if c.kind == "column_renamed" else c.column for c in dossier.changes)
-        known = {*(c.name for c in dossier.table.columns), *filter(None, former)}
-        return names.choose(f"column in {name} named", column, known)
-    return column
-
-
-def _flagged(dossier: Dossier) -> list[str]:
-    return [c.name for c in dossier.table.columns if c.id in dossier.personal_data]
-
-
-def _window(rows: Sequence[T], limit: int, offset: int) -> Sequence[T]:
-    if limit < 0 or offset < 0:
-        raise InputError("limit and offset cannot be negative. A limit of 0 means all.")
-    return rows[offset : offset + limit if limit else None]
-
-
-def _page(rows: Sequence[T], limit: int, offset: int) -> Page[T]:
-    return Page(_window(rows, limit, offset), len(rows))

@@ -49,9 +49,11 @@ def suggest(wanted: str, names: Collection[str]) -> str:
     return f" There is {', '.join(sorted(names))}." if 0 < len(names) <= _SUGGESTIONS else ""
 
 
-def find_table(store: Store, text: str, *, dropped: bool = False) -> Address:
+def find_table(
+    store: Store, text: str, catalog: str | None = None, *, dropped: bool = False
+) -> Address:
     """Resolve `name` or `catalog:name`. With `dropped`, a table that is gone will do."""
-    readings = _readings(store, text)
+    readings = _readings(catalogs(store, catalog), text)
 
     def held(catalog: str, name: str) -> Iterable[str]:
         return [name] if store.holds(catalog, name) else []
@@ -71,6 +73,25 @@ def find_table(store: Store, text: str, *, dropped: bool = False) -> Address:
     raise _unknown(store, text, readings)
 
 
+def scope(
+    store: Store, catalog: str | None, table: str | None, *, dropped: bool = False
+) -> tuple[list[str], str | None]:
+    """The catalogs to look in, and the one table to look at if there is one."""
+    if table is None:
+        return catalogs(store, catalog), None
+    address = find_table(store, table, catalog, dropped=dropped)
+    return [address.catalog], address.name
+
+
+def find_column(store: Store, catalog: str, name: str, column: str) -> str:
+    """A column that the table has or once had."""
+    for dossier in store.dossiers(catalog, [name]):
+        former = (c.old if c.kind == "column_renamed" else c.column for c in dossier.changes)
+        known = {*(c.name for c in dossier.table.columns), *filter(None, former)}
+        return choose(f"column in {name} named", column, known)
+    return column
+
+
 def in_namespace(store: Store, among: list[str], namespace: str | None) -> Callable[[str], bool]:
     """A test of whether a table's name lies in a namespace, at any depth."""
     if namespace is None:
@@ -80,9 +101,8 @@ def in_namespace(store: Store, among: list[str], namespace: str | None) -> Calla
     return lambda name: name.startswith(prefix)
 
 
-def _readings(store: Store, text: str) -> list[Address]:
+def _readings(names: list[str], text: str) -> list[Address]:
     """A colon is part of the name, unless a catalog's name stands before it."""
-    names = catalogs(store)
     if not names:
         raise UnknownNameError(f"There is no table {text!r}: no catalog has been synced yet.")
     prefixed = [

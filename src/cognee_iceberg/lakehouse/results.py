@@ -1,8 +1,6 @@
 """What queries return. In each, `unverified` says why the last sync could not confirm it."""
 
-from collections.abc import Iterable
 from datetime import datetime
-from typing import TypeVar
 
 from msgspec import field
 
@@ -24,18 +22,6 @@ from cognee_iceberg.model import (
 )
 from cognee_iceberg.search.hit import Hit
 from cognee_iceberg.store.publications import Target
-
-T = TypeVar("T")
-
-
-class Page(list[T]):
-    """A list that knows how long it would be without `limit` and `offset`."""
-
-    def __init__(self, rows: Iterable[T], total: int, notes: Iterable[str] = ()) -> None:
-        super().__init__(rows)
-        self.total = total
-        self.notes = list(notes)
-        """How the arguments were understood, such as the time that a tag stands for."""
 
 
 class TableSummary(Value, frozen=True):

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from textwrap import wrap
 
-from cognee_iceberg.lakehouse.results import Description, Page
+from cognee_iceberg.lakehouse.paging import Page
+from cognee_iceberg.lakehouse.results import Description
 from cognee_iceberg.model.times import now
 from cognee_iceberg.present import table as present
 from cognee_iceberg.present.rows import Cells, Result, cells
