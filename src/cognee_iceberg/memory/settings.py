@@ -3,6 +3,8 @@
 Cognee reads its settings from the environment as it is imported, so nothing here imports it.
 """
 
+import atexit
+import gc
 import json
 import os
 import re
@@ -47,7 +49,7 @@ _GRAPH_MEMORY = {"KUZU_BUFFER_POOL_SIZE": str(1 << 30)}
 
 
 def configure(home: Path, *, host: bool = False, create: bool = False) -> None:
-    """Set this process's environment for Cognee. Call it before Cognee is imported.
+    """Set this process up for Cognee. Call it before Cognee is imported.
 
     The host's Cognee is used when `host` says so, or when the environment or `.env` sets Cognee's
     storage roots or database providers. Otherwise it is the home's own, which `create` may make.
@@ -64,6 +66,8 @@ def configure(home: Path, *, host: bool = False, create: bool = False) -> None:
             _go_offline(folder / "models")
     os.environ.update(defaults | dict(os.environ) | settings)
     warnings.filterwarnings("ignore", module=r"cognee\.")
+    # Python would spend seconds at exit collecting Cognee's modules.
+    atexit.register(gc.freeze)
 
 
 def environment(home: Path, *, host: bool = False) -> Settings:
