@@ -37,9 +37,7 @@ def stage(lake, tmp_path, request):
     def run(source=None):
         if source is not None:
             pipeline.run(source)
-        with pipeline.sql_client() as db:
-            rows = db.execute_sql(f"SELECT id FROM {db.make_qualified_table_name('iceberg_lake')}")
-        return sorted(id for (id,) in rows)
+        return sorted(id for (id,) in pipeline.dataset().iceberg_lake.select("id").fetchall())
 
     return run
 

@@ -38,9 +38,9 @@ def _lines(result: Result, prefix: str) -> Iterable[Cells]:
             yield prefix + result.name, result.kind, result.owner or "-", *matched, about
         case Match():
             name = prefix + result.name + (" (view)" if result.kind == "view" else "")
-            about = [clipped(result.description, 100)] if result.description else []
-            about += [phrases.partitioning(result.partitioning)] if result.partitioning else []
-            yield name, f"{result.score:.2f}", "; ".join(about) or "-", result.why
+            facts = [clipped(result.description, 100)] if result.description else []
+            facts += [phrases.partitioning(result.partitioning)] if result.partitioning else []
+            yield name, f"{result.score:.2f}", "; ".join(facts) or "-", result.why
         case DatedChange():
             what = phrases.what_changed(result) + (" (breaking)" if result.breaking else "")
             yield phrases.time(result.at, exact=result.exact), prefix + result.table, what
