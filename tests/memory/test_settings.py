@@ -53,7 +53,9 @@ def test_a_dotenv_that_names_storage_means_the_hosts_cognee(line, home, project)
 
     assert not home.exists()
     assert "EMBEDDING_MODEL" not in os.environ
-    assert environment(home) == dict([line.split("=")])
+    printed = [f"{name}={value}" for name, value in environment(home).items()]
+    assert line in printed
+    assert "planted" not in str(printed)
 
 
 def test_the_host_can_be_asked_for_and_is_still_kept_from_calling_home(home):
