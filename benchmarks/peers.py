@@ -72,14 +72,15 @@ def cognee(bench: Bench) -> None:
     }
     row("No-change sync: 1 table, 10,000", idle[1], idle[10_000])
     lake, home = bench.lake(10_000), homes[10_000]
-    lake.put_all(
-        (name, forge.append(table)) for name, table in islice(workload.tables(10_000), 0, None, 10)
-    )
-    row(
-        "Sync of 10,000: after an append to 10%, first",
-        bench.sync(home, lake.uri, updated=1_000).seconds,
-        first[10_000].seconds,
-    )
+    tenths = count()
+
+    def after_an_append() -> Run:
+        tables = islice(workload.tables(10_000), next(tenths), None, 10)
+        lake.put_all((name, forge.append(table)) for name, table in tables)
+        return bench.sync(home, lake.uri, updated=1_000)
+
+    title = "Sync of 10,000: after an append to 10%, first"
+    row(title, typical(after_an_append), first[10_000].seconds)
 
     logs = {"COGNEE_LOGS_DIR": str(bench.folder / "logs")}
     importing = typical(partial(timed, sys.executable, "-c", "import cognee", **logs))

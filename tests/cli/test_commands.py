@@ -112,6 +112,14 @@ def test_a_sync_reports_in_words_or_json_and_exits_3_when_done_in_part(lake, hom
     )
 
 
+@pytest.mark.cognee
+def test_settings_that_cognee_rejects_leave_the_store_synced(lake, home, tmp_path):
+    theirs = {"SYSTEM_ROOT_DIRECTORY": "a/relative/path", "LLM_API_KEY": MARK}
+    result = run_command(home, "sync", "--uri", lake.uri, env=theirs, cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (3, "")
+    assert "Cognee cannot start" in result.stdout and MARK not in result.stdout
+
+
 def test_forget(lake, home):
     assert json.loads(run_command(home, "forget", "lake", "sales", "--json").stdout)["removed"] == 2
 

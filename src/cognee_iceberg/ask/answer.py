@@ -11,6 +11,7 @@ from cognee_iceberg.errors import CogneeError, InputError
 from cognee_iceberg.home import PathLike
 from cognee_iceberg.lakehouse.api import MAX_QUESTION
 from cognee_iceberg.memory.completion import complete, documented
+from cognee_iceberg.memory.loading import load_cognee
 from cognee_iceberg.memory.retrieve import retrieve
 from cognee_iceberg.model import Value, dotted, split
 from cognee_iceberg.render.phrases import plain
@@ -55,6 +56,7 @@ async def ask(
     if not 0 < len(question) <= MAX_QUESTION:
         raise InputError(f"A question needs between 1 and {MAX_QUESTION:,} characters.")
 
+    load_cognee()
     exact = await asyncio.to_thread(consult, question, home, store)
     notes = [f"Cut to fit: {heading}" for heading in exact.cut]
     graph, known = "", set[Source]()

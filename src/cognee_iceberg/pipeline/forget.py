@@ -5,6 +5,7 @@ from collections.abc import Callable
 from cognee_iceberg.errors import CogneeError, EmbedderError, UnknownNameError
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.lakehouse.names import suggest
+from cognee_iceberg.memory.loading import load_cognee
 from cognee_iceberg.memory.publish import withdraw
 from cognee_iceberg.model import Value, split
 from cognee_iceberg.pipeline.linking import relink
@@ -79,6 +80,7 @@ async def _withdraw(store: Store, catalog: str, prepare_cognee: Callable[[], Non
         return []
     try:
         prepare_cognee()
+        load_cognee()
         reached = {publication.location for publication in await withdraw(store, catalog)}
     except (CogneeError, EmbedderError) as error:
         return [str(error)]

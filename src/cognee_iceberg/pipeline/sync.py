@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, nullcontext
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ from cognee_iceberg.catalogs.reader import Reader
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogMovedError, CogneeError, EmbedderError
 from cognee_iceberg.home import PathLike, find_store
+from cognee_iceberg.memory.loading import load_cognee
 from cognee_iceberg.memory.publish import publish
 from cognee_iceberg.model.times import now
 from cognee_iceberg.pipeline.background import in_background
@@ -136,7 +136,7 @@ async def _project(
         if cognee:  # The index embeds in its thread while this one imports Cognee.
             if callable(cognee):
                 cognee()
-            import_module("cognee_iceberg.memory.connection")
+            load_cognee()
             await indexing
             report.cognee = await publish(
                 store, report.catalog, dataset, partial(progress, "Publishing")
