@@ -30,6 +30,14 @@ WINDOW = 256
 """The tokens of a text that the model reads, its two markers included."""
 
 _MAX_THREADS = 8
+# All that fastembed needs. It shares the cache, and takes a folder with the weights for complete.
+_FILES = (
+    "config.json",
+    "special_tokens_map.json",
+    "tokenizer_config.json",
+    "tokenizer.json",
+    "onnx/model_quantized.onnx",
+)
 
 
 def embed(texts: Sequence[str]) -> Vectors:
@@ -104,14 +112,16 @@ def model_file(file: str) -> Path:
     """A file of the model. The hub's client is slow to import, so a cached one is found by path."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    path = Path(HF_HUB_CACHE, f"models--{MODEL.replace('/', '--')}", "snapshots", REVISION, file)
-    if path.is_file():
-        return path
+    folder = Path(HF_HUB_CACHE, f"models--{MODEL.replace('/', '--')}", "snapshots", REVISION)
+    if all((folder / each).is_file() for each in _FILES):
+        return folder / file
 
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(MODEL, file, revision=REVISION, token=False))
+        for each in _FILES:
+            hf_hub_download(MODEL, each, revision=REVISION, token=False)
+        return folder / file
     except (OSError, ValueError) as error:
         raise EmbedderError(
             f"The embedding model {MODEL} (23 MB) is not in {HF_HUB_CACHE} and could not be "

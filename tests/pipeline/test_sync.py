@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.forge import Forge, append, evolve, fields, table
 from cognee_iceberg import Lakehouse
-from cognee_iceberg.errors import CatalogMovedError, UnknownNameError
+from cognee_iceberg.errors import CatalogMovedError, InputError, UnknownNameError
 from tests.support.stories import counts, everything, names, remember, story
 
 pytestmark = pytest.mark.usefixtures("either_store")
@@ -151,6 +151,12 @@ def test_filters_never_forget(lake):
         report = remember(lake, **filters)
         assert (counts(report), report.outside_filters) == ((0, 0, 2, 0), 1)
     assert Lakehouse().show("hr.payroll").unverified is None
+
+
+def test_a_filter_that_misses_is_pointed_out(lake):
+    assert remember(lake, include=["sales", "slaes"], exclude="tmp*").unmatched == ["slaes"]
+    with pytest.raises(InputError, match=r"'HR\.\*' matches nothing, but hr\.payroll"):
+        remember(lake, exclude="HR.*")
 
 
 def test_a_dry_run_reports_and_writes_nothing(lake):

@@ -2,12 +2,21 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 
-from cognee_iceberg.embedding import DIMENSIONS, MODEL, REVISION, WINDOW, count_tokens, embed
+from cognee_iceberg.embedding import (
+    DIMENSIONS,
+    MODEL,
+    REVISION,
+    WINDOW,
+    count_tokens,
+    embed,
+    model_file,
+)
 
 
 def test_like_texts_get_like_unit_vectors():
@@ -50,7 +59,7 @@ def test_without_the_model_or_a_network_the_error_says_what_to_do(tmp_path):
 
 def test_a_damaged_model_is_named(tmp_path):
     folder = tmp_path / f"models--{MODEL.replace('/', '--')}" / "snapshots" / REVISION / "onnx"
-    folder.mkdir(parents=True)
+    shutil.copytree(model_file("tokenizer.json").parent, folder.parent)
     (folder / "model_quantized.onnx").write_text("cut short")
 
     assert f"{folder / 'model_quantized.onnx'} cannot be loaded" in failure(tmp_path)

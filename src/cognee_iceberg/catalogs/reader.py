@@ -24,6 +24,10 @@ class Listing(Value, frozen=True):
     """Namespaces that could not be listed in full. Nothing at or below one may be forgotten."""
     not_iceberg: list[Identifier] = []
 
+    @property
+    def names(self) -> list[Identifier]:
+        return [*self.namespaces, *(entry.identifier for entry in self.entries)]
+
 
 class Document(Value, frozen=True):
     """A table's or view's metadata, as the catalog gave it: not yet parsed or masked."""

@@ -1,11 +1,15 @@
 """Which tables a run looks at."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import translate
 from itertools import accumulate
+from typing import TypeVar, cast
 
+from cognee_iceberg.errors import InputError
 from cognee_iceberg.model import Identifier, dotted, quote
+
+T = TypeVar("T")
 
 
 class Selection:
@@ -15,7 +19,7 @@ class Selection:
     """
 
     def __init__(self, include: Iterable[str] = (), exclude: Iterable[str] = ()) -> None:
-        self.include, self.exclude = tuple(include), tuple(exclude)
+        self.include, self.exclude = several(include), several(exclude)
         self._included, self._excluded = _any_of(self.include), _any_of(self.exclude)
         self._emptied = _any_of(pattern for pattern in self.exclude if pattern.endswith("*"))
 
@@ -31,6 +35,26 @@ class Selection:
         if _covers(self._excluded, namespace) or self._emptied.match(inside):
             return False
         return self.admits(namespace) or any(_reaches(each, inside) for each in self.include)
+
+    def unmatched(self, names: Collection[Identifier]) -> list[str]:
+        """The inclusions that take none of these names. A slip of letter case is refused."""
+        idle = [
+            p for p in (*self.include, *self.exclude) if not any(map(Selection(p).admits, names))
+        ]
+        for pattern in idle:
+            folded = Selection(pattern.casefold())
+            for name in names:
+                if folded.admits(tuple(part.casefold() for part in name)):
+                    raise InputError(
+                        f"The pattern {pattern!r} matches nothing, but {dotted(name)} differs "
+                        "only in letter case. Patterns are case-sensitive."
+                    )
+        return [pattern for pattern in idle if pattern in self.include]
+
+
+def several(values: Iterable[T]) -> tuple[T, ...]:
+    """One string stands for itself, not for its letters."""
+    return cast("tuple[T]", (values,)) if isinstance(values, str) else tuple(values)
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:

@@ -94,6 +94,8 @@ def _details(report: "SyncReport") -> Iterator[tuple[str, str]]:
                 "`cognee-iceberg forget` removes any that were synced"
             ),
         )
+    if report.unmatched:
+        yield "no match", f"nothing in the catalog matches --include {listed(report.unmatched)}"
     if report.not_iceberg:
         yield "not Iceberg", f"{counted(report.not_iceberg, 'table')} skipped"
     if report.dated_loosely:

@@ -12,7 +12,7 @@ import dlt
 from dlt.extract import DltSource
 
 from cognee_iceberg.catalogs.connect import open_catalog
-from cognee_iceberg.catalogs.selection import Selection
+from cognee_iceberg.catalogs.selection import Selection, several
 from cognee_iceberg.errors import InputError, LakehouseError
 from cognee_iceberg.memory.documents import crawl
 from cognee_iceberg.memory.documents.rows import COLUMNS, Row, rows
@@ -53,7 +53,7 @@ def iceberg_source(
             fits one chunk; in a dlt pipeline of your own, a table is not split.
     """
     roots = _identifiers(namespaces)
-    selection = Selection(_several(include), _several(exclude))
+    selection = Selection(include, exclude)
     if name is None:
         name = catalog if isinstance(catalog, str) else catalog.name
     if chunk_size is not None and chunk_size < 1:
@@ -126,14 +126,10 @@ def _staging_name(name: str) -> str:
 def _identifiers(namespaces: Iterable[str | Identifier] | None) -> list[Identifier]:
     if namespaces is None:
         return []
-    roots = [split(n) if isinstance(n, str) else tuple(n) for n in _several(namespaces)]
+    roots = [split(n) if isinstance(n, str) else tuple(n) for n in several(namespaces)]
     if not roots or not all(roots):
         raise InputError(
             "An empty `namespaces` would make Cognee forget every table. Pass None to read the "
             'whole catalog, or exclude=["*"] to forget it.'
         )
     return roots
-
-
-def _several(values: Iterable[Any]) -> tuple[Any, ...]:
-    return (values,) if isinstance(values, str) else tuple(values)

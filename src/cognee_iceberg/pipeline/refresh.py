@@ -128,7 +128,7 @@ class Refresh:
 
     def _count(self, name: str, read: Read) -> Update:
         self._report.count(read.outcome, name)
-        undatable = ("table_created", "table_renamed")
+        undatable = ("table_created", "table_renamed", "table_replaced")
         if any(not c.exact and c.kind not in undatable for c in read.update.changes):
             self._report.dated_loosely += 1
         return read.update

@@ -49,6 +49,8 @@ class SyncReport(msgspec.Struct, kw_only=True):
     missing: int = 0
     """Tables that are gone from the catalog but kept, because removing so many needs consent."""
     outside_filters: int = 0
+    unmatched: list[str] = []
+    """Patterns to include that nothing in the catalog matches."""
     not_iceberg: int = 0
     dated_loosely: int = 0
     """Tables with changes dated "no later than", for want of their older metadata files."""

@@ -68,7 +68,7 @@ async def sync(
     """
     start = perf_counter()
     location = find_store(home, store)
-    selection = Selection(_patterns(include), _patterns(exclude))
+    selection = Selection(include, exclude)
     connect = partial(open_catalog, catalog, properties or {})
     # A pyiceberg object is connected already, and may belong to this thread.
     by_name = catalog is None or isinstance(catalog, str)
@@ -106,6 +106,7 @@ def _read(
     began = now()
     progress("Listing", 0, 0)
     listing = reader.list(selection.enters)
+    report.unmatched = selection.unmatched(listing.names)
     with Store.open(location) as store:
         writer = None if report.dry_run else Writer(store, reader.name)
         if writer:
@@ -160,7 +161,3 @@ def _refuse_a_move(store: Store, reader: Reader) -> None:
                 "If it has moved, sync with --allow-move. "
                 "If this is another catalog, give it another name."
             )
-
-
-def _patterns(patterns: Iterable[str]) -> Iterable[str]:
-    return [patterns] if isinstance(patterns, str) else patterns

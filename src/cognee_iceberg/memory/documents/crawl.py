@@ -30,6 +30,7 @@ def select(
     for namespace, error in listing.gaps.items():
         if enter(namespace):
             raise _naming(error, f"Namespace {dotted(namespace)} cannot be listed")
+    selection.unmatched(listing.names)  # A slip of letter case would forget what it missed.
     for namespace in namespaces:
         if dotted(namespace) not in seen:
             _require(reader, listing, namespace)
