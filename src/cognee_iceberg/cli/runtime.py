@@ -3,6 +3,7 @@
 import gc
 import logging
 import signal
+import sys
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
@@ -15,7 +16,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     """Run to the end. SIGTERM, like Ctrl-C, cancels the work and lets it clean up."""
     import asyncio
 
-    # A full collection walks all of Cognee's modules, and a sync leaves few cycles to find.
+    # A sync makes millions of objects, and leaves few cycles to find.
     gc.set_threshold(200_000, 50, 1000)
     logging.getLogger("cognee_iceberg").disabled = True  # The report says it all.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
@@ -24,6 +25,15 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 
 def configure_cognee(*, host: bool, create: bool = False) -> None:
+    from cognee_iceberg.memory.loading import load_cognee
     from cognee_iceberg.memory.settings import configure
 
     configure(find_home(), host=host, create=create)
+    if "cognee" not in sys.modules:
+        # Cognee's modules live as long as the process, so no collection need ever walk them.
+        gc.disable()
+        try:
+            load_cognee()
+        finally:
+            gc.freeze()
+            gc.enable()
