@@ -1,6 +1,5 @@
 import os
 import random
-import resource
 import shutil
 import signal
 import subprocess
@@ -14,7 +13,7 @@ from cognee_iceberg.errors import SyncRunningError
 from cognee_iceberg.home import find_store
 from cognee_iceberg.store import Store
 from tests.support import dying
-from tests.support.stories import everything, names, remember, run_command
+from tests.support.stories import COMMAND, everything, names, remember
 
 COLUMNS = [("id", "long"), ("user_id", "long")]
 
@@ -72,13 +71,9 @@ def test_a_full_disk_gives_a_clear_error_and_loses_nothing(forge, home, tmp_path
     remember(forge)
     forge.put_all((f"wide.t{n}", table([(f"c{i}", "long") for i in range(300)])) for n in range(40))
 
-    def little_room():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
-
-    failed = run_command(
-        home, "sync", "lake", "--uri", forge.uri, "--no-cognee", preexec_fn=little_room
-    )
+    little_room = ["bash", "-c", 'ulimit -f 1000 && exec "$@"', "-"]  # KiB for any one file.
+    command = [*little_room, *COMMAND, "sync", "lake", "--uri", forge.uri, "--no-cognee"]
+    failed = subprocess.run(command, capture_output=True, text=True)
     assert failed.returncode == 1
     assert (
         failed.stderr.startswith(f"Error: The store at {home}") and "Traceback" not in failed.stderr

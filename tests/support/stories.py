@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 
@@ -41,7 +42,7 @@ def everything(lake):
     unwitnessed = ("table_dropped", "table_renamed")
     changes = [{**c, "at": None} if c["kind"] in unwitnessed else c for c in _plain(lake.changes())]
     return {
-        "tables": [{**_plain(lake.show(name)), "synced_at": None} for name in tables],
+        "tables": [_untimed(_plain(lake.show(name))) for name in tables],
         "commits": [_plain(lake.commits(name)) for name in tables],
         "changes": sorted(changes, key=json.dumps),
         "joins": _plain(lake.joins(min_confidence=0)),
@@ -63,6 +64,11 @@ def run_command(home, *arguments, env=(), **options):
     environment = plain_env({"COGNEE_ICEBERG_HOME": str(home), **dict(env)})
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+
+
+def _untimed(table):
+    broken = [re.sub(r"no later than .*? UTC", "", reason) for reason in table["broken"]]
+    return {**table, "synced_at": None, "broken": broken}
 
 
 def _plain(value):
