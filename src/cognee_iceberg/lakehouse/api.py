@@ -32,7 +32,7 @@ from cognee_iceberg.lakehouse.results import (
     TableCommit,
     TableSummary,
 )
-from cognee_iceberg.model import Kind
+from cognee_iceberg.model import Join, Kind
 from cognee_iceberg.model.facts import FindingKind
 from cognee_iceberg.model.times import from_millis
 from cognee_iceberg.store import CatalogState, Store, listing, past
@@ -191,7 +191,7 @@ class Lakehouse:
                 raise InputError(
                     f"{table} and {other} are in different catalogs. Joins stay within one."
                 )
-            rows = []
+            found: list[tuple[str, Join]] = []
             for each in among:
                 joins = store.joins_of(each, [name]) if name and not goal else store.joins(each)
                 joins = [join for join in joins if join.confidence >= min_confidence]
@@ -199,9 +199,10 @@ class Lakehouse:
                     joins = join_path(joins, name, goal.name)
                 elif name:
                     joins.sort(key=lambda join: -join.confidence)
-                doubts = listing.unverified(store, each)
-                rows += [describe.join_key(each, join, doubts) for join in joins]
-        return page(rows, limit, offset)
+                found += ((each, join) for join in joins)
+            doubts = {each: listing.unverified(store, each) for each in among}
+        shown = found[span(limit, offset)]
+        return Page((describe.join_key(c, join, doubts[c]) for c, join in shown), len(found))
 
     def impact(
         self, table: str, *, column: str | None = None, limit: int = 0, offset: int = 0
@@ -237,7 +238,7 @@ class Lakehouse:
             inside = names.in_namespace(store, among, namespace)
             for state in (state for state in store.catalogs() if state.name in among):
                 wanted = [name] if name else filter(inside, store.names(state.name))
-                for dossier in store.dossiers(state.name, wanted):
+                for dossier in store.dossiers(state.name, wanted, brief=True):
                     # A table is overdue only if it was when we last looked.
                     looked = None if dossier.unverified else state.synced_at
                     findings = [f for f in audit(dossier, looked) if kind in (None, f.kind)]

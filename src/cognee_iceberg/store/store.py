@@ -170,22 +170,24 @@ class Store:
         rows = self.db.rows("SELECT name, body FROM lineages WHERE catalog = ?", catalog)
         return [unpack(body, Lineage) for _, body in sorted(rows)]
 
-    def dossiers(self, catalog: str, names: Iterable[str]) -> Iterator[Dossier]:
-        """Those of the named tables that exist, in the order asked for."""
+    def dossiers(
+        self, catalog: str, names: Iterable[str], *, brief: bool = False
+    ) -> Iterator[Dossier]:
+        """The named tables that exist, in that order. `brief` leaves out changes and joins."""
         for batch in batches(list(names)):
             with self.db.snapshot():
-                found = self._dossiers(catalog, list(batch))
+                found = self._dossiers(catalog, list(batch), brief)
             yield from (found[name] for name in batch if name in found)
 
-    def _dossiers(self, catalog: str, names: list[str]) -> dict[str, Dossier]:
+    def _dossiers(self, catalog: str, names: list[str], brief: bool) -> dict[str, Dossier]:
         def select(columns: str, source: str) -> list[Row]:
             sql = f"SELECT name, {columns} FROM {source} WHERE catalog = ? AND name IN"
             return sorted(self.db.rows_for(sql, catalog, names))
 
         changes, joins, readers = defaultdict(list), defaultdict(list), defaultdict(list)
-        for name, _, body in select("number, body", "changes"):
+        for name, _, body in [] if brief else select("number, body", "changes"):
             changes[name].append(unpack(body, Change))
-        for join in self.joins_of(catalog, names):
+        for join in [] if brief else self.joins_of(catalog, names):
             for name in {join.source.table, join.target.table}:
                 joins[name].append(join)
         for name, reader in select("reader", "readers"):
