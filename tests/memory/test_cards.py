@@ -1,6 +1,6 @@
 """Every passage names its table in full and fits the embedder's window."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 from hypothesis import given, settings
@@ -79,6 +79,13 @@ def test_the_latest_commit_comes_first_even_behind_newer_staged_ones():
 
     assert passage.splitlines()[1].startswith("Latest commit 1 at 2026-01-01 12:00:00 UTC")
     assert "staged, not published" in passage
+
+
+def test_a_table_with_a_rhythm_says_when_its_next_write_is_due():
+    daily = [Commit(str(n), NOON - timedelta(days=n), "append") for n in range(20)]
+    written = msgspec.structs.replace(dossier([]), activity=Activity(tuple(daily), current="0"))
+
+    assert "unless written again by 2026-01-04 12:00" in str(cards.activity_passages(written, []))
 
 
 def test_a_views_sql_has_a_card_of_its_own():

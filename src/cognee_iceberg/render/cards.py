@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from cognee_iceberg import embedding
+from cognee_iceberg.insight.audit import due_by
 from cognee_iceberg.model import (
     Activity,
     Change,
@@ -95,6 +96,10 @@ def activity_passages(dossier: Dossier, findings: Iterable[Finding]) -> tuple[st
         f"{'Latest commit' if each.id == activity.current else 'Commit'} {commit(each)}"
         for each in recent_commits(activity)
     ]
+    if due := due_by(activity):
+        lines.append(
+            f"By its own rhythm, it is overdue unless written again by {phrases.time(due)}"
+        )
     refs = [f"{ref.kind} {ref.name}" for ref in activity.refs if ref.name != "main"]
     return _pack(
         f"{title(dossier.table)}, recent commits",
