@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable
 from cognee_iceberg.ask.exact import Exact, Source, consult
 from cognee_iceberg.ask.question import mentioned
 from cognee_iceberg.ask.sections import Section, fitted
-from cognee_iceberg.errors import CogneeError, InputError
+from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.home import PathLike
-from cognee_iceberg.lakehouse.api import MAX_QUESTION
+from cognee_iceberg.lakehouse.api import check_question
 from cognee_iceberg.memory.completion import complete, documented
 from cognee_iceberg.memory.loading import load_cognee
 from cognee_iceberg.memory.retrieve import retrieve
@@ -53,8 +53,7 @@ async def ask(
     Neither the question nor the answer is kept anywhere.
     """
     question = plain(question).strip()
-    if not 0 < len(question) <= MAX_QUESTION:
-        raise InputError(f"A question needs between 1 and {MAX_QUESTION:,} characters.")
+    check_question(question)
 
     load_cognee()
     exact = await asyncio.to_thread(consult, question, home, store)

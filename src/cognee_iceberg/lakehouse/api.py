@@ -112,8 +112,7 @@ class Lakehouse:
 
     def find(self, question: str, *, catalog: str | None = None, limit: int = 10) -> list[Match]:
         """The tables that a question needs, best first."""
-        if not question.strip() or len(question) > MAX_QUESTION:
-            raise InputError(f"A question needs between 1 and {MAX_QUESTION:,} characters.")
+        check_question(question)
         most = span(limit).stop or 0
         with self._store() as store:
             among = names.catalogs(store, catalog)
@@ -268,6 +267,11 @@ class Lakehouse:
                 self._index.refresh(store)
             self._indexed = generation
             return self._index
+
+
+def check_question(question: str) -> None:
+    if not question.strip() or len(question) > MAX_QUESTION:
+        raise InputError(f"A question needs between 1 and {MAX_QUESTION:,} characters.")
 
 
 def _status(store: Store, state: CatalogState) -> CatalogStatus:

@@ -1,7 +1,6 @@
 """The store's tables, as the migrations that made them. A released migration never changes."""
 
 from cognee_iceberg.errors import StoreError
-from cognee_iceberg.store import search_entries
 from cognee_iceberg.store.database import Database
 
 _OF_TABLE = "FOREIGN KEY (catalog, name) REFERENCES tables (catalog, name) ON DELETE CASCADE"
@@ -64,7 +63,22 @@ _FORMAT_1 = (
         publication TEXT NOT NULL REFERENCES publications (id) ON DELETE CASCADE,
         part TEXT NOT NULL, name TEXT NOT NULL, stamp TEXT NOT NULL, manifest BYTEA NOT NULL,
         PRIMARY KEY (publication, name, part))""",
-    *search_entries.TABLES,
+    # Narrow, because every sync reads all of it. `recipe` names the model and the entry's layout.
+    f"""CREATE TABLE search_stamps (
+        catalog TEXT NOT NULL, name TEXT NOT NULL, structure TEXT NOT NULL, recipe TEXT NOT NULL,
+        PRIMARY KEY (catalog, name), {_OF_TABLE})""",
+    # A `digest` covers a text and the model that embedded it.
+    f"""CREATE TABLE search_entries (
+        catalog TEXT NOT NULL, name TEXT NOT NULL, digest TEXT NOT NULL, vector BYTEA NOT NULL,
+        body BYTEA NOT NULL, PRIMARY KEY (catalog, name), {_OF_TABLE})""",
+    "CREATE INDEX search_entries_by_digest ON search_entries (digest)",
+    """CREATE TABLE search_words (
+        catalog TEXT NOT NULL REFERENCES catalogs (name) ON DELETE CASCADE, digest TEXT NOT NULL,
+        word TEXT NOT NULL, vector BYTEA NOT NULL, PRIMARY KEY (digest, catalog))""",
+    f"""CREATE TABLE search_uses (
+        catalog TEXT NOT NULL, name TEXT NOT NULL, digest TEXT NOT NULL,
+        PRIMARY KEY (catalog, name, digest), {_OF_TABLE})""",
+    "CREATE INDEX search_uses_by_digest ON search_uses (digest, catalog)",
 )
 
 MIGRATIONS: list[tuple[str, ...]] = [_FORMAT_1]

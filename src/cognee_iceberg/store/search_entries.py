@@ -9,27 +9,6 @@ from cognee_iceberg.store.database import Row, batches
 if TYPE_CHECKING:
     from cognee_iceberg.store.store import Store
 
-_OF_TABLE = "FOREIGN KEY (catalog, name) REFERENCES tables (catalog, name) ON DELETE CASCADE"
-
-TABLES = (
-    # Narrow, because every sync reads all of it. `recipe` names the model and the entry's layout.
-    f"""CREATE TABLE search_stamps (
-        catalog TEXT NOT NULL, name TEXT NOT NULL, structure TEXT NOT NULL, recipe TEXT NOT NULL,
-        PRIMARY KEY (catalog, name), {_OF_TABLE})""",
-    # A `digest` covers a text and the model that embedded it.
-    f"""CREATE TABLE search_entries (
-        catalog TEXT NOT NULL, name TEXT NOT NULL, digest TEXT NOT NULL, vector BYTEA NOT NULL,
-        body BYTEA NOT NULL, PRIMARY KEY (catalog, name), {_OF_TABLE})""",
-    "CREATE INDEX search_entries_by_digest ON search_entries (digest)",
-    """CREATE TABLE search_words (
-        catalog TEXT NOT NULL REFERENCES catalogs (name) ON DELETE CASCADE, digest TEXT NOT NULL,
-        word TEXT NOT NULL, vector BYTEA NOT NULL, PRIMARY KEY (digest, catalog))""",
-    f"""CREATE TABLE search_uses (
-        catalog TEXT NOT NULL, name TEXT NOT NULL, digest TEXT NOT NULL,
-        PRIMARY KEY (catalog, name, digest), {_OF_TABLE})""",
-    "CREATE INDEX search_uses_by_digest ON search_uses (digest, catalog)",
-)
-
 _STAMPED = (
     "search_stamps s ON s.catalog = t.catalog AND s.name = t.name"
     " AND s.structure = t.structure AND s.recipe = ?"
