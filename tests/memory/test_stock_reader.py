@@ -1,6 +1,8 @@
 """The command line syncs a real catalog, and a Cognee that knows nothing of us reads it."""
 
 import re
+import subprocess
+import sys
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
@@ -12,6 +14,7 @@ from pyiceberg.types import StringType
 
 from tests.support import stock_reader
 from tests.support.cognee_env import cognee_env, plain_env
+from tests.support.llm import ANSWER, StandInLLM
 
 pytestmark = pytest.mark.cognee
 
@@ -136,3 +139,16 @@ def test_sync_alter_drop_sync(lake, cognee, request, command, home, tmp_path):
     written = [file for root in (home, tmp_path / "host") for file in root.rglob("*")]
     assert not [file for file in written if file.is_file() and b"planted-" in file.read_bytes()]
     assert not seen.mentions("planted-")
+
+
+def test_a_plain_recall_reaches_the_llm_with_the_tables_facts(shop, command):
+    command("sync", "lake", "--uri", shop.uri)
+    printed, _ = command("env")
+    agent = "import asyncio, cognee; print(asyncio.run(cognee.recall('How are orders laid out?')))"
+
+    with StandInLLM() as llm:
+        client = plain_env({**printed, **llm.environment, "HF_HUB_OFFLINE": "1"})
+        said = subprocess.check_output([sys.executable, "-c", agent], env=client, text=True)
+
+    assert ANSWER in said
+    assert any("sales.orders" in call.user and "day(placed_at)" in call.user for call in llm.calls)

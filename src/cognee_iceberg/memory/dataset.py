@@ -5,8 +5,9 @@ Cognee's `add_data_points` would walk, copy and embed every node, which costs mo
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
+import cognee
 from cognee.infrastructure.databases.graph.graph_db_interface import GraphDBInterface
 from cognee.infrastructure.databases.provenance import EdgeIdentity, make_source_ref_key
 from cognee.infrastructure.databases.provenance.markers import mark_graph_provenance_if_empty
@@ -14,6 +15,7 @@ from cognee.infrastructure.databases.vector.lancedb.LanceDBAdapter import IndexS
 from cognee.infrastructure.databases.vector.vector_db_interface import VectorDBInterface
 from cognee.modules.engine.utils.generate_edge_object_id import generate_edge_object_id
 from cognee.modules.graph.models.EdgeType import EdgeType
+from cognee.modules.pipelines.operations import log_pipeline_run_complete
 from cognee.modules.session_lifecycle.invalidate_sessions import (
     invalidate_sessions_for_deleted_data,
 )
@@ -32,6 +34,7 @@ INDEXED = {CARD: "name", PASSAGE: "text"}
 _PART_OF_TEXT = "on an Iceberg table's columns, partitions and history"
 _EDGE_TEXTS = "EdgeType_relationship_name"
 _IDS_PER_DELETE = 2_000
+_PIPELINE = "iceberg_sync"
 
 
 class Dataset:
@@ -119,6 +122,11 @@ class Dataset:
     async def forget_turns(self, keys: Iterable[Key]) -> None:
         """Remove the cached answers that rest on any of these nodes."""
         await invalidate_sessions_for_deleted_data(self.id, set(node_ids(keys)), set(), strict=True)
+
+    async def mark_ready(self) -> None:
+        """`cognee.recall` searches no dataset until some pipeline has finished on it."""
+        if not await cognee.datasets.get_status([self.id], [_PIPELINE]):
+            await log_pipeline_run_complete(uuid4(), uuid4(), _PIPELINE, self.id)
 
     async def compact(self) -> None:
         await self.vectors.compact()

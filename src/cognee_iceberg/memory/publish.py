@@ -29,6 +29,7 @@ async def publish(
     async def work(opened: "Dataset") -> Publication:
         publisher = Publisher(store, Scope(dataset, catalog), location(), opened)
         await publisher.publish(progress)
+        await opened.mark_ready()
         return publisher.result()
 
     return await within(dataset, work, create=True)
