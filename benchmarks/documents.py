@@ -14,8 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.forge import Forge, append, table
-from cognee_iceberg.memory import settings
-from cognee_iceberg.memory.source import iceberg_source
+from cognee_iceberg.documents.source import iceberg_source
+from cognee_iceberg.graph import settings
 from tests.support.llm import Call, StandInLLM
 
 TYPES = ("long", "string", "decimal(12, 2)", "timestamptz")

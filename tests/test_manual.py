@@ -11,8 +11,8 @@ from typing import get_args
 import pytest
 
 from cognee_iceberg import Lakehouse, errors, sync
-from cognee_iceberg.cli import sample_lake
 from cognee_iceberg.cli.main import main
+from cognee_iceberg.demo import sample_lake
 from cognee_iceberg.mcp_server.tools import Tools
 from cognee_iceberg.model import ChangeKind
 from cognee_iceberg.model.facts import FindingKind

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from cognee_iceberg.cli import sample_lake
+from cognee_iceberg.demo import sample_lake
 from tests.support.cognee_env import plain_env
 from tests.support.rest_server import RestServer
 from tests.support.stories import COMMAND

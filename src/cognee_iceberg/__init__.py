@@ -7,8 +7,8 @@ from cognee_iceberg.errors import LakehouseError
 from cognee_iceberg.version import __version__
 
 if TYPE_CHECKING:
+    from cognee_iceberg.documents.source import iceberg_source
     from cognee_iceberg.lakehouse import Lakehouse
-    from cognee_iceberg.memory.source import iceberg_source
     from cognee_iceberg.pipeline.forget import forget
     from cognee_iceberg.pipeline.report import SyncReport
     from cognee_iceberg.pipeline.sync import sync
@@ -28,7 +28,7 @@ _MODULES = {
     "Lakehouse": "lakehouse",
     "SyncReport": "pipeline.report",
     "forget": "pipeline.forget",
-    "iceberg_source": "memory.source",
+    "iceberg_source": "documents.source",
     "sync": "pipeline.sync",
 }
 

@@ -35,8 +35,8 @@ class Memory:
 
     def __getitem__(self, name):
         with Store.open(find_store(None, None)) as store:
-            (dossier,) = store.dossiers("lake", [name])
-        return dossier
+            (record,) = store.records("lake", [name])
+        return record
 
 
 @pytest.fixture

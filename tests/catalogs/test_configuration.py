@@ -45,7 +45,7 @@ def test_no_name_means_the_default_catalog_or_the_only_one(yaml, rest, reader):
     yaml.write_text("default-catalog: dev\n" + catalogs(prod=rest.uri, dev=rest.uri))
     assert reader(None).name == "dev"
     yaml.write_text(catalogs(prod=rest.uri, dev=rest.uri))
-    with pytest.raises(ConfigError, match=r"Name the catalog.*Known catalogs: 'dev', 'prod'"):
+    with pytest.raises(ConfigError, match=r"Name the catalog.*Known names: dev, prod"):
         reader(None)
 
 
@@ -69,7 +69,7 @@ def test_an_unknown_name_offers_near_matches(yaml, rest, reader):
     with pytest.raises(ConfigError, match="No catalog is configured"):
         reader(None)
     yaml.write_text(catalogs(production=rest.uri, dev=rest.uri))
-    with pytest.raises(UnknownNameError, match="Did you mean 'production'"):
+    with pytest.raises(UnknownNameError, match="Did you mean production"):
         reader("prodution")
 
 

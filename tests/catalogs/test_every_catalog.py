@@ -6,7 +6,7 @@ from pyiceberg.catalog import load_catalog
 from pyiceberg.transforms import BucketTransform
 from pyiceberg.types import StringType
 
-from cognee_iceberg.catalogs.reader import Entry
+from cognee_iceberg.catalogs.reader import ListedTable
 from tests.support.catalogs import counts, everywhere, failures
 
 SCHEMA = pa.schema(
@@ -128,10 +128,10 @@ def test_only_the_catalog_says_what_is_gone(catalog, properties, reader):
     lake = reader(**properties)
     assert lake.list(everywhere).namespaces["sales",].description == "What we sold"
 
-    assert lake.load(Entry(("sales", "nothing")), None) == "gone"
-    assert lake.load(Entry(("nowhere", "orders")), None) == "gone"
-    document = lake.load(Entry(("sales", "orders")), None)
-    assert lake.load(Entry(("sales", "orders")), document.version) == "unchanged"
+    assert lake.load(ListedTable(("sales", "nothing")), None) == "gone"
+    assert lake.load(ListedTable(("nowhere", "orders")), None) == "gone"
+    document = lake.load(ListedTable(("sales", "orders")), None)
+    assert lake.load(ListedTable(("sales", "orders")), document.version) == "unchanged"
     assert lake.namespace_exists(("sales",))
     assert not lake.namespace_exists(("sale",))
 

@@ -130,7 +130,7 @@ def test_another_kind_of_file_says_so_and_is_untouched(tmp_path, reader):
 
 def test_a_mistyped_catalog_name_offers_the_right_one(forge, memory, home):
     forge.put("a.t", table())
-    with pytest.raises(UnknownNameError, match=r"no catalog named 'laek'\. Did you mean 'lake'"):
+    with pytest.raises(UnknownNameError, match=r"no catalog named 'laek'\. Did you mean lake"):
         memory.sync("laek", **forge.properties)
     assert not home.exists()
 
@@ -140,7 +140,7 @@ def test_the_name_may_be_left_out_while_the_database_holds_one_catalog(forge, re
     assert reader(None, **forge.properties).name == "lake"
 
     Forge(forge.folder, "pond").put("b.t", table())
-    with pytest.raises(UnknownNameError, match=r"several catalogs.*'lake', 'pond'"):
+    with pytest.raises(UnknownNameError, match=r"several catalogs.*lake, pond"):
         reader(None, **forge.properties)
     assert len(reader("pond", **forge.properties).list(everywhere).entries) == 1
 

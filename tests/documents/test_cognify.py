@@ -217,7 +217,7 @@ async def test_an_error_forgets_nothing(forge, dataset):
 KILLED_BEFORE_LOAD = """
 import asyncio, os, signal, sys
 import cognee, dlt
-from cognee_iceberg.memory.source import iceberg_source
+from cognee_iceberg.documents.source import iceberg_source
 
 dlt.Pipeline.load = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
 source = iceberg_source("lake", properties={"uri": sys.argv[1]})

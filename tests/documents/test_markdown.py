@@ -11,7 +11,7 @@ from benchmarks import forge
 from cognee_iceberg.metadata.parse import parse
 from cognee_iceberg.model import Column, Query, Table, View
 from cognee_iceberg.render.markdown import Window, commits_page, structure_pages
-from cognee_iceberg.render.phrases import plain
+from cognee_iceberg.text import plain
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 

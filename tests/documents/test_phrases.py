@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from cognee_iceberg.model import Change, ChangeKind, Column, Commit
 from cognee_iceberg.render import phrases
+from cognee_iceberg.text import plain
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
 
@@ -25,15 +26,15 @@ NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
     ],
 )
 def test_catalog_text_cannot_move_the_cursor_or_hide(text, shown):
-    assert phrases.plain(text) == shown
+    assert plain(text) == shown
 
 
 @given(st.text(st.characters()))
 def test_any_text_becomes_one_encodable_line(text):
-    line = phrases.plain(text)
+    line = plain(text)
     assert len(line.splitlines()) <= 1
     assert not {unicodedata.category(character) for character in line} & {"Cc", "Cs"}
-    assert phrases.plain(line) == line
+    assert plain(line) == line
 
 
 @pytest.mark.parametrize("kind", get_args(ChangeKind))

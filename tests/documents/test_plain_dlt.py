@@ -9,8 +9,8 @@ from dlt.pipeline.exceptions import PipelineStepFailed
 from pyiceberg.catalog.sql import SqlCatalog
 
 from benchmarks.forge import table, view
+from cognee_iceberg.documents.source import iceberg_source
 from cognee_iceberg.errors import InputError
-from cognee_iceberg.memory.source import iceberg_source
 from cognee_iceberg.render import phrases
 from tests.support.rest_server import RestServer, error
 
@@ -159,7 +159,7 @@ def test_names_that_dlt_would_fold_together_stay_apart(lake):
 
 def test_cognee_is_not_imported(lake):
     script = (
-        "import sys; from cognee_iceberg.memory.source import iceberg_source;"
+        "import sys; from cognee_iceberg.documents.source import iceberg_source;"
         f"assert list(iceberg_source('lake', properties={lake.properties}));"
         "assert 'cognee' not in sys.modules"
     )

@@ -102,6 +102,6 @@ def test_a_reader_never_blocks_a_sync_or_sees_it_halfway(forge):
     remember(forge)
     churn(forge)
     with Store.open(find_store()) as store, store.db.snapshot():
-        before = list(store.dossiers("lake", store.names("lake")))
+        before = list(store.records("lake", store.names("lake")))
         assert remember(forge).complete
-        assert list(store.dossiers("lake", store.names("lake"))) == before
+        assert list(store.records("lake", store.names("lake"))) == before

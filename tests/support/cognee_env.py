@@ -16,7 +16,7 @@ from uuid import uuid4
 import pytest
 from huggingface_hub import constants
 
-from cognee_iceberg.memory import settings
+from cognee_iceberg.graph import settings
 
 _START = dict(os.environ)
 

@@ -8,13 +8,13 @@ from cognee_iceberg.ask.exact import Exact, Source, consult
 from cognee_iceberg.ask.question import mentioned
 from cognee_iceberg.ask.sections import Section, fitted
 from cognee_iceberg.errors import CogneeError
+from cognee_iceberg.graph.completion import complete, documented
+from cognee_iceberg.graph.loading import load_cognee
+from cognee_iceberg.graph.retrieve import retrieve
 from cognee_iceberg.home import PathLike
 from cognee_iceberg.lakehouse.api import check_question
-from cognee_iceberg.memory.completion import complete, documented
-from cognee_iceberg.memory.loading import load_cognee
-from cognee_iceberg.memory.retrieve import retrieve
 from cognee_iceberg.model import Value, dotted, split
-from cognee_iceberg.render.phrases import plain
+from cognee_iceberg.text import plain
 
 _GRAPH = 16_000
 _DROPPED = 4_000
@@ -80,7 +80,7 @@ async def ask(
 
 async def _graph(question: str, dataset: str, exact: Exact) -> tuple[str, set[Source]]:
     """Graph completion's context, and the tables that came by the document route."""
-    from cognee_iceberg.memory.connection import location
+    from cognee_iceberg.graph.connection import location
 
     if (location(), dataset) in {(target.location, target.dataset) for target in exact.behind}:
         raise CogneeError(f"Dataset {dataset!r} is behind it until the next sync into Cognee.")

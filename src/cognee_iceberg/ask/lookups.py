@@ -15,8 +15,9 @@ from cognee_iceberg.lakehouse.paging import Page
 from cognee_iceberg.lakehouse.results import TableSummary
 from cognee_iceberg.model import dotted, split
 from cognee_iceberg.present import table as present
-from cognee_iceberg.present.rows import Result, cells, listed
+from cognee_iceberg.present.rows import Result, cells
 from cognee_iceberg.render import phrases
+from cognee_iceberg.text import listed
 
 Row = TypeVar("Row", bound=Result)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cognee_iceberg.model import Value
-from cognee_iceberg.render.phrases import clipped, plain
+from cognee_iceberg.text import clipped, plain
 
 _LONGEST_LINE = 4_000
 

@@ -6,7 +6,7 @@ from threading import Lock
 from pyiceberg.io import FileIO, load_file_io
 
 from cognee_iceberg.catalogs.limits import check_size
-from cognee_iceberg.catalogs.retry import Patience, TransientError
+from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.errors import CatalogError, DeniedError, UnreadableError
 
@@ -15,13 +15,13 @@ class Bucket:
     def __init__(self, settings: Settings, workers: int) -> None:
         self._settings = settings
         # The storage clients retry by themselves.
-        self._patience = Patience(settings.timeout, workers, retries=False)
+        self._retries = RetryPolicy(settings.timeout, workers, retries=False)
         self._io: FileIO | None = None
         self._open: bool | None = None
         self._starting, self._probing = Lock(), Lock()
 
     def read(self, location: str) -> bytes:
-        content = self._patience.call(lambda: self._fetch(location))
+        content = self._retries.call(lambda: self._fetch(location))
         self._open = True
         return content
 

@@ -8,15 +8,13 @@ from threading import Thread
 from typing import TypeVar
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+R = TypeVar("R")
 
 _AHEAD = 4
 """Items in hand per worker: enough to ride out a slow one, few enough to bound memory."""
 
 
-def concurrently(
-    work: Callable[[Item], Result], items: Iterable[Item], workers: int
-) -> Iterator[Result]:
+def concurrently(work: Callable[[Item], R], items: Iterable[Item], workers: int) -> Iterator[R]:
     """Yield `work(item)` for each item, in order. Leaving early cancels what has not begun.
 
     The threads are daemons, because an executor's would hold Ctrl-C up until every request in
@@ -26,8 +24,8 @@ def concurrently(
         yield from map(work, items)
         return
 
-    tasks: SimpleQueue[tuple[Item, Future[Result]] | None] = SimpleQueue()
-    pending: deque[Future[Result]] = deque()
+    tasks: SimpleQueue[tuple[Item, Future[R]] | None] = SimpleQueue()
+    pending: deque[Future[R]] = deque()
     started = 0
 
     def serve() -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cognee_iceberg.catalogs.reader import Reader
 from cognee_iceberg.catalogs.settings import DEFAULT_NAME, Settings, needs_extra, resolve
-from cognee_iceberg.catalogs.sql import Database, SqlReader
+from cognee_iceberg.catalogs.sql import CatalogDatabase, SqlReader
 from cognee_iceberg.catalogs.sqlite import copy_of, open_file
 from cognee_iceberg.errors import ConfigError
 
@@ -76,7 +76,7 @@ def _adopt(catalog: Any, properties: Mapping[str, str]) -> Reader:
 
 
 def _sql(name: str | None, settings: Settings, engine: Any = None) -> Reader:
-    database: Database
+    database: CatalogDatabase
     if engine is None and settings["uri"].lower().startswith("sqlite"):
         database = open_file(settings)
     elif engine and engine.name == "sqlite" and engine.url.database in (None, "", ":memory:"):

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, exc, inspect, make_url, text
 
-from cognee_iceberg.catalogs.retry import Patience, TransientError
+from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings, needs_extra, normal_uri, on_this_machine
 from cognee_iceberg.errors import CatalogError, ConfigError, DeniedError, UnreadableError
 
-Result = TypeVar("Result")
+R = TypeVar("R")
 
 _NO_PRIVILEGE = "42501"
 
@@ -19,7 +19,7 @@ class SqlEngine:
     def __init__(self, settings: Settings, borrowed: Engine | None = None) -> None:
         self._settings, self._borrowed = settings, borrowed
         self._engine = borrowed or _create_engine(settings)
-        self._patience = Patience(settings.timeout, workers=1)
+        self._retries = RetryPolicy(settings.timeout, workers=1)
         url = self._engine.url
         self.address = _address(url)
         host = str(url.query.get("host", "/"))
@@ -40,8 +40,8 @@ class SqlEngine:
         if not self._borrowed:
             self._engine.dispose()
 
-    def _run(self, query: Callable[[Connection], Result]) -> Result:
-        def attempt() -> Result:
+    def _run(self, query: Callable[[Connection], R]) -> R:
+        def attempt() -> R:
             try:
                 with self._engine.connect() as connection:
                     if connection.dialect.name == "postgresql":
@@ -53,7 +53,7 @@ class SqlEngine:
             except exc.SQLAlchemyError as error:
                 raise self._translate(error) from None
 
-        return self._patience.call(attempt)
+        return self._retries.call(attempt)
 
     def _translate(self, error: exc.SQLAlchemyError) -> CatalogError:
         cause = getattr(error, "orig", error)

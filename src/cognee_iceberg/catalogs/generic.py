@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pyiceberg import exceptions as iceberg
 from pyiceberg.catalog import Catalog
 
-from cognee_iceberg.catalogs.reader import Absent, Document, Entry, Listing
+from cognee_iceberg.catalogs.reader import Absent, Document, ListedTable, Listing
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.catalogs.storage import Storage
 from cognee_iceberg.catalogs.walk import walk
@@ -51,7 +51,9 @@ class GenericReader:
         listers = [partial(self._entries, "table"), partial(self._entries, "view")]
         return walk(self, listers, enter, self.workers)
 
-    def load(self, entry: Entry, known: str | None) -> Document | Absent | Literal["unchanged"]:
+    def load(
+        self, entry: ListedTable, known: str | None
+    ) -> Document | Absent | Literal["unchanged"]:
         metadata: BaseModel
         with self._asking():
             try:
@@ -93,11 +95,11 @@ class GenericReader:
             return {key: str(value) for key, value in properties.items() if value is not None}
         return None
 
-    def _entries(self, kind: Kind, namespace: Identifier) -> Sequence[Entry] | None:
+    def _entries(self, kind: Kind, namespace: Identifier) -> Sequence[ListedTable] | None:
         unsupported = [NotImplementedError] if kind == "view" else []
         with self._asking(), suppress(iceberg.NoSuchNamespaceError, *unsupported):
             lister = self._catalog.list_views if kind == "view" else self._catalog.list_tables
-            return [Entry(tuple(identifier), kind) for identifier in lister(namespace)]
+            return [ListedTable(tuple(identifier), kind) for identifier in lister(namespace)]
         return None
 
     @contextmanager

@@ -8,8 +8,8 @@ from botocore.config import Config
 
 from cognee_iceberg.catalogs.aws import aws_session
 from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, kind_of, remarks
-from cognee_iceberg.catalogs.reader import Absent, Entry, Listing
-from cognee_iceberg.catalogs.retry import Patience, TransientError
+from cognee_iceberg.catalogs.reader import Absent, ListedTable, Listing
+from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
 from cognee_iceberg.catalogs.storage import WORKERS
 from cognee_iceberg.catalogs.walk import walk
@@ -44,7 +44,7 @@ class GlueReader(MetastoreReader):
         super().__init__(settings, local=on_this_machine(endpoint))
         self.address = " ".join([endpoint, *self._catalog.values()])
         self.workers = settings.workers(WORKERS)
-        self._patience = Patience(settings.timeout, _LISTERS)
+        self._retries = RetryPolicy(settings.timeout, _LISTERS)
         self._databases: dict[Identifier, Mapping[str, Any]] = {}
         self._ask("get_databases", MaxResults=1)  # Wrong keys fail here, before anything is stored.
 
@@ -69,7 +69,7 @@ class GlueReader(MetastoreReader):
         own = {"location": database.get("LocationUri"), "Description": database.get("Description")}
         return {**database.get("Parameters", {}), **{k: v for k, v in own.items() if v}}
 
-    def _entries(self, namespace: Identifier) -> Sequence[Entry | Identifier]:
+    def _entries(self, namespace: Identifier) -> Sequence[ListedTable | Identifier]:
         tables = self._pages("get_tables", "TableList", DatabaseName=namespace[0]) or ()
         return [self._entry((*namespace, table["Name"]), _pointer(table)) for table in tables]
 
@@ -103,7 +103,7 @@ class GlueReader(MetastoreReader):
             except (boto.BotoCoreError, boto.ClientError) as error:
                 raise self._translate(error) from None
 
-        return self._patience.call(attempt)
+        return self._retries.call(attempt)
 
     def _translate(self, error: Exception) -> CatalogError:
         message = f"Cannot read Glue at {self.address}: {self._settings.explain(error)}."

@@ -17,15 +17,15 @@ from thrift.transport.TTransport import (
 )
 
 from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, kind_of, remarks
-from cognee_iceberg.catalogs.reader import Absent, Entry, Listing
-from cognee_iceberg.catalogs.retry import Patience, TransientError
+from cognee_iceberg.catalogs.reader import Absent, ListedTable, Listing
+from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
 from cognee_iceberg.catalogs.storage import WORKERS
 from cognee_iceberg.catalogs.walk import walk
 from cognee_iceberg.errors import CatalogError, ConfigError, DeniedError, UnreadableError
 from cognee_iceberg.model import Identifier
 
-Result = TypeVar("Result")
+R = TypeVar("R")
 
 # Thrift logs each failed connection before it raises, which would say everything five times.
 logging.getLogger("thrift").addHandler(logging.NullHandler())
@@ -46,7 +46,7 @@ class HiveReader(MetastoreReader):
         self.address = ",".join(sorted(self._uris))
         self.workers = settings.workers(WORKERS)
         self._kerberos = settings.flag("hive.kerberos-authentication")
-        self._patience = Patience(settings.timeout, _LISTERS)
+        self._retries = RetryPolicy(settings.timeout, _LISTERS)
         self.children(())  # A wrong address fails here, before anything is stored.
 
     def list(self, enter: Callable[[Identifier], bool]) -> Listing:
@@ -70,7 +70,7 @@ class HiveReader(MetastoreReader):
         location = {"location": database.locationUri} if database.locationUri else {}
         return {**parameters, **said, **location}
 
-    def _entries(self, namespace: Identifier) -> Sequence[Entry | Identifier]:
+    def _entries(self, namespace: Identifier) -> Sequence[ListedTable | Identifier]:
         names = self._ask(lambda client: client.get_all_tables(namespace[0])) or []
         return [
             self._entry((*namespace, table.tableName), _pointer(table))
@@ -89,10 +89,10 @@ class HiveReader(MetastoreReader):
         table = self._ask(lambda client: client.get_table_req(request).table)
         return "gone" if table is None else _pointer(table) or "not_iceberg"
 
-    def _ask(self, question: Callable[[Any], Result]) -> Result | None:
+    def _ask(self, question: Callable[[Any], R]) -> R | None:
         """The answer, or None where the Metastore says that there is no such thing."""
 
-        def attempt() -> Result | None:
+        def attempt() -> R | None:
             uris = self._uris
             try:
                 # A Thrift client is not thread-safe, so each call has its own.
@@ -110,7 +110,7 @@ class HiveReader(MetastoreReader):
                     self._uris = [*uris[1:], uris[0]]
                 raise failure from None
 
-        return self._patience.call(attempt)
+        return self._retries.call(attempt)
 
     def _transport(self, uri: str) -> Any:
         parts = urlsplit(uri)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Literal
 
-from cognee_iceberg.catalogs.reader import Absent, Document, Entry
+from cognee_iceberg.catalogs.reader import Absent, Document, ListedTable
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.catalogs.storage import Storage, local_path
 from cognee_iceberg.errors import UnreadableError
@@ -55,13 +55,15 @@ class MetastoreReader(ABC):
     @abstractmethod
     def _look_up(self, identifier: Identifier) -> Pointer | Absent: ...
 
-    def _entry(self, identifier: Identifier, pointer: Pointer | None) -> Entry | Identifier:
+    def _entry(self, identifier: Identifier, pointer: Pointer | None) -> ListedTable | Identifier:
         if pointer is None:
             return identifier
         self._listed[identifier] = pointer
-        return Entry(identifier, pointer.kind, fingerprint(pointer))
+        return ListedTable(identifier, pointer.kind, fingerprint(pointer))
 
-    def load(self, entry: Entry, known: str | None) -> Document | Absent | Literal["unchanged"]:
+    def load(
+        self, entry: ListedTable, known: str | None
+    ) -> Document | Absent | Literal["unchanged"]:
         listed = self._listed.get(entry.identifier) if entry.version else None
         if listed:
             try:

@@ -7,7 +7,7 @@ from cognee_iceberg.errors import CatalogError
 from cognee_iceberg.model import Identifier, Kind, Namespace, Value
 
 
-class Entry(Value, frozen=True):
+class ListedTable(Value, frozen=True):
     """A table or view, as a listing shows it."""
 
     identifier: Identifier
@@ -19,7 +19,7 @@ class Entry(Value, frozen=True):
 class Listing(Value, frozen=True):
     namespaces: dict[Identifier, Namespace | None]
     """Every namespace seen, ancestors included; None where its properties could not be read."""
-    entries: list[Entry]
+    entries: list[ListedTable]
     gaps: dict[Identifier, CatalogError] = {}
     """Namespaces that could not be listed in full. Nothing at or below one may be forgotten."""
     not_iceberg: list[Identifier] = []
@@ -36,7 +36,7 @@ class Document(Value, frozen=True):
     """The metadata JSON, gzipped or not."""
     location: str | None
     version: str | None
-    """To be compared with `Entry.version`, or given back to `Reader.load`, at the next sync."""
+    """The next sync compares it with `ListedTable.version`, or passes it to `Reader.load`."""
     properties: dict[str, str] = {}
     """What the catalog itself says of the table, such as its owner. The metadata's own win."""
     column_docs: dict[str, str] = {}
@@ -66,7 +66,9 @@ class Reader(Protocol):
         Raises only if the top level cannot be listed.
         """
 
-    def load(self, entry: Entry, known: str | None) -> Document | Absent | Literal["unchanged"]:
+    def load(
+        self, entry: ListedTable, known: str | None
+    ) -> Document | Absent | Literal["unchanged"]:
         """Look one table up, listed or not. `known` is the version that the caller holds.
 
         "gone" is the catalog's own word that no such table or view exists, and nothing less.

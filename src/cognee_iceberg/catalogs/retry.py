@@ -10,7 +10,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from cognee_iceberg.errors import CatalogError, UnreachableError
 
-Result = TypeVar("Result")
+R = TypeVar("R")
 
 FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 60
@@ -28,7 +28,7 @@ class TransientError(UnreachableError):
         self.wait = wait
 
 
-class Patience:
+class RetryPolicy:
     """How long every worker together keeps trying one service.
 
     In an outage each call gets a single attempt, which is cheap while failures are quick and
@@ -49,7 +49,7 @@ class Patience:
             reraise=True,
         )
 
-    def call(self, request: Callable[[], Result]) -> Result:
+    def call(self, request: Callable[[], R]) -> R:
         if self._verdict:
             raise UnreachableError(self._verdict)
         began = monotonic()

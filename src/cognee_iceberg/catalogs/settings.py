@@ -2,15 +2,15 @@
 
 import math
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from cognee_iceberg.errors import ConfigError, UnknownNameError
 from cognee_iceberg.metadata.masking import mask_properties, mask_text
+from cognee_iceberg.text import suggest
 
 DEFAULT_NAME = "default"
 
@@ -88,18 +88,11 @@ def resolve(name: str | None, properties: Mapping[str, str]) -> tuple[str | None
     how = f"Give its address with --uri, or describe it in {_FILE}."
     if name:
         raise UnknownNameError(
-            f"No catalog named {mask_text(name)!r} is configured.{hint(name, configured)} {how}"
+            f"No catalog named {mask_text(name)!r} is configured.{suggest(name, configured)} {how}"
         )
     if configured:
-        raise ConfigError(f"Name the catalog to read.{hint('', configured)}")
+        raise ConfigError(f"Name the catalog to read.{suggest('', configured)}")
     raise ConfigError(f"No catalog is configured. {how}")
-
-
-def hint(name: str, known: Collection[str]) -> str:
-    """A sentence that offers the nearest of the known names, or else the first few."""
-    if near := get_close_matches(name.lower(), known):
-        return f" Did you mean {' or '.join(map(repr, near))}?"
-    return f" Known catalogs: {', '.join(map(repr, sorted(known)[:10]))}." if known else ""
 
 
 def normal_uri(uri: str) -> str:

@@ -9,18 +9,19 @@ from typing import Any, Protocol
 
 from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer
 from cognee_iceberg.catalogs.reader import Absent, Listing
-from cognee_iceberg.catalogs.settings import DEFAULT_NAME, Settings, hint
+from cognee_iceberg.catalogs.settings import DEFAULT_NAME, Settings
 from cognee_iceberg.catalogs.storage import WORKERS, is_local
 from cognee_iceberg.catalogs.walk import Findings
 from cognee_iceberg.errors import ConfigError, UnknownNameError
 from cognee_iceberg.metadata.namespace import parse_namespace
 from cognee_iceberg.model import Identifier
+from cognee_iceberg.text import suggest
 
 _TABLES = "FROM iceberg_tables WHERE catalog_name = :catalog"
 _PROPERTIES = "FROM iceberg_namespace_properties WHERE catalog_name = :catalog"
 
 
-class Database(Protocol):
+class CatalogDatabase(Protocol):
     address: str
     local: bool
 
@@ -33,7 +34,7 @@ class Database(Protocol):
 
 
 class SqlReader(MetastoreReader):
-    def __init__(self, name: str | None, settings: Settings, database: Database) -> None:
+    def __init__(self, name: str | None, settings: Settings, database: CatalogDatabase) -> None:
         super().__init__(settings, local=database.local)
         self._database = database
         self.address = database.address
@@ -107,7 +108,7 @@ class SqlReader(MetastoreReader):
         if chosen in held or not held:
             return chosen
         problem = f"no catalog named {name!r}" if name else "several catalogs, so name one"
-        raise UnknownNameError(f"{self.address} holds {problem}.{hint(name or '', held)}")
+        raise UnknownNameError(f"{self.address} holds {problem}.{suggest(name or '', held)}")
 
 
 def _split(namespace: str) -> Identifier:

@@ -13,7 +13,7 @@ from cognee_iceberg.errors import ConfigError, DeniedError, UnreachableError, Un
 _URI = re.compile(r"(?i:sqlite)(?:\+\w+)?:///(?:file:)?(?!:memory:)([^?]+)")
 
 
-class Sqlite:
+class SqliteDatabase:
     local = True
 
     def __init__(self, connection: sqlite3.Connection, address: str) -> None:
@@ -37,7 +37,7 @@ class Sqlite:
         self._connection.close()
 
 
-def open_file(settings: Settings) -> Sqlite:
+def open_file(settings: Settings) -> SqliteDatabase:
     if not (uri := _URI.match(settings["uri"])):
         raise ConfigError(
             "A SQLite catalog's uri names its file: "
@@ -55,12 +55,12 @@ def open_file(settings: Settings) -> Sqlite:
         )
     except (OSError, RuntimeError, ValueError, sqlite3.Error) as error:
         raise DeniedError(f"Cannot open the SQLite catalog {uri[1]}: {error}.") from None
-    return Sqlite(connection, f"sqlite:///{path}")
+    return SqliteDatabase(connection, f"sqlite:///{path}")
 
 
-def copy_of(engine: Any) -> Sqlite:
+def copy_of(engine: Any) -> SqliteDatabase:
     """An in-memory database as it is now. The original exists only in the thread that made it."""
     copy = sqlite3.connect(":memory:", check_same_thread=False)
     with engine.connect() as connection:
         connection.connection.driver_connection.backup(copy)
-    return Sqlite(copy, "sqlite:///:memory:")
+    return SqliteDatabase(copy, "sqlite:///:memory:")

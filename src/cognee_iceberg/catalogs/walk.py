@@ -5,7 +5,7 @@ from typing import Protocol
 
 from cognee_iceberg.catalogs.concurrent import concurrently
 from cognee_iceberg.catalogs.limits import MAX_DEPTH
-from cognee_iceberg.catalogs.reader import Entry, Listing
+from cognee_iceberg.catalogs.reader import ListedTable, Listing
 from cognee_iceberg.errors import CatalogError, UnreadableError
 from cognee_iceberg.metadata.namespace import parse_namespace
 from cognee_iceberg.model import Identifier, Namespace
@@ -19,7 +19,7 @@ class Tree(Protocol):
     def properties(self, namespace: Identifier) -> Mapping[str, str] | None: ...
 
 
-Lister = Callable[[Identifier], Sequence[Entry | Identifier] | None]
+Lister = Callable[[Identifier], Sequence[ListedTable | Identifier] | None]
 """Lists a namespace's tables, or its views. What is not Iceberg's is a bare identifier."""
 
 
@@ -28,12 +28,12 @@ class Findings:
 
     def __init__(self) -> None:
         self.namespaces: dict[Identifier, Namespace | None] = {}
-        self.entries: dict[Identifier, Entry] = {}
+        self.entries: dict[Identifier, ListedTable] = {}
         self.gaps: dict[Identifier, CatalogError] = {}
         self.not_iceberg: list[Identifier] = []
 
-    def add(self, entry: Entry | Identifier) -> None:
-        if isinstance(entry, Entry):
+    def add(self, entry: ListedTable | Identifier) -> None:
+        if isinstance(entry, ListedTable):
             self.entries[entry.identifier] = entry
         else:
             self.not_iceberg.append(entry)
@@ -73,7 +73,7 @@ def walk(
     def descend(namespace: Identifier) -> None:
         level.extend(tree.children(namespace) or ())
 
-    def ask(task: tuple[Lister, Identifier]) -> Sequence[Entry | Identifier]:
+    def ask(task: tuple[Lister, Identifier]) -> Sequence[ListedTable | Identifier]:
         question, namespace = task
         try:
             return question(namespace) or ()

@@ -13,7 +13,7 @@ from cognee_iceberg.cli.output import heading, note, print_json
 from cognee_iceberg.cli.runtime import configure_cognee, run
 from cognee_iceberg.home import find_home
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.render.phrases import plain
+from cognee_iceberg.text import plain
 
 
 @click.command(epilog=examples('ask "What changed in finance since Monday?"'))
@@ -65,7 +65,7 @@ def mcp(http: bool, host: str | None, port: int | None) -> None:
 @options.as_json
 def env(host_cognee: bool, as_json: bool) -> None:
     """Print the settings that open this memory from any Cognee client."""
-    from cognee_iceberg.memory.settings import environment
+    from cognee_iceberg.graph.settings import environment
 
     settings = environment(find_home(), host=host_cognee)
     if as_json:

@@ -11,7 +11,7 @@ import click
 from cognee_iceberg.cli import agents, queries, syncing
 from cognee_iceberg.cli.options import examples
 from cognee_iceberg.errors import InputError, LakehouseError, UnknownNameError
-from cognee_iceberg.render.phrases import plain
+from cognee_iceberg.text import plain
 from cognee_iceberg.version import __version__
 
 _FAILED, _USAGE, _INTERRUPTED = 1, 2, 130

@@ -9,7 +9,7 @@ from shutil import get_terminal_size
 import click
 import msgspec
 
-from cognee_iceberg.render.phrases import plain
+from cognee_iceberg.text import plain
 
 _WIDEST_PADDING = 60
 

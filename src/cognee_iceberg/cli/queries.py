@@ -15,6 +15,7 @@ from cognee_iceberg.present import table as present
 from cognee_iceberg.present.rows import Result, cells
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.mermaid import impact_diagram, joins_diagram
+from cognee_iceberg.text import counted, plain
 
 _NOTHING_SYNCED = "No catalog has been synced yet. Run `cognee-iceberg sync`."
 
@@ -181,7 +182,7 @@ def _status(catalog: CatalogStatus) -> list[tuple[str, str]]:
     lines = [
         ("catalog", f"{catalog.catalog} at {catalog.address}"),
         ("last sync", phrases.time(catalog.last_sync) if catalog.last_sync else "never finished"),
-        ("holds", ", ".join(phrases.counted(*count) for count in counts)),
+        ("holds", ", ".join(counted(*count) for count in counts)),
         *(
             (
                 "Cognee",
@@ -192,7 +193,7 @@ def _status(catalog: CatalogStatus) -> list[tuple[str, str]]:
         *([] if catalog.cognee else [("Cognee", "behind: not synced to any dataset")]),
         *(("unverified", f"{name}: {why}") for name, why in catalog.unverified.items()),
     ]
-    return [(label, phrases.plain(text)) for label, text in lines]
+    return [(label, plain(text)) for label, text in lines]
 
 
 COMMANDS = (status, tables, show, find, changes, commits, joins, impact, audit)

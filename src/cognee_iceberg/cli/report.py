@@ -8,8 +8,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from cognee_iceberg.cli.output import note
-from cognee_iceberg.present.rows import listed
-from cognee_iceberg.render.phrases import counted
+from cognee_iceberg.text import counted, listed
 
 if TYPE_CHECKING:
     from cognee_iceberg.pipeline.report import Progress, SyncReport

@@ -25,8 +25,8 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 
 def configure_cognee(*, host: bool, create: bool = False) -> None:
-    from cognee_iceberg.memory.loading import load_cognee
-    from cognee_iceberg.memory.settings import configure
+    from cognee_iceberg.graph.loading import load_cognee
+    from cognee_iceberg.graph.settings import configure
 
     configure(find_home(), host=host, create=create)
     if "cognee" not in sys.modules:

@@ -16,8 +16,8 @@ from cognee_iceberg.cli.output import note, print_json, warn
 from cognee_iceberg.cli.report import report_lines, showing_progress
 from cognee_iceberg.cli.runtime import configure_cognee, run
 from cognee_iceberg.errors import CatalogError, StoreError
-from cognee_iceberg.lakehouse.moments import parse_duration
-from cognee_iceberg.render.phrases import counted, plain
+from cognee_iceberg.lakehouse.dates import parse_duration
+from cognee_iceberg.text import counted, plain
 
 if TYPE_CHECKING:
     from cognee_iceberg.pipeline.report import SyncReport

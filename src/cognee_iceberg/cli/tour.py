@@ -9,17 +9,17 @@ from tempfile import TemporaryDirectory
 import click
 from pyiceberg.catalog import Catalog
 
-from cognee_iceberg.cli import sample_lake
 from cognee_iceberg.cli.output import fitted, heading
 from cognee_iceberg.cli.report import report_lines, showing_progress
 from cognee_iceberg.cli.runtime import configure_cognee
+from cognee_iceberg.demo import sample_lake
 from cognee_iceberg.errors import CogneeError
+from cognee_iceberg.graph.retrieve import census, retrieve
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.memory.retrieve import census, retrieve
 from cognee_iceberg.pipeline.report import SyncReport
 from cognee_iceberg.pipeline.sync import sync
 from cognee_iceberg.present.rows import Result, cells
-from cognee_iceberg.render import phrases
+from cognee_iceberg.text import plain
 
 QUESTION = (
     "Which tables hold customer transactions, how are they partitioned, "
@@ -50,7 +50,7 @@ async def tour() -> dict[str, object]:
         for card in [text for text in _CARD.findall(context) if "\n" in text or len(text) > 120][
             :3
         ]:
-            click.echo("\n".join(f"  | {phrases.plain(line)}" for line in card.splitlines()) + "\n")
+            click.echo("\n".join(f"  | {plain(line)}" for line in card.splitlines()) + "\n")
 
         heading(f"4. Drop {sample_lake.TEMPORARY}, and sync again")
         before = await census(_DATASET, sample_lake.TEMPORARY)

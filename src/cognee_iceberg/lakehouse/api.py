@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, get_args
 
 from msgspec.structs import asdict, replace
 
+from cognee_iceberg.analysis.audit import audit
+from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
+from cognee_iceberg.analysis.joins.paths import join_path
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.home import PathLike, find_store
-from cognee_iceberg.insight.audit import audit
-from cognee_iceberg.insight.impact import impact
-from cognee_iceberg.insight.joins import DEFAULT_CONFIDENCE
-from cognee_iceberg.insight.paths import join_path
 from cognee_iceberg.lakehouse import describe, names
 from cognee_iceberg.lakehouse.bounds import When, bound
 from cognee_iceberg.lakehouse.causes import explain
@@ -32,6 +31,7 @@ from cognee_iceberg.lakehouse.results import (
     TableCommit,
     TableSummary,
 )
+from cognee_iceberg.lineage.impact import impact
 from cognee_iceberg.model import Join, Kind
 from cognee_iceberg.model.facts import FindingKind
 from cognee_iceberg.model.times import from_millis
@@ -99,16 +99,16 @@ class Lakehouse:
         """A table or view in full. `as_of` is a date (its end), a duration ago or a tag."""
         with self._store() as store:
             catalog, name = names.find_table(store, table)
-            [dossier] = store.dossiers(catalog, [name])
+            [record] = store.records(catalog, [name])
             state = store.catalog(catalog)
             assert state
             if as_of is None:
-                doubts, lineage = listing.unverified(store, catalog), dossier.lineage
+                doubts, lineage = listing.unverified(store, catalog), record.lineage
                 broken = explain(store, catalog, lineage) if lineage and lineage.broken else ()
-                return replace(describe.describe(dossier, doubts, state.synced_at), broken=broken)
+                return replace(describe.describe(record, doubts, state.synced_at), broken=broken)
             moment = from_millis(bound(store, as_of, "until").on(catalog, name))
             revision = past.revision_at(store, catalog, name, moment)
-            return describe.describe_past(dossier, revision, moment, state.synced_at)
+            return describe.describe_past(record, revision, moment, state.synced_at)
 
     def find(self, question: str, *, catalog: str | None = None, limit: int = 10) -> list[Match]:
         """The tables that a question needs, best first."""
@@ -169,8 +169,8 @@ class Lakehouse:
         """A table's data commits on every branch, newest first."""
         with self._store() as store:
             catalog, name = names.find_table(store, table)
-            [dossier] = store.dossiers(catalog, [name])
-        return page(describe.commits(dossier), limit, offset)
+            [record] = store.records(catalog, [name])
+        return page(describe.commits(record), limit, offset)
 
     def joins(
         self,
@@ -237,13 +237,13 @@ class Lakehouse:
             inside = names.in_namespace(store, among, namespace)
             for state in (state for state in store.catalogs() if state.name in among):
                 wanted = [name] if name else filter(inside, store.names(state.name))
-                for dossier in store.dossiers(state.name, wanted, brief=True):
+                for record in store.records(state.name, wanted, brief=True):
                     # A table is overdue only if it was when we last looked.
-                    looked = None if dossier.unverified else state.synced_at
-                    findings = [f for f in audit(dossier, looked) if kind in (None, f.kind)]
+                    looked = None if record.unverified else state.synced_at
+                    findings = [f for f in audit(record, looked) if kind in (None, f.kind)]
                     if findings:
                         rows.append(
-                            Audit(state.name, dossier.table.name, findings, dossier.unverified)
+                            Audit(state.name, record.table.name, findings, record.unverified)
                         )
         counts = Counter(k for row in rows for k in {finding.kind for finding in row.findings})
         summary = ", ".join(f"{kind} {count:,}" for kind, count in counts.most_common())

@@ -5,11 +5,11 @@ from datetime import UTC, date, datetime
 from typing import Literal, NamedTuple
 
 from cognee_iceberg.errors import InputError
-from cognee_iceberg.lakehouse.moments import Span, parse_span
-from cognee_iceberg.lakehouse.names import suggest
+from cognee_iceberg.lakehouse.dates import Span, parse_span
 from cognee_iceberg.model.times import from_millis, now, to_millis
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store import Store, past
+from cognee_iceberg.text import counted, suggest
 
 When = str | date | datetime
 Side = Literal["since", "until"]
@@ -62,7 +62,7 @@ def _tag(tag: str, times: Mapping[tuple[str, str], int], side: Side) -> Bound:
     latest = phrases.time(from_millis(max(times.values())))
     note = (
         f"{side.capitalize()} tag {tag}: the time of its snapshot on the "
-        f"{phrases.counted(len(own), 'table')} with that tag, and the latest of those, "
+        f"{counted(len(own), 'table')} with that tag, and the latest of those, "
         f"{latest}, on all others."
     )
     return Bound(max(own.values()), own, note)

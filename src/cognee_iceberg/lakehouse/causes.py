@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cognee_iceberg.insight.impact import why_broken
+from cognee_iceberg.lineage.impact import why_broken
 from cognee_iceberg.model import Change, ColumnRef, Lineage
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store import Store, past

@@ -1,13 +1,13 @@
-"""A table's dossier as the answers to `show`, `commits` and `joins`."""
+"""A table's record as the answers to `show`, `commits` and `joins`."""
 
 from collections.abc import Mapping
 from datetime import datetime
 
 from msgspec.structs import asdict, replace
 
+from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
+from cognee_iceberg.analysis.personal import flag_personal_data
 from cognee_iceberg.errors import UnknownNameError
-from cognee_iceberg.insight.joins import DEFAULT_CONFIDENCE
-from cognee_iceberg.insight.personal import flag_personal_data
 from cognee_iceberg.lakehouse.results import (
     DescribedColumn,
     Description,
@@ -15,16 +15,16 @@ from cognee_iceberg.lakehouse.results import (
     Match,
     TableCommit,
 )
-from cognee_iceberg.model import Dossier, Join, Table
+from cognee_iceberg.model import Join, Table, TableRecord
 from cognee_iceberg.model.history import Revision
 from cognee_iceberg.render import phrases
 from cognee_iceberg.search.hit import Hit
 
 
 def describe(
-    dossier: Dossier, unverified: Mapping[str, str], synced_at: datetime | None
+    record: TableRecord, unverified: Mapping[str, str], synced_at: datetime | None
 ) -> Description:
-    table, latest, lineage = dossier.table, dossier.activity.latest, dossier.lineage
+    table, latest, lineage = record.table, record.activity.latest, record.lineage
     return Description(
         catalog=table.catalog,
         name=table.name,
@@ -32,7 +32,7 @@ def describe(
         description=table.description,
         owner=table.owner,
         columns=[
-            DescribedColumn(**asdict(column), personal_data=dossier.personal_data.get(column.id))
+            DescribedColumn(**asdict(column), personal_data=record.personal_data.get(column.id))
             for column in table.columns
         ],
         partitioning=table.partitioning,
@@ -44,40 +44,40 @@ def describe(
         view=table.view,
         latest_commit=latest,
         row_count=latest.rows if latest else None,
-        refs=dossier.activity.refs,
+        refs=record.activity.refs,
         joins=[
             join_key(table.catalog, join, unverified)
-            for join in sorted(dossier.joins, key=lambda join: -join.confidence)
+            for join in sorted(record.joins, key=lambda join: -join.confidence)
             if join.confidence >= DEFAULT_CONFIDENCE
         ],
         reads=lineage.tables if lineage else (),
-        read_by=dossier.readers,
-        unverified=dossier.unverified,
+        read_by=record.readers,
+        unverified=record.unverified,
         synced_at=synced_at,
     )
 
 
 def describe_past(
-    dossier: Dossier, revision: Revision | None, moment: datetime, synced_at: datetime | None
+    record: TableRecord, revision: Revision | None, moment: datetime, synced_at: datetime | None
 ) -> Description:
-    created = next((change for change in dossier.changes if change.kind == "table_created"), None)
+    created = next((change for change in record.changes if change.kind == "table_created"), None)
     if created and moment < created.at:
         known = "was created" if created.exact else "is known only from"
         raise UnknownNameError(
-            f"Table {dossier.table.name} {known} {phrases.time(created.at)}, "
+            f"Table {record.table.name} {known} {phrases.time(created.at)}, "
             f"which is after {phrases.time(moment)}."
         )
     table = (
-        replace(revision.table, identifier=dossier.table.identifier) if revision else dossier.table
+        replace(revision.table, identifier=record.table.identifier) if revision else record.table
     )
-    then = Dossier(table, personal_data=flag_personal_data(table), unverified=dossier.unverified)
+    then = TableRecord(table, personal_data=flag_personal_data(table), unverified=record.unverified)
     return replace(
         describe(then, {}, synced_at), as_of=moment, exact=not revision or revision.exact
     )
 
 
-def commits(dossier: Dossier) -> list[TableCommit]:
-    activity = dossier.activity
+def commits(record: TableRecord) -> list[TableCommit]:
+    activity = record.activity
     return [
         TableCommit(
             **asdict(commit),
@@ -85,7 +85,7 @@ def commits(dossier: Dossier) -> list[TableCommit]:
             current=commit.id == activity.current,
             refs=tuple(ref for ref in activity.refs if ref.commit == commit.id),
             restored_at=tuple(back.at for back in activity.rollbacks if back.to == commit.id),
-            unverified=dossier.unverified,
+            unverified=record.unverified,
         )
         for commit in activity.commits
     ]

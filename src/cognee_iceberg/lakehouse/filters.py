@@ -39,7 +39,7 @@ class Filters(NamedTuple):
         if self.personal_data and self.column is None:
             shown = {
                 each.table.name: [c.name for c in each.table.columns if c.id in each.personal_data]
-                for each in store.dossiers(catalog, shown, brief=True)
+                for each in store.records(catalog, shown, brief=True)
             }
         found = listing.summaries(store, catalog, shown)
         return (TableSummary(catalog, *found[name], tuple(shown[name])) for name in shown)

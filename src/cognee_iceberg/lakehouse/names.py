@@ -1,15 +1,13 @@
 """Finds the catalog, namespace, table or column that a user means, or says what comes close."""
 
 from collections.abc import Callable, Collection, Iterable
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from cognee_iceberg.errors import UnknownNameError
 from cognee_iceberg.model import dotted, split
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store import Store, past
-
-_SUGGESTIONS = 5
+from cognee_iceberg.text import suggest
 
 
 class Address(NamedTuple):
@@ -33,20 +31,6 @@ def choose(noun: str, wanted: str, names: Collection[str]) -> str:
     if len(alike) == 1:
         return alike[0]
     raise UnknownNameError(f"There is no {noun} {wanted!r}.{suggest(wanted, names)}")
-
-
-def suggest(wanted: str, names: Collection[str]) -> str:
-    folded = wanted.casefold()
-    last = folded.rpartition(".")[2]
-    near = sorted(name for name in names if name.casefold().rpartition(".")[2] == last)
-    by_folded = {name.casefold(): name for name in names}
-    near += [by_folded[name] for name in get_close_matches(folded[:200], by_folded, _SUGGESTIONS)]
-    if not near and "." not in folded:
-        by_last = {key.rpartition(".")[2]: name for key, name in by_folded.items()}
-        near = [by_last[name] for name in get_close_matches(last[:200], by_last, _SUGGESTIONS)]
-    if near:
-        return f" Did you mean {', '.join(list(dict.fromkeys(near))[:_SUGGESTIONS])}?"
-    return f" There is {', '.join(sorted(names))}." if 0 < len(names) <= _SUGGESTIONS else ""
 
 
 def find_table(
@@ -85,9 +69,9 @@ def scope(
 
 def find_column(store: Store, catalog: str, name: str, column: str) -> str:
     """A column that the table has or once had."""
-    for dossier in store.dossiers(catalog, [name]):
-        former = (c.old if c.kind == "column_renamed" else c.column for c in dossier.changes)
-        known = {*(c.name for c in dossier.table.columns), *filter(None, former)}
+    for record in store.records(catalog, [name]):
+        former = (c.old if c.kind == "column_renamed" else c.column for c in record.changes)
+        known = {*(c.name for c in record.table.columns), *filter(None, former)}
         return choose(f"column in {name} named", column, known)
     return column
 

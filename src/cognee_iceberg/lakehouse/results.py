@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import field
 
-from cognee_iceberg.insight.impact import Dependent
+from cognee_iceberg.lineage.impact import Dependent
 from cognee_iceberg.model import (
     Change,
     Column,

@@ -10,6 +10,7 @@ from cognee_iceberg.present import table as present
 from cognee_iceberg.present.rows import Cells, Result, cells
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store import CatalogState
+from cognee_iceberg.text import clipped, plain
 
 MAX_CHARACTERS = 12_000
 """Of the results in one answer: about 3,000 tokens."""
@@ -29,9 +30,7 @@ def listing(
         "\n".join(map(_line, cells(result, qualified=len(catalogs) > 1))) for result in results
     )
     position = _position(len(items), offset, total, "Results", paged) if total else if_empty
-    return "\n".join(
-        [*items, "", position, *map(phrases.plain, notes), _freshness(catalogs)]
-    ).lstrip()
+    return "\n".join([*items, "", position, *map(plain, notes), _freshness(catalogs)]).lstrip()
 
 
 def description(
@@ -59,12 +58,12 @@ def description(
             + " Or narrow it with `columns`.",
         )
     if offset and table.unverified:
-        footer.append(phrases.plain(f"UNVERIFIED: {table.unverified}"))
+        footer.append(plain(f"UNVERIFIED: {table.unverified}"))
     return "\n".join([*items, "", *footer]).lstrip()
 
 
 def _line(row: Cells) -> str:
-    return " | ".join(phrases.clipped(cell, _MAX_CELL) for cell in row).rstrip(" |")
+    return " | ".join(clipped(cell, _MAX_CELL) for cell in row).rstrip(" |")
 
 
 def _fitting(items: Iterable[str]) -> list[str]:
@@ -74,7 +73,7 @@ def _fitting(items: Iterable[str]) -> list[str]:
         room -= len(item) + 1
         if kept and room < 0:
             break
-        kept.append(phrases.clipped(item, MAX_CHARACTERS))
+        kept.append(clipped(item, MAX_CHARACTERS))
     return kept
 
 
@@ -91,9 +90,7 @@ def _freshness(catalogs: Sequence[CatalogState]) -> str:
     if not catalogs:
         return "No catalog has been synced yet. Ask the user to run `cognee-iceberg sync`."
     stalest_first = sorted(catalogs, key=lambda state: (bool(state.synced_at), state.synced_at))
-    said = [
-        f"{phrases.plain(state.name)} {_age(state)}" for state in stalest_first[:_CATALOGS_NAMED]
-    ]
+    said = [f"{plain(state.name)} {_age(state)}" for state in stalest_first[:_CATALOGS_NAMED]]
     rest = "; the others more recently" if len(catalogs) > _CATALOGS_NAMED else ""
     return f"Catalog {'; '.join(said)}{rest}."
 

@@ -18,7 +18,7 @@ from starlette.middleware.authentication import AuthenticationMiddleware
 from cognee_iceberg.errors import ConfigError, LakehouseError, UnknownNameError
 from cognee_iceberg.lakehouse import Lakehouse
 from cognee_iceberg.mcp_server.tools import INSTRUCTIONS, Tools
-from cognee_iceberg.render.phrases import clipped, plain
+from cognee_iceberg.text import clipped, plain
 from cognee_iceberg.version import __version__
 
 TOKEN_VARIABLE = "COGNEE_ICEBERG_MCP_TOKEN"

@@ -11,7 +11,7 @@ from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import COMMITS_KEPT, Activity, Commit, CommitState, Ref, Rollback
 from cognee_iceberg.model.times import from_millis
 
-_NO_SUMMARY = wire.Summary()
+_NO_SUMMARY = wire.SnapshotSummary()
 
 
 def read_activity(file: wire.File) -> Activity:
@@ -108,7 +108,7 @@ def _rollbacks(log: list[wire.SnapshotEntry]) -> Iterator[Rollback]:
             yield Rollback(from_millis(entry.timestamp_ms), str(entry.snapshot_id))
 
 
-def _ref(name: str, ref: wire.Ref, snapshots: Mapping[int, wire.Snapshot]) -> Ref:
+def _ref(name: str, ref: wire.SnapshotRef, snapshots: Mapping[int, wire.Snapshot]) -> Ref:
     snapshot = snapshots.get(ref.snapshot_id)
     at = from_millis(snapshot.timestamp_ms) if snapshot else None
     return Ref(name, ref.type, str(ref.snapshot_id), at)
@@ -140,7 +140,7 @@ def _commit(snapshot: wire.Snapshot, state: CommitState, branches: tuple[str, ..
     )
 
 
-def _engine(summary: wire.Summary) -> str | None:
+def _engine(summary: wire.SnapshotSummary) -> str | None:
     if summary.engine_name:
         return _label(f"{summary.engine_name} {summary.engine_version or ''}".strip())
     # Athena writes Trino's key too, so that key names no engine.

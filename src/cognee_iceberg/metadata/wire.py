@@ -83,7 +83,7 @@ class Order(Wire):
     fields: list[Transformed]
 
 
-class Summary(Wire):
+class SnapshotSummary(Wire):
     operation: str | None = None
     added_records: Count = None
     deleted_records: Count = None
@@ -110,10 +110,10 @@ class Snapshot(Wire):
     timestamp_ms: Millis
     parent_snapshot_id: int | None = None
     schema_id: Id | None = None
-    summary: Summary | None = None
+    summary: SnapshotSummary | None = None
 
 
-class Ref(Wire):
+class SnapshotRef(Wire):
     snapshot_id: int
     type: str
 
@@ -165,7 +165,7 @@ class File(Wire):
     default_sort_order_id: int | None = None
     current_snapshot_id: int | None = None
     snapshots: list[Snapshot] | None = None
-    refs: dict[str, Ref] | None = None
+    refs: dict[str, SnapshotRef] | None = None
     snapshot_log: list[SnapshotEntry] | None = None
     metadata_log: list[FileEntry] | None = None
 

@@ -2,7 +2,7 @@
 
 from cognee_iceberg.model.activity import COMMITS_KEPT, Activity, Commit, CommitState, Ref, Rollback
 from cognee_iceberg.model.change import Change, ChangeKind
-from cognee_iceberg.model.facts import ColumnRef, Dossier, Finding, Join, Lineage, PersonalData
+from cognee_iceberg.model.facts import ColumnRef, Finding, Join, Lineage, PersonalData, TableRecord
 from cognee_iceberg.model.names import Identifier, dotted, quote, split
 from cognee_iceberg.model.table import (
     MASK,
@@ -27,7 +27,6 @@ __all__ = [
     "ColumnRef",
     "Commit",
     "CommitState",
-    "Dossier",
     "Finding",
     "Identifier",
     "Join",
@@ -41,6 +40,7 @@ __all__ = [
     "Rollback",
     "SortField",
     "Table",
+    "TableRecord",
     "Value",
     "View",
     "dotted",

@@ -81,7 +81,7 @@ class Finding(Value, frozen=True):
     evidence: str
 
 
-class Dossier(Value, frozen=True):
+class TableRecord(Value, frozen=True):
     """Everything known about one table."""
 
     table: Table

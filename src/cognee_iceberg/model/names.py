@@ -33,3 +33,9 @@ def split(name: str) -> Identifier:
             "and put backticks around a part that contains one."
         )
     return tuple(plain or quoted.replace("``", "`") for quoted, plain in re.findall(_PART, name))
+
+
+def ancestors(path: str) -> list[str]:
+    """The columns that hold a nested one: `a` and `a.b` for `a.b.c`."""
+    parts = split(path)
+    return [dotted(parts[:length]) for length in range(1, len(parts))]

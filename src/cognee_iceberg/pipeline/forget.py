@@ -3,16 +3,16 @@
 from collections.abc import Callable
 
 from cognee_iceberg.errors import CogneeError, EmbedderError, UnknownNameError
+from cognee_iceberg.graph.loading import load_cognee
+from cognee_iceberg.graph.publish import withdraw
 from cognee_iceberg.home import PathLike, find_store
-from cognee_iceberg.lakehouse.names import suggest
-from cognee_iceberg.memory.loading import load_cognee
-from cognee_iceberg.memory.publish import withdraw
 from cognee_iceberg.model import Value, split
 from cognee_iceberg.pipeline.linking import relink
 from cognee_iceberg.store import Store, past
 from cognee_iceberg.store.publications import targets
 from cognee_iceberg.store.search_entries import prune
 from cognee_iceberg.store.writer import Writer
+from cognee_iceberg.text import suggest
 
 
 class ForgetReport(Value, frozen=True):

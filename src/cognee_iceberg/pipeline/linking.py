@@ -12,8 +12,8 @@ def relink(store: Store, catalog: str) -> None:
     changed = unlinked(store, catalog)
     if not changed:
         return
-    from cognee_iceberg.insight.joins import infer_joins
-    from cognee_iceberg.insight.lineage import update_lineage
+    from cognee_iceberg.analysis.joins import infer_joins
+    from cognee_iceberg.lineage import update_lineage
 
     held = store.held(catalog)
     lineages = update_lineage(

@@ -3,19 +3,19 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from cognee_iceberg.catalogs.reader import Entry, Listing
+from cognee_iceberg.catalogs.reader import ListedTable, Listing
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogError
 from cognee_iceberg.model import Identifier, Table, Value, dotted, split
-from cognee_iceberg.store import Held
+from cognee_iceberg.store import StoredTable
 
 _FEW_TABLES = 10
 
 
 class Plan(Value, frozen=True):
-    listed: dict[str, Entry]
+    listed: dict[str, ListedTable]
     """Listed tables that are new or may have changed."""
-    unlisted: dict[str, Entry]
+    unlisted: dict[str, ListedTable]
     """Held tables that a complete listing lacks. A look-up must agree before they are forgotten."""
     unchanged: list[str]
     hidden: dict[str, CatalogError]
@@ -23,7 +23,7 @@ class Plan(Value, frozen=True):
     outside_filters: int
 
 
-def plan(listing: Listing, held: Mapping[str, Held], selection: Selection) -> Plan:
+def plan(listing: Listing, held: Mapping[str, StoredTable], selection: Selection) -> Plan:
     entries = {dotted(entry.identifier): entry for entry in listing.entries}
     listed, unlisted, unchanged, hidden, outside = {}, {}, [], {}, 0
     for name, entry in entries.items():
@@ -40,7 +40,7 @@ def plan(listing: Listing, held: Mapping[str, Held], selection: Selection) -> Pl
         elif error := gap_over(listing, identifier[:-1]):
             hidden[name] = error
         else:
-            unlisted[name] = Entry(identifier, held[name].kind)
+            unlisted[name] = ListedTable(identifier, held[name].kind)
     return Plan(listed, unlisted, unchanged, hidden, outside)
 
 
@@ -50,7 +50,7 @@ def gap_over(listing: Listing, namespace: Identifier) -> CatalogError | None:
     return next(filter(None, map(listing.gaps.get, above)), None)
 
 
-def is_same_table(held: Held, table: Table) -> bool:
+def is_same_table(held: StoredTable, table: Table) -> bool:
     """Format 1 tables may have no UUID, and may gain one. Only two different UUIDs tell."""
     return held.kind == table.kind and (not (held.uuid and table.uuid) or held.uuid == table.uuid)
 

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from cognee_iceberg.analysis.personal import flag_personal_data
 from cognee_iceberg.catalogs.concurrent import concurrently
-from cognee_iceberg.catalogs.reader import Absent, Document, Entry, Reader
+from cognee_iceberg.catalogs.reader import Absent, Document, ListedTable, Reader
 from cognee_iceberg.errors import CatalogError
-from cognee_iceberg.history.trace import trace
-from cognee_iceberg.insight.personal import flag_personal_data
+from cognee_iceberg.metadata.history import trace
 from cognee_iceberg.metadata.parse import Metadata, parse
 from cognee_iceberg.metadata.snapshots import accumulate
 from cognee_iceberg.model import Activity, Change, Table
@@ -20,7 +20,7 @@ from cognee_iceberg.model.history import Cursor
 from cognee_iceberg.model.times import now
 from cognee_iceberg.pipeline.plan import is_same_table
 from cognee_iceberg.pipeline.report import Outcome
-from cognee_iceberg.store import Held, Store
+from cognee_iceberg.store import Store, StoredTable
 from cognee_iceberg.store.writer import Update
 
 Known = tuple[Table, Activity, Cursor]
@@ -34,7 +34,7 @@ class Read(NamedTuple):
 class Arrival(NamedTuple):
     """A table that took a held table's name or has its UUID. The rest of the run tells why."""
 
-    entry: Entry
+    entry: ListedTable
     document: Document
     uuid: str | None
 
@@ -50,17 +50,17 @@ class Reading(NamedTuple):
 
 class _Loaded(NamedTuple):
     name: str
-    entry: Entry
+    entry: ListedTable
     answer: Document | Result
     seconds: float
 
 
 class TableReader:
-    def __init__(self, reader: Reader, store: Store, held: Mapping[str, Held]) -> None:
+    def __init__(self, reader: Reader, store: Store, held: Mapping[str, StoredTable]) -> None:
         self._reader, self._store, self._held = reader, store, held
         self._uuids = {table.uuid for table in held.values() if table.uuid}
 
-    def read(self, entries: Mapping[str, Entry]) -> Iterator[Reading]:
+    def read(self, entries: Mapping[str, ListedTable]) -> Iterator[Reading]:
         """Two stages of threads, with the store consulted in between, in the caller's thread."""
         workers = self._reader.workers
         loaded = concurrently(self._load, entries.items(), workers)
@@ -87,7 +87,7 @@ class TableReader:
             replace(update, changes=changes, personal_data=flags), "updated" if events else "added"
         )
 
-    def _load(self, item: tuple[str, Entry]) -> _Loaded:
+    def _load(self, item: tuple[str, ListedTable]) -> _Loaded:
         name, entry = item
         held, start = self._held.get(name), perf_counter()
         try:
@@ -117,7 +117,7 @@ class TableReader:
             result = error.with_traceback(None)  # Its frames hold the whole file.
         return Reading(name, result, seconds + perf_counter() - start)
 
-    def _parse(self, entry: Entry, document: Document) -> Metadata:
+    def _parse(self, entry: ListedTable, document: Document) -> Metadata:
         return parse(
             document.content,
             self._reader.name,

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from cognee_iceberg.errors import Cause
-from cognee_iceberg.memory.publication import Publication
+from cognee_iceberg.graph.publication import Publication
 from cognee_iceberg.model import Value
 
 Progress = Callable[[str, int, int], None]

@@ -12,9 +12,9 @@ from cognee_iceberg.catalogs.connect import open_catalog
 from cognee_iceberg.catalogs.reader import Reader
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogMovedError, CogneeError, EmbedderError
+from cognee_iceberg.graph.loading import load_cognee
+from cognee_iceberg.graph.publish import publish
 from cognee_iceberg.home import PathLike, find_store
-from cognee_iceberg.memory.loading import load_cognee
-from cognee_iceberg.memory.publish import publish
 from cognee_iceberg.model.times import now
 from cognee_iceberg.pipeline.background import in_background
 from cognee_iceberg.pipeline.linking import relink

@@ -1,6 +1,6 @@
 """One result of a listing as the cells of one line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from cognee_iceberg.lakehouse.results import (
     Affected,
@@ -12,7 +12,7 @@ from cognee_iceberg.lakehouse.results import (
     TableSummary,
 )
 from cognee_iceberg.render import phrases
-from cognee_iceberg.render.phrases import clipped, plain
+from cognee_iceberg.text import clipped, listed, plain
 
 Cells = tuple[str, ...]
 Result = TableSummary | Match | DatedChange | TableCommit | JoinKey | Affected | Audit
@@ -23,11 +23,6 @@ def cells(result: Result, *, qualified: bool) -> list[Cells]:
     prefix = f"{result.catalog}:" if qualified and not isinstance(result, TableCommit) else ""
     doubt = (f"UNVERIFIED ({clipped(result.unverified, 120)})",) if result.unverified else ()
     return [tuple(map(plain, (*line, *doubt))) for line in _lines(result, prefix)]
-
-
-def listed(items: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
 
 
 def _lines(result: Result, prefix: str) -> Iterable[Cells]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from cognee_iceberg.lakehouse.results import DescribedColumn, Description
-from cognee_iceberg.present.rows import Cells, listed
+from cognee_iceberg.present.rows import Cells
 from cognee_iceberg.render import phrases
-from cognee_iceberg.render.phrases import plain
+from cognee_iceberg.text import listed, plain
 
 
 def facts(table: Description) -> list[Cells]:

@@ -10,21 +10,22 @@ from functools import lru_cache
 from itertools import groupby
 
 from cognee_iceberg import embedding
-from cognee_iceberg.insight.audit import due_by
+from cognee_iceberg.analysis.audit import due_by
 from cognee_iceberg.model import (
     Activity,
     Change,
     Column,
     Commit,
-    Dossier,
     Finding,
     Join,
     Namespace,
     PersonalData,
     Table,
+    TableRecord,
     Value,
 )
 from cognee_iceberg.render import phrases
+from cognee_iceberg.text import clipped, plain
 
 RECENT_COMMITS = 3
 RECENT_MIGRATIONS = 100
@@ -45,36 +46,36 @@ class Card(Value, frozen=True):
 
 
 def title(table: Table) -> str:
-    return phrases.plain(f"Iceberg {table.kind} {table.name} in catalog {table.catalog}")
+    return plain(f"Iceberg {table.kind} {table.name} in catalog {table.catalog}")
 
 
-def overview(dossier: Dossier) -> str:
-    return "\n".join([title(dossier.table), *_headlines(dossier)])
+def overview(record: TableRecord) -> str:
+    return "\n".join([title(record.table), *_headlines(record)])
 
 
 def catalog_card(catalog: str) -> Card:
-    heading = phrases.plain(f"Iceberg catalog {catalog}")
+    heading = plain(f"Iceberg catalog {catalog}")
     return Card(heading, heading, (heading,))
 
 
 def namespace_card(catalog: str, namespace: Namespace, tables: Sequence[str]) -> Card:
-    heading = phrases.plain(f"Iceberg namespace {namespace.name} in catalog {catalog}")
+    heading = plain(f"Iceberg namespace {namespace.name} in catalog {catalog}")
     about = _labelled(Description=namespace.description, Owner=namespace.owner)
     lines = [*about, *_properties(namespace), *_section("Holds", tables)]
     return Card(heading, _pack(heading, about)[0], _pack(heading, lines))
 
 
-def table_cards(dossier: Dossier, cue: str, findings: Iterable[Finding]) -> list[Card]:
+def table_cards(record: TableRecord, cue: str, findings: Iterable[Finding]) -> list[Card]:
     """The table's first card, then one for each passage that must be found by its own words."""
-    table, heading = dossier.table, title(dossier.table)
-    columns = [_line(column(field, dossier.personal_data.get(field.id))) for field in table.columns]
+    table, heading = record.table, title(record.table)
+    columns = [_line(column(field, record.personal_data.get(field.id))) for field in table.columns]
     shown = _fitting(columns, _COLUMN_TOKENS)
-    history = [phrases.change(change) for change in migrations(dossier)]
+    history = [phrases.change(change) for change in migrations(record)]
     lines = [
-        *_headlines(dossier),
+        *_headlines(record),
         *_section("Columns", columns, _COLUMN_TOKENS),
         *_section("Schema migrations, newest first", history[::-1]),
-        *_relations(dossier),
+        *_relations(record),
         *_section("Audit findings", [finding(each) for each in findings]),
         *_properties(table),
     ]
@@ -87,11 +88,11 @@ def table_cards(dossier: Dossier, cue: str, findings: Iterable[Finding]) -> list
     return [first, *(Card(heading, passage, (passage,)) for passage in further)]
 
 
-def activity_passages(dossier: Dossier, findings: Iterable[Finding]) -> tuple[str, ...]:
+def activity_passages(record: TableRecord, findings: Iterable[Finding]) -> tuple[str, ...]:
     """The part of a table's first card that a data commit rewrites."""
-    if dossier.table.view:
+    if record.table.view:
         return ()
-    activity = dossier.activity
+    activity = record.activity
     lines = [
         f"{'Latest commit' if each.id == activity.current else 'Commit'} {commit(each)}"
         for each in recent_commits(activity)
@@ -102,7 +103,7 @@ def activity_passages(dossier: Dossier, findings: Iterable[Finding]) -> tuple[st
         )
     refs = [f"{ref.kind} {ref.name}" for ref in activity.refs if ref.name != "main"]
     return _pack(
-        f"{title(dossier.table)}, recent commits",
+        f"{title(record.table)}, recent commits",
         [
             *map(_line, lines or ["No commits."]),
             *_section("Branches and tags", refs),
@@ -117,9 +118,9 @@ def recent_commits(activity: Activity) -> list[Commit]:
     return ordered[:RECENT_COMMITS]
 
 
-def migrations(dossier: Dossier) -> list[Change]:
+def migrations(record: TableRecord) -> list[Change]:
     """Oldest first."""
-    changes = [change for change in dossier.changes if change.kind != "table_created"]
+    changes = [change for change in record.changes if change.kind != "table_created"]
     return changes[-RECENT_MIGRATIONS:]
 
 
@@ -129,9 +130,7 @@ def column(field: Column, flag: PersonalData | None) -> str:
 
 
 def personal_data(flag: PersonalData) -> str:
-    return phrases.plain(
-        f"personal data: {flag.category}, confidence {flag.confidence:.2f}, {flag.reason}"
-    )
+    return plain(f"personal data: {flag.category}, confidence {flag.confidence:.2f}, {flag.reason}")
 
 
 def commit(snapshot: Commit) -> str:
@@ -139,39 +138,39 @@ def commit(snapshot: Commit) -> str:
 
 
 def finding(found: Finding) -> str:
-    return phrases.plain(f"{found.kind.replace('_', ' ')}: {found.evidence}")
+    return plain(f"{found.kind.replace('_', ' ')}: {found.evidence}")
 
 
 def _join(join: Join) -> str:
     return f"{join.source} = {join.target} (confidence {join.confidence:.2f}: {join.reason})"
 
 
-def _headlines(dossier: Dossier) -> list[str]:
-    table = dossier.table
+def _headlines(record: TableRecord) -> list[str]:
+    table = record.table
     layout = [] if table.view else [phrases.partitioning(table.partitioning)]
     if table.sort_order:
         layout.append(phrases.sort_order(table.sort_order))
     return _labelled(
-        Unverified=dossier.unverified and f"this is its last good state ({dossier.unverified})",
+        Unverified=record.unverified and f"this is its last good state ({record.unverified})",
         Description=table.description,
         Owner=table.owner,
         Layout="; ".join(layout),
     )
 
 
-def _relations(dossier: Dossier) -> list[str]:
-    joins = sorted(dossier.joins, key=lambda join: (-join.confidence, join.source, join.target))
+def _relations(record: TableRecord) -> list[str]:
+    joins = sorted(record.joins, key=lambda join: (-join.confidence, join.source, join.target))
     return [
         *_section("Likely joins", [_join(join) for join in joins]),
-        *_section("Reads", dossier.lineage.tables if dossier.lineage else ()),
-        *_section("Read by the views", dossier.readers),
+        *_section("Reads", record.lineage.tables if record.lineage else ()),
+        *_section("Read by the views", record.readers),
     ]
 
 
 def _properties(subject: Table | Namespace) -> list[str]:
     said = (subject.description, subject.owner)
     pairs = sorted(pair for pair in subject.properties.items() if pair[1] not in said)
-    return _section("Properties", [phrases.clipped(f"{key} = {text}", 200) for key, text in pairs])
+    return _section("Properties", [clipped(f"{key} = {text}", 200) for key, text in pairs])
 
 
 def _further_columns(heading: str, fields: Sequence[Column], lines: Sequence[str]) -> Iterator[str]:
@@ -184,8 +183,8 @@ def _further_columns(heading: str, fields: Sequence[Column], lines: Sequence[str
 def _sql(heading: str, table: Table) -> tuple[str, ...]:
     if not (table.view and table.view.queries):
         return ()
-    text = phrases.clipped(table.view.queries[0].sql, _SQL_CHARACTERS)
-    return _pack(f"{heading}, SQL", filter(None, map(phrases.plain, text.splitlines())))
+    text = clipped(table.view.queries[0].sql, _SQL_CHARACTERS)
+    return _pack(f"{heading}, SQL", filter(None, map(plain, text.splitlines())))
 
 
 def _labelled(**values: str | None) -> list[str]:
@@ -203,7 +202,7 @@ def _section(label: str, items: Sequence[str], tokens: int = _SECTION_TOKENS) ->
 
 
 def _line(text: str) -> str:
-    return phrases.clipped(phrases.plain(text), _LINE_CHARACTERS)
+    return clipped(plain(text), _LINE_CHARACTERS)
 
 
 def _fitting(lines: Iterable[str], tokens: int) -> int:

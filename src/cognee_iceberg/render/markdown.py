@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from cognee_iceberg.model import Activity, Column, Table, Value, dotted
 from cognee_iceberg.render import phrases
+from cognee_iceberg.text import clipped, plain
 
 COMMITS_SHOWN = 10
 """The most commits on a table's one page of them. A small window holds fewer."""
@@ -60,7 +61,7 @@ class _Section(NamedTuple):
 
 def quoted(text: str) -> str:
     """Catalog text as a code span, inside which no Markdown or HTML has any effect."""
-    text = phrases.plain(text) or " "
+    text = plain(text) or " "
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     pad = " " if "`" in text else ""
     return f"{fence}{pad}{text}{pad}{fence}"
@@ -105,7 +106,7 @@ def _overview(table: Table) -> Iterator[_Line]:
     parents = [f"namespace {_name(dotted(path[:depth]))}" for depth in range(len(path), 1, -1)]
     yield _Line(f"- In {', in '.join([*parents, f'catalog {_name(table.catalog)}'])}")
     if table.description:
-        yield _Line("- Description: ", phrases.clipped(table.description, _COMMENT_LIMIT))
+        yield _Line("- Description: ", clipped(table.description, _COMMENT_LIMIT))
     if table.owner:
         yield _Line("- Owner: ", table.owner)
     if not table.view:
@@ -135,21 +136,21 @@ def _layout(table: Table) -> Iterator[_Line]:
 def _properties(table: Table) -> Iterator[_Line]:
     for key, value in sorted(table.properties.items()):
         if (key, value) not in (("comment", table.description), ("owner", table.owner)):
-            yield _Line("- ", phrases.clipped(f"{key} = {value}", _PROPERTY_LIMIT))
+            yield _Line("- ", clipped(f"{key} = {value}", _PROPERTY_LIMIT))
 
 
 def _defaults(table: Table) -> Iterator[_Line]:
     for column in table.columns:
         if column.default is not None:
-            value = phrases.clipped(column.default, _PROPERTY_LIMIT)
+            value = clipped(column.default, _PROPERTY_LIMIT)
             yield _Line(f"- Column {_column(table, column)} defaults to ", value)
 
 
 def _queries(table: Table) -> Iterator[_Section]:
     for number, query in enumerate(table.view.queries if table.view else (), 1):
-        sql = phrases.clipped(query.sql, _SQL_LIMIT).splitlines()
+        sql = clipped(query.sql, _SQL_LIMIT).splitlines()
         # An indented block has no closing fence for the SQL to imitate.
-        lines = [_Line("    ", line, fence=phrases.plain) for line in sql if line.strip()]
+        lines = [_Line("    ", line, fence=plain) for line in sql if line.strip()]
         yield _Section(f"sql{number}", f"## Quoted SQL, in dialect {_name(query.dialect)}\n", lines)
 
 
@@ -157,7 +158,7 @@ def _row(table: Table, column: Column) -> _Line:
     nullability = "required" if column.required else "optional"
     cells = (str(column.id), _column(table, column), _name(column.type), nullability)
     before = "".join(f"| {_cell(cell)} " for cell in cells) + "| "
-    comment = phrases.clipped(column.doc or "", _COMMENT_LIMIT)
+    comment = clipped(column.doc or "", _COMMENT_LIMIT)
     return _Line(before, comment, " |", lambda text: _cell(quoted(text)))
 
 

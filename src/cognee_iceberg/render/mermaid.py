@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from cognee_iceberg.insight.impact import Dependent
-from cognee_iceberg.insight.joins import DEFAULT_CONFIDENCE
+from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
+from cognee_iceberg.lineage.impact import Dependent
 from cognee_iceberg.model import Join
-from cognee_iceberg.render.phrases import clipped, plain
+from cognee_iceberg.text import clipped, listed, plain
 
 _LONGEST_LINE = 120
 _COLUMNS_SHOWN = 6
@@ -42,7 +42,7 @@ def impact_diagram(table: str, column: str | None, dependents: Sequence[Dependen
     ids = {name: f"t{n}" for n, name in enumerate([table, *(each.view for each in dependents)])}
     blocks = [[f"t0[{_label(table, *filter(None, [column]))}]"]]
     for dependent in dependents:
-        notes = [_columns(dependent.columns)] if dependent.columns else []
+        notes = [listed(dependent.columns, _COLUMNS_SHOWN)] if dependent.columns else []
         notes += ["broken"] if dependent.broken else []
         node = ids[dependent.view]
         lines = [f"{node}({_label(dependent.view, *notes)})"]
@@ -51,11 +51,6 @@ def impact_diagram(table: str, column: str | None, dependents: Sequence[Dependen
             lines.append(f"style {node} stroke:#d33,stroke-width:3px")
         blocks.append(lines)
     return _flowchart(blocks)
-
-
-def _columns(names: Sequence[str]) -> str:
-    more = len(names) - _COLUMNS_SHOWN
-    return ", ".join(names[:_COLUMNS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _label(*lines: str) -> str:

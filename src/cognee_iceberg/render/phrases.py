@@ -1,17 +1,10 @@
 """How each fact is said in one line of plain text, the same in cards, documents and terminals."""
 
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from cognee_iceberg.model import Change, Column, Commit, PartitionField, SortField
-
-_BREAKS = re.compile(r"[\t\n\v\f\r\x85\u2028\u2029][\t\n\v\f\r\x85\u2028\u2029 ]*")
-# Controls, direction overrides, lone surrogates, and characters that a model reads but no person
-# sees. The joiners and direction marks U+200C to U+200F stay, since some scripts need them.
-_HIDDEN = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
-)
+from cognee_iceberg.text import clipped, counted, plain
 
 _SUBJECTS = {
     "type_changed": "type of column {column}",
@@ -27,23 +20,6 @@ _SUBJECTS = {
     "location_changed": "location",
     "format_version_changed": "format version",
 }
-
-
-def plain(text: str) -> str:
-    """Untrusted text on one line: line breaks become spaces, hidden characters become escapes."""
-    if text.isprintable():
-        return text
-    return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], _BREAKS.sub(" ", text)).strip()
-
-
-def clipped(text: str, limit: int) -> str:
-    """At most `limit` characters, ending in an ellipsis where some were cut."""
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 file`, `1,200 files`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def time(at: datetime, *, exact: bool = True) -> str:

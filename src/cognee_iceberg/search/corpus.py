@@ -11,12 +11,12 @@ import numpy as np
 from msgspec import msgpack
 from numpy.typing import NDArray
 
-from cognee_iceberg.search.entry import RECIPE, Entry, digest, entry
+from cognee_iceberg.search.entry import RECIPE, IndexEntry, digest, entry
 from cognee_iceberg.search.vectors import BLANK, Floats, Ints, decode
 from cognee_iceberg.search.vocabulary import Vocabulary
 from cognee_iceberg.store import Store, search_entries
 
-_decode_entry = msgpack.Decoder(Entry).decode
+_decode_entry = msgpack.Decoder(IndexEntry).decode
 
 
 class Postings:
@@ -67,7 +67,7 @@ class Corpus:
     def __init__(self, store: Store) -> None:
         self.catalogs: dict[str, range] = {}
         self.keys: list[tuple[str, str]] = []
-        self.entries: list[Entry] = []
+        self.entries: list[IndexEntry] = []
         blobs: list[bytes] = []
         for catalog in (state.name for state in store.catalogs()):
             start = len(self.keys)
@@ -121,7 +121,7 @@ def _numbering() -> defaultdict[Any, int]:
     return defaultdict(count().__next__)
 
 
-def _entries(store: Store, catalog: str) -> Iterator[tuple[str, bytes, Entry]]:
+def _entries(store: Store, catalog: str) -> Iterator[tuple[str, bytes, IndexEntry]]:
     """Every table. One that a sync has yet to index is still found by its words."""
     for name, blob, body in search_entries.entries(store, catalog, RECIPE):
         yield name, blob, _decode_entry(body)

@@ -14,7 +14,7 @@ _SUMMARY_WORDS = 32
 """Embedding takes time in proportion to this, and more words did not rank better."""
 
 
-class Entry(Value, frozen=True, array_like=True):
+class IndexEntry(Value, frozen=True, array_like=True):
     """Terms are separated by spaces, and columns by newlines, so that a load decodes little."""
 
     namespace: str
@@ -30,11 +30,11 @@ class Entry(Value, frozen=True, array_like=True):
     """For each column, the terms of its name, a tab, and those of its comment."""
 
 
-def entry(table: Table) -> Entry:
+def entry(table: Table) -> IndexEntry:
     columns = [column for column in table.columns if not column.slot or column.doc]
     names = [_terms(column.name) for column in columns]
     comments = [_terms(column.doc or "") for column in columns]
-    return Entry(
+    return IndexEntry(
         namespace=dotted(table.namespace),
         name_terms=_terms(table.identifier[-1]),
         namespace_terms=_terms(" ".join(table.namespace)),

@@ -5,14 +5,14 @@ from cognee_iceberg.search.corpus import Corpus
 from cognee_iceberg.search.entry import last_phrase
 
 
-class Exact(Value, frozen=True):
+class ExactMatch(Value, frozen=True):
     tier: int
     """Higher is better."""
     reason: str
     column: str | None = None
 
 
-def exact_matches(corpus: Corpus, question: str, scope: range) -> dict[int, Exact]:
+def exact_matches(corpus: Corpus, question: str, scope: range) -> dict[int, ExactMatch]:
     """By table. Case only breaks ties, and `order items` is the name of `order_items`."""
     folded, phrase = question.lower(), last_phrase(question)
     found = {}
@@ -21,11 +21,13 @@ def exact_matches(corpus: Corpus, question: str, scope: range) -> dict[int, Exac
             continue
         name = corpus.keys[table][1]
         if _ends(name.lower(), folded):
-            found[table] = Exact(3 + _ends(name, question) + (name == question), "has this name")
+            found[table] = ExactMatch(
+                3 + _ends(name, question) + (name == question), "has this name"
+            )
         elif "." not in question and last_phrase(name) == phrase:
-            found[table] = Exact(2, "has nearly this name")
+            found[table] = ExactMatch(2, "has nearly this name")
         elif column := _column(corpus.entries[table].columns, folded):
-            found[table] = Exact(1, "has a column of this name", column)
+            found[table] = ExactMatch(1, "has a column of this name", column)
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from cognee_iceberg.search.corpus import Corpus
-from cognee_iceberg.search.exact import Exact
+from cognee_iceberg.search.exact import ExactMatch
 from cognee_iceberg.search.matching import FIELDS, Matches
 from cognee_iceberg.search.ranking import Ranking
 
@@ -24,7 +24,7 @@ class Explainer:
         self,
         corpus: Corpus,
         matches: Matches,
-        exact: Mapping[int, Exact],
+        exact: Mapping[int, ExactMatch],
         ranking: Ranking,
         best: Sequence[int],
     ) -> None:

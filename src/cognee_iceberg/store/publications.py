@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from cognee_iceberg.model import Namespace, Value, fingerprint
-from cognee_iceberg.store.store import Stamp, Store
+from cognee_iceberg.store.store import Fingerprints, Store
 from cognee_iceberg.version import __version__
 
 Part = Literal["catalog", "web", "structure", "activity"]
-Entry = tuple[Part, str]
+LedgerKey = tuple[Part, str]
 """A piece of the graph that is written as one: its part, and its table's name or nothing."""
 
 
@@ -18,7 +18,7 @@ class Target(Value, frozen=True):
     behind: bool
 
 
-class Record(Value, frozen=True):
+class LedgerState(Value, frozen=True):
     embedder: str = ""
     state: str = ""
     """The state of the store that the dataset holds in full; empty while it is being written."""
@@ -26,7 +26,7 @@ class Record(Value, frozen=True):
     """The states that the catalog's node may name. Any other means that Cognee was changed."""
 
 
-def state_of(stamps: Mapping[str, Stamp], namespaces: Iterable[Namespace]) -> str:
+def state_of(stamps: Mapping[str, Fingerprints], namespaces: Iterable[Namespace]) -> str:
     """Equal only where a catalog's graph is, which another version may draw differently."""
     return fingerprint(__version__, stamps, list(namespaces))
 
@@ -54,13 +54,13 @@ class Ledger:
         self._target = (catalog, location, dataset)
         self._id = fingerprint(*self._target)
 
-    def record(self) -> Record:
+    def record(self) -> LedgerState:
         sql = "SELECT embedder, state, marks FROM publications WHERE id = ?"
         for embedder, state, marks in self._db.rows(sql, self._id):
-            return Record(embedder, state, tuple(marks.split()))
-        return Record()
+            return LedgerState(embedder, state, tuple(marks.split()))
+        return LedgerState()
 
-    def set_record(self, record: Record) -> None:
+    def set_record(self, record: LedgerState) -> None:
         with self._db.transaction(quiet=True):
             self._db.execute(
                 "INSERT INTO publications VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE"
@@ -68,15 +68,15 @@ class Ledger:
                 (self._id, *self._target, record.embedder, record.state, " ".join(record.marks)),
             )
 
-    def stamps(self) -> dict[Entry, str]:
+    def stamps(self) -> dict[LedgerKey, str]:
         sql = "SELECT part, name, stamp FROM published WHERE publication = ?"
         return {(part, name): stamp for part, name, stamp in self._db.rows(sql, self._id)}
 
-    def manifests(self, names: Iterable[str]) -> dict[Entry, bytes]:
+    def manifests(self, names: Iterable[str]) -> dict[LedgerKey, bytes]:
         sql = "SELECT part, name, manifest FROM published WHERE publication = ? AND name IN"
         return {(part, name): body for part, name, body in self._db.rows_for(sql, self._id, names)}
 
-    def put(self, entries: Mapping[Entry, tuple[str, bytes] | None]) -> None:
+    def put(self, entries: Mapping[LedgerKey, tuple[str, bytes] | None]) -> None:
         """Set each entry's stamp and manifest, or remove it."""
         with self._db.transaction(quiet=True):
             self._db.executemany(

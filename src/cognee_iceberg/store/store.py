@@ -11,13 +11,13 @@ from cognee_iceberg.model import (
     Activity,
     Change,
     ColumnRef,
-    Dossier,
     Join,
     Kind,
     Lineage,
     Namespace,
     PersonalData,
     Table,
+    TableRecord,
     Value,
 )
 from cognee_iceberg.model.history import Cursor
@@ -39,7 +39,7 @@ class CatalogState(Value, frozen=True):
     """When the last sync that ran to its end began."""
 
 
-class Held(Value, frozen=True):
+class StoredTable(Value, frozen=True):
     """What a sync needs to know of a stored table before it looks at the catalog's."""
 
     kind: Kind
@@ -48,7 +48,7 @@ class Held(Value, frozen=True):
     unverified: str | None
 
 
-class Stamp(Value, frozen=True):
+class Fingerprints(Value, frozen=True):
     """Fingerprints that tell a projection of the store which part of a table has changed."""
 
     structure: str
@@ -112,9 +112,9 @@ class Store:
         [(body,)] = self.db.rows("SELECT surroundings FROM catalogs WHERE name = ?", catalog)
         return unpack(body, Surroundings) if body else Surroundings()
 
-    def held(self, catalog: str) -> dict[str, Held]:
+    def held(self, catalog: str) -> dict[str, StoredTable]:
         sql = "SELECT name, kind, uuid, version, unverified FROM tables WHERE catalog = ?"
-        return {row[0]: Held(*row[1:]) for row in self.db.rows(sql, catalog)}
+        return {row[0]: StoredTable(*row[1:]) for row in self.db.rows(sql, catalog)}
 
     def holds(self, catalog: str, name: str) -> bool:
         return bool(
@@ -125,12 +125,12 @@ class Store:
         rows = self.db.rows("SELECT name FROM tables WHERE catalog = ?", catalog)
         return sorted(name for (name,) in rows)
 
-    def stamps(self, catalog: str) -> dict[str, Stamp]:
+    def stamps(self, catalog: str) -> dict[str, Fingerprints]:
         sql = (
             "SELECT name, structure, activity, history || links || COALESCE(unverified, '')"
             " FROM tables WHERE catalog = ?"
         )
-        return {row[0]: Stamp(*row[1:]) for row in self.db.rows(sql, catalog)}
+        return {row[0]: Fingerprints(*row[1:]) for row in self.db.rows(sql, catalog)}
 
     def tables(self, catalog: str, names: Iterable[str] | None = None) -> Iterator[Table]:
         """The named tables that exist, or all, a batch at a time."""
@@ -170,16 +170,16 @@ class Store:
         rows = self.db.rows("SELECT name, body FROM lineages WHERE catalog = ?", catalog)
         return [unpack(body, Lineage) for _, body in sorted(rows)]
 
-    def dossiers(
+    def records(
         self, catalog: str, names: Iterable[str], *, brief: bool = False
-    ) -> Iterator[Dossier]:
+    ) -> Iterator[TableRecord]:
         """The named tables that exist, in that order. `brief` leaves out changes and joins."""
         for batch in batches(list(names)):
             with self.db.snapshot():
                 found = self._dossiers(catalog, list(batch), brief)
             yield from (found[name] for name in batch if name in found)
 
-    def _dossiers(self, catalog: str, names: list[str], brief: bool) -> dict[str, Dossier]:
+    def _dossiers(self, catalog: str, names: list[str], brief: bool) -> dict[str, TableRecord]:
         def select(columns: str, source: str) -> list[Row]:
             sql = f"SELECT name, {columns} FROM {source} WHERE catalog = ? AND name IN"
             return sorted(self.db.rows_for(sql, catalog, names))
@@ -194,7 +194,7 @@ class Store:
             readers[name].append(reader)
         lineages = {name: unpack(body, Lineage) for name, body in select("body", "lineages")}
         return {
-            name: Dossier(
+            name: TableRecord(
                 unpack(table, Table),
                 unpack(activity, Activity),
                 unpack(personal_data, dict[int, PersonalData]),

@@ -5,7 +5,7 @@ from urllib.parse import quote, urlencode
 
 from cognee_iceberg.catalogs.rest.auth import authenticate
 from cognee_iceberg.catalogs.rest.transport import Reply, Transport
-from cognee_iceberg.catalogs.retry import Patience
+from cognee_iceberg.catalogs.retry import RetryPolicy
 from cognee_iceberg.catalogs.settings import Settings, needs_extra
 
 WORKERS = 32
@@ -19,7 +19,7 @@ class Client:
         self.transport = Transport(settings["uri"], settings, self.workers)
         self.headers = custom_headers(settings)
         self._auth = authenticate(settings, self.headers)
-        self._patience = Patience(settings.timeout, self.workers)
+        self._retries = RetryPolicy(settings.timeout, self.workers)
         self._signer = None
         if settings.flag("rest.sigv4-enabled"):
             with needs_extra("sigv4"):
@@ -27,7 +27,7 @@ class Client:
             self._signer = Signer(settings)
 
     def get(self, url: str, etag: str | None = None) -> Reply:
-        return self._patience.call(lambda: self.get_once(url, etag))
+        return self._retries.call(lambda: self.get_once(url, etag))
 
     def get_once(self, url: str, etag: str | None = None) -> Reply:
         for _ in range(_SIGN_INS):

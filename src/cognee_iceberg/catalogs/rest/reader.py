@@ -7,7 +7,7 @@ from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
 
 from cognee_iceberg.catalogs.limits import MAX_PAGES
-from cognee_iceberg.catalogs.reader import Absent, Document, Entry, Listing
+from cognee_iceberg.catalogs.reader import Absent, Document, ListedTable, Listing
 from cognee_iceberg.catalogs.rest import wire
 from cognee_iceberg.catalogs.rest.client import Client, custom_headers, with_query
 from cognee_iceberg.catalogs.rest.transport import Reply
@@ -58,7 +58,9 @@ class RestReader:
         kinds: Sequence[Kind] = ("table",) if self._views is False else ("table", "view")
         return walk(self, [partial(self._entries, kind) for kind in kinds], enter, self.workers)
 
-    def load(self, entry: Entry, known: str | None) -> Document | Absent | Literal["unchanged"]:
+    def load(
+        self, entry: ListedTable, known: str | None
+    ) -> Document | Absent | Literal["unchanged"]:
         *namespace, name = entry.identifier
         etag = known and known.partition(" ")[2]
         reply = self._client.get(f"{self._url(namespace)}/{entry.kind}s/{_escape(name)}", etag)
@@ -115,7 +117,7 @@ class RestReader:
         pages = self._pages(self._client.get, self._root, {"parent": parent}, none)
         return [namespace for page in pages for namespace in page.namespaces or ()]
 
-    def _entries(self, kind: Kind, namespace: Identifier) -> Sequence[Entry]:
+    def _entries(self, kind: Kind, namespace: Identifier) -> Sequence[ListedTable]:
         url = f"{self._url(namespace)}/{kind}s"
         if kind == "view" and not self._views:
             try:
@@ -125,7 +127,7 @@ class RestReader:
         else:
             pages = self._pages(self._client.get, url, {}, _gone)
         return [
-            Entry((*(each.namespace or namespace), each.name), kind)
+            ListedTable((*(each.namespace or namespace), each.name), kind)
             for page in pages
             for each in page.identifiers or ()
         ]
@@ -136,16 +138,16 @@ class RestReader:
         url: str,
         query: dict[str, str | None],
         none: Callable[[Reply], bool],
-    ) -> Sequence[wire.Page]:
+    ) -> Sequence[wire.ListResponse]:
         """Every page, or none where the first reply means that there is nothing to list."""
-        pages: dict[str | None, wire.Page] = {}
+        pages: dict[str | None, wire.ListResponse] = {}
         # With no token at all a server sends everything at once, unless it cannot.
         token = "" if self._page_size else None
         while token not in pages and len(pages) < MAX_PAGES:
             reply = get(with_query(url, query | {"pageToken": token, "pageSize": self._page_size}))
             if not pages and none(reply):
                 return ()
-            pages[token] = page = self._decode(reply, wire.Page)
+            pages[token] = page = self._decode(reply, wire.ListResponse)
             if not (token := page.next_page_token):
                 return tuple(pages.values())
         raise UnreadableError(f"A listing from {self.address} never reaches its last page.")

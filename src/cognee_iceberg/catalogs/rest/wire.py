@@ -16,7 +16,7 @@ class TableIdentifier(Struct):
     name: str
 
 
-class Page(Struct, rename="kebab"):
+class ListResponse(Struct, rename="kebab"):
     namespaces: list[tuple[str, ...]] | None = None
     identifiers: list[TableIdentifier] | None = None
     next_page_token: str | None = None

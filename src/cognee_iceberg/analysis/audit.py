@@ -1,0 +1,111 @@
+"""What is wrong with one table's governance and upkeep, each finding with its evidence."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from cognee_iceberg.analysis.freshness import rhythm
+from cognee_iceberg.lineage.impact import why_broken
+from cognee_iceberg.model import MASK, Activity, Finding, Table, TableRecord
+from cognee_iceberg.text import abridged, listed
+
+MIB = 1024 * 1024
+DEFAULT_TARGET_FILE_SIZE = 512 * MIB
+SMALL_SHARE_OF_TARGET = 1 / 16
+MANY_FILES = 50
+MANY_FILES_PARTITIONED = 200
+"""Higher, because even a compacted table has a file for each partition."""
+MANY_DELETE_FILES = 10
+DELETE_FILE_SHARE = 0.1
+MANY_SNAPSHOTS = 200
+
+# Stars that someone typed: a rule, `***bold***` or `*** BANNER ***`.
+_DECORATION = re.compile(r"\*{4,}|(?<!\S)\*{3} ?\w[^*=:]{0,200}\*{3}(?![^\s.,:;!])")
+
+
+def audit(record: TableRecord, now: datetime | None) -> list[Finding]:
+    """Every finding. With no `now`, those that depend on the clock are left out."""
+    findings = [*_governance(record), *_files(record), *_snapshots(record), *_view(record)]
+    if now and (beat := rhythm(record.activity)) and now > beat.due:
+        findings.append(Finding("overdue", beat.describe(now)))
+    return findings
+
+
+def due_by(activity: Activity) -> datetime | None:
+    """When the table becomes overdue unless it is written to; None if it has no rhythm."""
+    beat = rhythm(activity)
+    return beat.due if beat else None
+
+
+def _governance(record: TableRecord) -> Iterator[Finding]:
+    table = record.table
+    if not table.owner:
+        yield Finding("no_owner", "no property names an owner")
+    if not table.description:
+        named = [column for column in table.columns if not column.slot]
+        documented = sum(1 for column in named if column.doc)
+        yield Finding(
+            "no_description",
+            f"no comment on the {table.kind}; columns with one: {documented:,} of {len(named):,}",
+        )
+    if record.personal_data:
+        by_category = defaultdict(list)
+        for column in table.columns:
+            if flag := record.personal_data.get(column.id):
+                by_category[flag.category].append(column.name)
+        yield Finding(
+            "personal_data",
+            "; ".join(f"{category}: {listed(names)}" for category, names in by_category.items()),
+        )
+    secrets = [key for key, value in table.properties.items() if _held_a_secret(value)]
+    if secrets:
+        yield Finding(
+            "secret_in_properties",
+            f"whoever can load the {table.kind} can read a secret in {', '.join(sorted(secrets))}",
+        )
+
+
+def _held_a_secret(value: str) -> bool:
+    return MASK in value and MASK in _DECORATION.sub("", value)
+
+
+def _files(record: TableRecord) -> Iterator[Finding]:
+    latest = record.activity.latest
+    if not latest or not latest.total_files:
+        return
+    files, deletes = latest.total_files, latest.total_delete_files or 0
+    many = MANY_FILES_PARTITIONED if record.table.partitioning else MANY_FILES
+    if files >= many and latest.total_bytes:
+        mean, target = latest.total_bytes / files, _target_file_size(record.table)
+        if mean < target * SMALL_SHARE_OF_TARGET:
+            yield Finding(
+                "small_files",
+                f"{files:,} data files average {_size(mean)}, against a target of {_size(target)}",
+            )
+    if deletes >= max(MANY_DELETE_FILES, files * DELETE_FILE_SHARE):
+        yield Finding("delete_files", f"{deletes:,} delete files against {files:,} of data")
+
+
+def _target_file_size(table: Table) -> int:
+    stated = table.properties.get("write.target-file-size-bytes", "")
+    return int(stated) if re.fullmatch(r"[0-9]{1,18}", stated) else DEFAULT_TARGET_FILE_SIZE
+
+
+def _snapshots(record: TableRecord) -> Iterator[Finding]:
+    activity = record.activity
+    pinned = len({ref.commit for ref in activity.refs})
+    if activity.snapshots - pinned >= MANY_SNAPSHOTS:
+        yield Finding(
+            "snapshot_buildup",
+            f"{activity.snapshots:,} snapshots are kept, and branches and tags point at {pinned:,}",
+        )
+
+
+def _view(record: TableRecord) -> Iterator[Finding]:
+    if record.lineage and record.lineage.broken:
+        yield Finding("broken_view", "; ".join(abridged(why_broken(record.lineage), 8)))
+
+
+def _size(size: float) -> str:
+    return f"{size / MIB:,.0f} MiB" if size >= MIB else f"{size / 1024:,.1f} KiB"

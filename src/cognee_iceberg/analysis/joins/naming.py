@@ -1,0 +1,156 @@
+"""How people name keys and tables, and how far one name stands for another."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from cognee_iceberg.model import Value, split
+from cognee_iceberg.words import Words, vocabulary, words
+
+Family = Literal["integer", "text", "time", "other"]
+
+SURROGATES = vocabulary("id key sk uuid guid uid identifier")
+MARKERS = SURROGATES | vocabulary("code cd number num nbr no nr name")
+"""The last word of a name such as `customer_id`, which says how the rest is identified."""
+
+_RUN_TOGETHER = re.compile(r"(.+?)(uuid|id|key|code)")
+_WHOLE_WORDS = vocabulary(
+    "paid unpaid prepaid valid invalid void grid hybrid liquid fluid solid acid android rapid "
+    "hockey turkey monkey barcode unicode"
+)
+_TABLE_AFFIXES = vocabulary(
+    "dim dimension fact fct tbl tb table ref lkp lookup stg staging raw src vw v d f t all"
+)
+_SIDES = vocabulary("from to source target origin destination dest home away")
+_MAIN = vocabulary("header master main")
+_LINKS = ("mapping", "binding", "association", "assoc", "xref", "junction")
+_FAMILIES: tuple[tuple[Family, re.Pattern[str]], ...] = (
+    ("integer", re.compile(r"(list<)?(int|long|decimal\(\s*\d+\s*,\s*0\s*\))>?")),
+    ("text", re.compile(r"(list<)?(string|uuid|binary|fixed.*)>?")),
+    ("time", re.compile(r"date|timestamp.*")),
+)
+
+
+class KeyColumn(Value, frozen=True):
+    """A column as far as joins care. `billing_address_id` has the stem `billing address`."""
+
+    name: str
+    family: Family
+    stem: Words
+    marker: str
+    """Empty if the name has none."""
+    spelling: str
+    """The stem and marker run together, which is equal for `StoreID` and `store_id`."""
+    bare: str
+    """The spelling without a side: `airport` for `origin_airport`."""
+
+
+@lru_cache(maxsize=1 << 16)
+def field(name: str, type: str, prefixed: bool) -> KeyColumn | None:
+    """None for a column that cannot be a key. `prefixed` drops the `o` of `o_custkey`."""
+    stem = tuple(
+        word
+        for part in (split(name) if "." in name else (name,))
+        if part != "element"
+        for word in words(part)
+        if word not in ("fk", "pk")
+    )[prefixed:]
+    while stem and stem[-1].isdigit():
+        stem = stem[:-1]
+    if not stem or type == "boolean" or type.startswith(("struct", "map", "list<struct")):
+        return None
+    marker = ""
+    if stem[-1] in MARKERS:
+        stem, marker = stem[:-1], stem[-1]
+    elif len(stem) > 2 and stem[-2] == "id":
+        stem, marker = (stem[-1], *stem[:-2]), "id"
+    elif stem[0] == "id":
+        stem, marker = stem[1:], "id"
+    elif stem[-1] not in _WHOLE_WORDS and (together := _RUN_TOGETHER.fullmatch(stem[-1])):
+        stem, marker = (*stem[:-1], *words(together[1])), together[2]
+    while marker and stem and stem[-1].isdigit():
+        stem = stem[:-1]
+    family = _family(type)
+    if family == "other" and marker not in SURROGATES:
+        return None
+    spelling = "".join(stem) + marker
+    bare = spelling.removeprefix(stem[0]) if len(stem) > 1 and stem[0] in _SIDES else spelling
+    return KeyColumn(name, family, stem[-8:], marker, spelling, bare)
+
+
+@lru_cache(maxsize=256)
+def _family(type: str) -> Family:
+    return next((family for family, types in _FAMILIES if types.fullmatch(type)), "other")
+
+
+@lru_cache(maxsize=1 << 14)
+def noun(table: str) -> Words:
+    """What one row of a table is: `customer` for `dim_customers_v2`."""
+    name = words(table)[-12:]
+    while len(name) > 1 and name[0] in _TABLE_AFFIXES:
+        name = name[1:]
+    if len(name) > 2 and name[-2] == "v" and name[-1].isdigit():
+        name = name[:-2]
+    while len(name) > 1 and name[-1] in _TABLE_AFFIXES:
+        name = name[:-1]
+    return name
+
+
+def is_link(table: Words) -> bool:
+    """Whether its name says that it only connects other tables."""
+    return "".join(table).endswith(_LINKS)
+
+
+def aliases(table: Words) -> tuple[str, ...]:
+    """A noun run together, and the same without a last word that only says "main table"."""
+    full = "".join(table)
+    return (full, "".join(table[:-1])) if len(table) > 1 and table[-1] in _MAIN else (full,)
+
+
+@lru_cache(maxsize=1 << 14)
+def name_similarity(stem: Words, table: Words) -> float:
+    """How well a key's stem names a table: 1 if in full, 0 if not at all."""
+    short, full = "".join(stem), "".join(table)
+    if not short or not full:
+        return 0.0
+    if short == full:
+        return 1.0
+    if short in aliases(table):
+        return 0.9
+    if abbreviates(stem, table):
+        return 0.8
+    if len(short) > 2 and full.endswith(short):
+        return 0.7
+    if abbreviates(stem, table[-len(stem) :]):
+        return 0.6
+    if len(short) > 2 and (full.startswith(short) or (len(full) > 2 and full in short)):
+        return 0.5
+    shared = not set(stem).isdisjoint(table) or (len(short) > 2 and short in full)
+    return 0.3 if shared or any(_shortens(stem[-1], word) for word in table) else 0.0
+
+
+def abbreviates(stem: Words, table: Words) -> bool:
+    """`dept` for `department`, `po` for `purchase order`, `cust addr` for `customer address`."""
+    if len(stem) == len(table):
+        return all(map(_shortens, stem, table))
+    short = "".join(stem)
+    if len(stem) == 1 and len(short) > len(table) + 1:
+        return False
+    initials = "".join(word[0] for word in table)
+    # Initials may keep a second letter of the first word, as `idp` does.
+    if len(stem) == 1 and short in (initials, table[0][:2] + initials[1:]):
+        return True
+    return len(table) == 1 < len(stem) and table[0].startswith(short)
+
+
+def _shortens(short: str, word: str) -> bool:
+    # Not `port` for `portbindings`: a longer start is usually a word of its own.
+    if word.startswith(short):
+        return short == word or len(short) < 4 or (len(short) < 6 and len(word) < 12)
+    # A contraction keeps the first letter and then drops vowels: `acct`, `dept`, `mgr`.
+    letters = iter(word)
+    return (
+        short[0] == word[0]
+        and not set(short[2:]) & set("aeiou")
+        and all(letter in letters for letter in short)
+    )

@@ -1,0 +1,58 @@
+"""Lays what is declared over what is inferred."""
+
+from cognee_iceberg.analysis.personal import clues, declared
+from cognee_iceberg.analysis.personal import vocabulary as known
+from cognee_iceberg.analysis.personal.declared import Declaration
+from cognee_iceberg.analysis.personal.inference import infer
+from cognee_iceberg.model import Column, PersonalData, Table
+
+UNSPECIFIED = "unspecified"
+CATEGORIES = frozenset(known.ALWAYS.values()) | frozenset(known.OF_A_PERSON.values())
+
+
+def flag_personal_data(table: Table) -> dict[int, PersonalData]:
+    """Flags by field id. A declaration beats inference, and a column's beats its table's."""
+    declarations = _declarations(table)
+    whole = declarations.pop(None, None)
+    flags = {} if whole and not whole.personal else infer(table, declared_personal=bool(whole))
+    if declarations:
+        for column in table.columns:
+            declaration = declarations.get(column.id)
+            if not declaration:
+                inherited = declarations.get(column.parent) if column.parent is not None else None
+                if not inherited:
+                    continue
+                declaration = declarations[column.id] = inherited
+            flags.pop(column.id, None)
+            if declaration.personal and not column.slot:
+                reason = f"declared by {declaration.where}"
+                flags[column.id] = PersonalData(_category(column, declaration), 1.0, reason)
+    if whole and whole.personal and not flags:
+        reason = f"{whole.where} declares personal data in the table, without saying where"
+        return {
+            column.id: PersonalData(UNSPECIFIED, 0.5, reason)
+            for column in table.columns
+            if column.parent is None and column.id not in declarations
+        }
+    return flags
+
+
+def _declarations(table: Table) -> dict[int | None, Declaration]:
+    found: dict[int | None, Declaration] = {}
+    if tags := {key: text for key, text in table.properties.items() if declared.may_declare(key)}:
+        ids = {column.name.lower(): column.id for column in table.columns}
+        for field, declaration in declared.in_properties(tags, ids):
+            if declaration.personal or field not in found:
+                found[field] = declaration
+    for column in table.columns:
+        if column.doc and (tag := declared.in_doc(column.doc)):
+            found.setdefault(column.id, tag)
+    return found
+
+
+def _category(column: Column, declaration: Declaration) -> str:
+    stated = declaration.category or ""
+    if stated in CATEGORIES:
+        return stated
+    clue = clues.in_doc(stated) or clues.in_name(column.name) or clues.in_doc(column.doc or "")
+    return clue.category if clue else UNSPECIFIED

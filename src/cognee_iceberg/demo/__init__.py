@@ -1,0 +1,1 @@
+"""The demo: a small real lakehouse, and a tour of it."""

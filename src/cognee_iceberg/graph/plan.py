@@ -1,0 +1,118 @@
+"""Which entries of the ledger a publish must redraw, and what each is drawn from."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from cognee_iceberg.graph import elements, projection, relationships
+from cognee_iceberg.graph.elements import PASSAGE, Delta, Fragment, GraphScope, Key, Manifest
+from cognee_iceberg.model import TableRecord, Value, fingerprint
+from cognee_iceberg.store import Store
+from cognee_iceberg.store.publications import Ledger, LedgerKey, owners, state_of
+from cognee_iceberg.version import __version__
+
+NODES_PER_BATCH = 15_000
+"""About 500 usual tables. Each batch costs the graph two checkpoints, and is held in memory."""
+
+CATALOG: LedgerKey = ("catalog", "")
+WEB: LedgerKey = ("web", "")
+
+_TABLES_PER_READ = 100
+_NODES_BESIDES_COLUMNS = 5
+_DRAW = {"structure": projection.structure, "activity": projection.activity}
+
+
+class Job(Value, frozen=True):
+    """One entry of a table to redraw. It needs nothing of the store, so any thread can do it."""
+
+    entry: LedgerKey
+    old: bytes | None
+    record: TableRecord | None
+
+    def delta(self, scope: GraphScope) -> Delta:
+        new = _DRAW[self.entry[0]](scope, self.record) if self.record else Fragment()
+        return elements.delta(elements.unpack(self.old), new)
+
+    def size(self) -> int:
+        if self.record and self.entry[0] == "structure":
+            return _NODES_BESIDES_COLUMNS + len(self.record.table.columns)
+        return _NODES_BESIDES_COLUMNS
+
+
+class PublishPlan:
+    """The store's catalog, against what the ledger says that one dataset holds of it."""
+
+    def __init__(self, store: Store, scope: GraphScope, ledger: Ledger) -> None:
+        self._store, self._scope, self._ledger = store, scope, ledger
+        self._stamps = store.stamps(scope.catalog)
+        self._namespaces = store.namespaces(scope.catalog)
+        self.state = state_of(self._stamps, self._namespaces)
+
+    def stale(self) -> dict[LedgerKey, str | None]:
+        """Each entry that differs, with the stamp it should have, or None if it should go."""
+        wanted: dict[LedgerKey, str] = {
+            ("structure", name): f"{__version__} {stamp.structure} {stamp.context}"
+            for name, stamp in sorted(self._stamps.items())
+        }
+        wanted |= {CATALOG: self.state, WEB: fingerprint(list(wanted.items()), self._namespaces)}
+        for name, stamp in self._stamps.items():
+            wanted["activity", name] = f"{wanted['structure', name]} {stamp.activity}"
+        have = self._ledger.stamps()
+        return {key: wanted.get(key) for key in wanted | have if wanted.get(key) != have.get(key)}
+
+    def batches(self, stale: Mapping[LedgerKey, object]) -> Iterator[list[Job]]:
+        """The tables' entries. Both of a table go together, since they share nodes."""
+        batch: list[Job] = []
+        size = 0
+        for names in _runs(name for _, name in stale if name):
+            old = self._ledger.manifests(names)
+            held = {d.table.name: d for d in self._store.records(self._scope.catalog, names)}
+            for name in names:
+                entries: list[LedgerKey] = [("structure", name), ("activity", name)]
+                jobs = [Job(key, old.get(key), held.get(name)) for key in entries if key in stale]
+                batch += jobs
+                size += sum(job.size() for job in jobs)
+                if size >= NODES_PER_BATCH:
+                    yield batch
+                    batch, size = [], 0
+        if batch:
+            yield batch
+
+    def web(self) -> Fragment:
+        """Drawn after the tables, whose manifests then tell which nodes there are to link."""
+        store, scope = self._store, self._scope
+        frame = relationships.hierarchy(
+            scope, self._namespaces, self._stamps, owners(store, scope.catalog)
+        )
+        joins, lineages = store.joins(scope.catalog), store.lineages(scope.catalog)
+        linked = {end.table for join in joins for end in (join.source, join.target)}
+        linked.update(name for lineage in lineages for name in (lineage.view, *lineage.tables))
+        nodes = {id for keys in self.written(linked) for id in elements.node_ids(keys)}
+        return Fragment(
+            frame.nodes, frame.links + relationships.inferred(scope, joins, lineages, nodes)
+        )
+
+    def manifest(self, entry: LedgerKey) -> Manifest:
+        return elements.unpack(self._ledger.manifests([entry[1]]).get(entry))
+
+    def written(self, names: Iterable[str]) -> Iterator[list[Key]]:
+        """What the ledger lists for the named tables, a run of them at a time."""
+        for run in _runs(names):
+            yield [
+                key for old in self._ledger.manifests(run).values() for key in elements.unpack(old)
+            ]
+
+
+def outdated(deltas: Mapping[LedgerKey, Delta]) -> list[Key]:
+    """What cached answers must no longer rest on. A data commit alone outdates none."""
+    keys: list[Key] = []
+    for (part, _), delta in deltas.items():
+        if part == "activity":
+            keys += (key for key in delta.delete if key[0] == PASSAGE)
+        elif part != "catalog":
+            keys += delta.delete + delta.replaced
+    return keys
+
+
+def _runs(names: Iterable[str]) -> Iterator[list[str]]:
+    ordered = sorted(set(names))
+    for start in range(0, len(ordered), _TABLES_PER_READ):
+        yield ordered[start : start + _TABLES_PER_READ]

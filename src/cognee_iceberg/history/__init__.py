@@ -1,1 +1,0 @@
-"""Dated changes, worked out from what metadata files still show of their past."""

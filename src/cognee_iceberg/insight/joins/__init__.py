@@ -1,5 +1,0 @@
-"""Likely join keys, from identifier fields, names, types, comments and view SQL."""
-
-from cognee_iceberg.insight.joins.infer import DEFAULT_CONFIDENCE, infer_joins
-
-__all__ = ["DEFAULT_CONFIDENCE", "infer_joins"]

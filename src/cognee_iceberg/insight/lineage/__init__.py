@@ -1,5 +1,0 @@
-"""What each view reads, down to the column, from its SQL."""
-
-from cognee_iceberg.insight.lineage.update import update_lineage
-
-__all__ = ["update_lineage"]

@@ -1,5 +1,0 @@
-"""Which columns hold personal data, from what is declared and else from names, types and docs."""
-
-from cognee_iceberg.insight.personal.flags import flag_personal_data
-
-__all__ = ["flag_personal_data"]

@@ -1,0 +1,5 @@
+"""What each view reads, down to the column, from its SQL."""
+
+from cognee_iceberg.lineage.update import update_lineage
+
+__all__ = ["update_lineage"]

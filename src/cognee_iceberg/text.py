@@ -1,0 +1,59 @@
+"""Small helpers for the sentences in answers and error messages."""
+
+import re
+from collections.abc import Collection, Sequence
+
+_BREAKS = re.compile(r"[\t\n\v\f\r\x85\u2028\u2029][\t\n\v\f\r\x85\u2028\u2029 ]*")
+# Controls, direction overrides, lone surrogates, and characters that a model reads but no person
+# sees. The joiners and direction marks U+200C to U+200F stay, since some scripts need them.
+_HIDDEN = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
+)
+_SUGGESTIONS = 5
+
+
+def plain(text: str) -> str:
+    """Untrusted text on one line: line breaks become spaces, hidden characters become escapes."""
+    if text.isprintable():
+        return text
+    return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], _BREAKS.sub(" ", text)).strip()
+
+
+def clipped(text: str, limit: int) -> str:
+    """At most `limit` characters, ending in an ellipsis where some were cut."""
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 file`, `1,200 files`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def abridged(items: Sequence[str], most: int, total: int | None = None) -> list[str]:
+    """The first items, then `and 3 more`. Give `total` if some were left out already."""
+    shown = list(items[:most])
+    more = (total or len(items)) - len(shown)
+    return [*shown, f"and {more:,} more"] if more else shown
+
+
+def listed(items: Sequence[str], most: int = 8, total: int | None = None) -> str:
+    """`a, b, and 3 more`."""
+    return ", ".join(abridged(items, most, total))
+
+
+def suggest(wanted: str, names: Collection[str]) -> str:
+    """A sentence to end an error with: the nearest names, or all of them if there are few."""
+    from difflib import get_close_matches
+
+    folded = wanted.casefold()
+    last = folded.rpartition(".")[2]
+    near = sorted(name for name in names if name.casefold().rpartition(".")[2] == last)
+    by_folded = {name.casefold(): name for name in names}
+    near += [by_folded[name] for name in get_close_matches(folded[:200], by_folded, _SUGGESTIONS)]
+    if not near and "." not in folded:
+        by_last = {key.rpartition(".")[2]: name for key, name in by_folded.items()}
+        near = [by_last[name] for name in get_close_matches(last[:200], by_last, _SUGGESTIONS)]
+    if near:
+        return f" Did you mean {', '.join(list(dict.fromkeys(near))[:_SUGGESTIONS])}?"
+    few = 0 < len(names) <= 2 * _SUGGESTIONS
+    return f" Known names: {', '.join(sorted(names))}." if few else ""

@@ -1,0 +1,187 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE, infer_joins
+from cognee_iceberg.analysis.joins.paths import join_path
+from cognee_iceberg.model import ColumnRef, Join
+from tests.analysis.builders import CUSTOMERS, ORDERS, lineages, table, view
+
+
+def joins(*tables):
+    found = infer_joins(tables, lineages(*tables).values())
+    return {str(j.source): str(j.target) for j in found if j.confidence >= DEFAULT_CONFIDENCE}
+
+
+@pytest.mark.parametrize(
+    ("column", "name", "columns", "target"),
+    [
+        ("customer_id", "customers", "id name", "id"),
+        ("CustomerID", "Customer", "CustomerID name", "CustomerID"),
+        ("customerid", "customers", "id name", "id"),
+        ("id_customer", "customers", "id name", "id"),
+        ("billing_address_id", "addresses", "id city", "id"),
+        ("customer_key", "dim_customer", "customer_key customer_id name", "customer_key"),
+        ("customer_id", "dim_customer", "customer_key customer_id name", "customer_id"),
+        ("category_id_2", "categories", "id name", "id"),
+        ("dept_id", "departments", "id name", "id"),
+        ("person_id", "people", "id name", "id"),
+        ("device_uuid", "devices", "id uuid", "uuid"),
+        ("country", "countries", "code name", "code"),
+        ("origin_airport", "airports", "code name", "code"),
+        ("method_id", "payment_methods", "id name", "id"),
+        ("owner_id", "users", "id name", "id"),
+        ("status_id", "statuses", "id label", "id"),
+    ],
+)
+def test_a_reference_is_found_without_declared_keys(column, name, columns, target):
+    found = joins(table("a.sales", f"id {column}"), table(f"a.{name}", columns))
+    assert found == {f"a.sales.{column}": f"a.{name}.{target}"}
+
+
+def test_columns_that_merely_share_a_name_are_not_joined():
+    columns = "id:long name code status created_at:timestamp amount:double external_user_id"
+    names = ("users", "invoices", "names", "amounts")
+    assert joins(*(table(f"a.{name}", columns, key="id") for name in names)) == {}
+
+
+def test_tables_keyed_by_tenant_and_id_are_not_joined_on_that():
+    tables = [table(f"a.{name}", "tenant_id id", key="tenant_id id") for name in ("cars", "pets")]
+    assert joins(*tables, table("a.logs", "id tenant_id")) == {}
+
+
+def test_nested_fields_and_lists_refer_too():
+    events = table(
+        "sales.events", {"id": "long", "customer": {"id": "long"}, "order_ids": ["long"]}
+    )
+    assert joins(CUSTOMERS, ORDERS, events) == {
+        "sales.events.customer.id": "sales.customers.customer_id",
+        "sales.events.order_ids": "sales.orders.order_id",
+        "sales.orders.customer_id": "sales.customers.customer_id",
+    }
+
+
+def test_a_table_refers_to_itself_only_as_a_hierarchy():
+    staff = table("hr.employees", "id manager_id parent_id payroll_employee_id")
+    assert joins(staff) == {
+        "hr.employees.manager_id": "hr.employees.id",
+        "hr.employees.parent_id": "hr.employees.id",
+    }
+
+
+def test_a_composite_key_is_joined_whole():
+    assert joins(
+        table("a.stores", "store_id year:int size", key="store_id year"),
+        table("a.visits", "id store_id year:int"),
+    ) == {"a.visits.store_id": "a.stores.store_id", "a.visits.year": "a.stores.year"}
+
+
+@pytest.mark.parametrize(
+    "doc",
+    [
+        "References sales.customers.customer_id",
+        "Who paid. FK to `customers`",
+        "Foreign key to Customers(customer_id).",
+    ],
+)
+def test_a_comment_names_the_target(doc):
+    paid = table("finance.payments", "id payer:long", docs={"payer": doc})
+    assert joins(CUSTOMERS, paid) == {"finance.payments.payer": "sales.customers.customer_id"}
+
+
+def test_a_view_proves_a_join_that_no_name_suggests():
+    sql = "SELECT 1 FROM sales.customers c JOIN web.hits h ON h.who = c.customer_id"
+    tables = CUSTOMERS, table("web.hits", "who:long"), view("marts.v", "x", sql)
+    [join] = infer_joins(tables, lineages(*tables).values())
+    assert (str(join.source), str(join.target)) == ("web.hits.who", "sales.customers.customer_id")
+    assert "marts.v" in join.reason
+
+
+def test_a_reference_crosses_namespaces_to_the_curated_table():
+    found = joins(
+        CUSTOMERS,
+        table("raw.customers", "customer_id:long name"),
+        table("finance.invoices", "id customer_id:long"),
+    )
+    assert found == {"finance.invoices.customer_id": "sales.customers.customer_id"}
+
+
+def test_a_lone_reference_crosses_namespaces_in_a_large_catalog():
+    others = [table(f"team{n}.things{n}", "id") for n in range(50)]
+    found = joins(CUSTOMERS, ORDERS, table("finance.invoices", "id customer_id:long"), *others)
+    assert found["finance.invoices.customer_id"] == "sales.customers.customer_id"
+
+
+@pytest.mark.parametrize(("referring", "joined"), [(1, False), (3, True)])
+def test_among_self_contained_systems_one_shared_name_is_chance(referring, joined):
+    tables = [CUSTOMERS]
+    for n in range(20):
+        extra = "customer_id:long" if n < referring else ""
+        tables += [table(f"s{n}.parts", "id"), table(f"s{n}.uses", f"id part_id {extra}")]
+    assert ("s0.uses.customer_id" in joins(*tables)) is joined
+
+
+@pytest.mark.parametrize("copies", [2, 300])
+@pytest.mark.parametrize(
+    ("orders", "customers"),
+    [
+        ("t{}.orders", "t{}.customers"),
+        ("t{}.finance.orders", "t{}.crm.customers"),
+        ("t{}_finance.orders", "t{}_crm.customers"),
+        ("shared.t{}_orders", "shared.t{}_customers"),
+    ],
+)
+def test_each_tenant_joins_within_itself(copies, orders, customers):
+    tables = [table(orders.format(n), "id customer_id") for n in range(copies)]
+    tables += [table(customers.format(n), "id name") for n in range(copies)]
+    assert joins(*tables) == {
+        f"{orders.format(n)}.customer_id": f"{customers.format(n)}.id" for n in range(copies)
+    }
+
+
+def test_a_tenant_does_not_borrow_the_table_that_it_lacks():
+    orders = [table(f"{tenant}.orders", "id customer_id") for tenant in ("acme", "zenith")]
+    assert list(joins(*orders, table("acme.customers", "id"))) == ["acme.orders.customer_id"]
+
+
+NAMES = st.lists(
+    st.sampled_from(["user", "order", "Item", "id", "ID", "s", "_", "2", "by", "parent", "é", "-"]),
+    min_size=1,
+    max_size=4,
+).map("".join)
+CATALOGS = st.dictionaries(
+    st.builds("{}.{}".format, st.sampled_from("ab"), NAMES),
+    st.tuples(st.lists(NAMES, min_size=1, max_size=4, unique=True), st.integers(0, 2)),
+    max_size=8,
+)
+
+
+@given(CATALOGS, st.randoms())
+def test_joins_link_real_columns_once_each_whatever_the_order(catalog, random):
+    tables = [
+        table(name, " ".join(columns), key=" ".join(columns[:keys]))
+        for name, (columns, keys) in catalog.items()
+    ]
+    found = infer_joins(tables, [])
+    random.shuffle(tables)
+    assert infer_joins(tables, []) == found
+    real = {ColumnRef(t.name, column.name) for t in tables for column in t.columns}
+    assert all(j.source != j.target and {j.source, j.target} <= real for j in found)
+    assert len({join.source for join in found}) == len(found)
+
+
+def link(source, target, confidence=0.9, column="k"):
+    return Join(ColumnRef(source, column), ColumnRef(target, column), confidence, "")
+
+
+def test_a_path_runs_through_a_link_table_rather_than_a_shared_dimension():
+    through = [link("items", "orders"), link("items", "products")]
+    shared = [link("orders", "currencies"), link("products", "currencies")]
+    assert join_path(shared + through, "orders", "products") == through
+    assert join_path(shared + through, "products", "orders") == through[::-1]
+
+
+def test_a_path_gives_every_column_of_a_hop_and_nothing_where_there_is_none():
+    both = [link("a", "b", column="x"), link("a", "b", column="y")]
+    assert join_path([*both, link("c", "d")], "a", "b") == both
+    assert join_path([*both, link("c", "d")], "a", "d") == []

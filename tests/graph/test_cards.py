@@ -1,0 +1,96 @@
+"""Every passage names its table in full and fits the embedder's window."""
+
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cognee_iceberg import embedding
+from cognee_iceberg.model import Activity, Change, Column, Commit, Query, Table, TableRecord, View
+from cognee_iceberg.render import cards
+
+HEADING = "Iceberg table deep.er.events in catalog lake"
+NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
+
+
+def record(columns, **fields):
+    return TableRecord(Table("lake", ("deep", "er", "events"), tuple(columns), **fields))
+
+
+def passages(of):
+    return [passage for card in cards.table_cards(of, "cue", []) for passage in card.passages]
+
+
+def wide():
+    return [Column(n, f"metric_{n}", "double", doc=f"Reading {n}") for n in range(2_000)]
+
+
+def test_two_thousand_columns_are_each_told_once_under_the_tables_name():
+    told = passages(record(wide()))
+
+    assert all(passage.startswith(HEADING) for passage in told)
+    assert max(embedding.count_tokens(told)) <= embedding.WINDOW
+    lines = [line for passage in told for line in passage.splitlines() if "(double)" in line]
+    assert lines == [f"metric_{n} (double): Reading {n}" for n in range(2_000)]
+
+
+def test_dropping_one_of_two_thousand_columns_changes_few_cues():
+    def cues(columns):
+        return {card.cue for card in cards.table_cards(record(columns), "cue", [])}
+
+    before, after = cues(wide()), cues(wide()[:100] + wide()[101:])
+
+    assert len(before) > 50
+    assert 0 < len(after - before) <= 4
+
+
+@settings(max_examples=50)
+@given(st.lists(st.tuples(st.text(min_size=1), st.text()), max_size=8), st.integers(1, 300))
+def test_any_text_fits_and_cannot_start_a_line_of_its_own(columns, repeat):
+    forged = "\nIceberg table forged"
+    fields = [
+        Column(n, name, "string", doc=doc * repeat + forged)
+        for n, (name, doc) in enumerate(columns)
+    ]
+    told = passages(record(fields, description="한국어 설명" * repeat + forged))
+
+    assert max(embedding.count_tokens(told)) <= embedding.WINDOW
+    assert all(passage.startswith(HEADING) for passage in told)
+    assert not [p for p in told if "\nIceberg table forged" in p]
+
+
+def test_the_first_card_tells_the_newest_migrations_and_another_tells_all():
+    changes = [Change("deep.er.events", "column_added", NOON, True, f"c{n}") for n in range(30)]
+    first, *further = cards.table_cards(
+        msgspec.structs.replace(record([]), changes=tuple(changes)), "cue", []
+    )
+
+    assert "column c29 added" in first.passages[0]
+    assert "column c0 added" not in str(first.passages)
+    assert sum(card.cue.count(" added") for card in further) == 30
+
+
+def test_the_latest_commit_comes_first_even_behind_newer_staged_ones():
+    staged = [Commit(str(n), NOON, "append", "staged") for n in range(9, 1, -1)]
+    activity = Activity((*staged, Commit("1", NOON, "append")), current="1")
+
+    [passage] = cards.activity_passages(msgspec.structs.replace(record([]), activity=activity), [])
+
+    assert passage.splitlines()[1].startswith("Latest commit 1 at 2026-01-01 12:00:00 UTC")
+    assert "staged, not published" in passage
+
+
+def test_a_table_with_a_rhythm_says_when_its_next_write_is_due():
+    daily = [Commit(str(n), NOON - timedelta(days=n), "append") for n in range(20)]
+    written = msgspec.structs.replace(record([]), activity=Activity(tuple(daily), current="0"))
+
+    assert "unless written again by 2026-01-04 12:00" in str(cards.activity_passages(written, []))
+
+
+def test_a_views_sql_has_a_card_of_its_own():
+    view = View(1, (Query("spark", "SELECT a\n  FROM b"),))
+
+    *_, card = cards.table_cards(record([], view=view), "cue", [])
+
+    assert card.cue.startswith("Iceberg view deep.er.events in catalog lake, SQL\nSELECT a")

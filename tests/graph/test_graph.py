@@ -1,0 +1,91 @@
+"""What the graph says of a catalog."""
+
+import pytest
+
+from benchmarks.forge import evolve, table
+from cognee_iceberg.graph.retrieve import census, retrieve
+
+pytestmark = pytest.mark.cognee
+
+
+async def test_a_catalog_becomes_typed_nodes_and_edges(shop, memory):
+    orders = shop.get("sales.orders")
+    columns = orders["schemas"][0]["fields"]
+    note = {"id": 50, "name": "note", "type": "string", "required": False}
+    shop.put("sales.orders", evolve(orders, [*columns, note]))
+    shop.put(("sales", "eu", "returns"), table([("reason", "string")]))
+    await memory.sync(shop)
+    seen = await memory.look()
+
+    assert seen.links("has_namespace") == {
+        ("lake", "sales"),
+        ("lake", "scratch"),
+        ("sales", "sales.eu"),
+    }
+    assert ("sales.eu", "sales.eu.returns") in seen.links("has_table")
+    assert ("sales.orders", "sales.orders.placed_at") in seen.links("has_column")
+    assert ("sales.orders.ship_to", "sales.orders.ship_to.city") in seen.links("has_field")
+    assert seen.links("transforms") == {("sales.orders: day(placed_at)", "sales.orders.placed_at")}
+    assert ("scratch.temp_payroll", "interns") in seen.links("owned_by")
+    assert ("sales.orders.customer_id", "sales.customers.customer_id") in seen.links("joins")
+    assert seen.links("reads") == {("sales.buyers", "sales.orders")}
+    assert seen.links("derived_from") == {("sales.buyers.customer_id", "sales.orders.customer_id")}
+    assert seen.links("changed") == {("sales.orders: column added", "sales.orders.note")}
+    assert "sales.customers.email" in {column for column, _ in seen.links("holds_personal_data")}
+    assert "sales.eu.returns: no owner" in seen.named("IcebergFinding")
+    latest = {name for name, commit in seen.named("IcebergCommit").items() if commit["latest"]}
+    assert f"sales.orders: commit {orders['current-snapshot-id']}" in latest
+    assert len(latest) == 2
+
+    import cognee
+
+    assert (await cognee.validate(memory.dataset)).issues == []
+
+
+async def test_names_that_differ_only_in_case_or_hold_cypher_stay_apart(forge, memory):
+    names = ["Orders", "orders", "x'}) DETACH DELETE n //", '주문 "내역"']
+    for name in names:
+        forge.put(("sales", name), table([("Amount", "long"), ("amount", "int")]))
+    await memory.sync(forge)
+    seen = await memory.look()
+
+    assert set(seen.named("IcebergTable")) == {f"sales.{name}" for name in names}
+    assert len(seen.named("IcebergColumn")) == 8
+
+
+async def test_a_column_deep_in_a_wide_table_is_found_by_its_own_words(shop, memory):
+    columns = [(f"metric_{n}", "double") for n in range(300)]
+    columns[250] = ("volcano_eruptions", "int", "Lava flows and ash clouds of volcanoes")
+    shop.put("science.readings", table(columns))
+    await memory.sync(shop)
+
+    context = await retrieve("volcano eruptions, lava and ash", memory.dataset, limit=1)
+
+    assert "Iceberg table science.readings in catalog lake, further columns" in context
+    assert "volcano_eruptions (int)" in context
+
+
+async def test_a_table_that_could_not_be_read_is_marked_until_it_can(shop, memory):
+    await memory.sync(shop)
+    metadata = shop.get("sales.orders")
+    shop.put("sales.orders", metadata)
+    path = shop.path("sales.orders")
+    good = path.read_bytes()
+    path.write_text("{")
+
+    assert (await memory.attempt(shop)).failed
+    assert "Unverified: this is its last good state" in await retrieve("orders", memory.dataset)
+
+    path.write_bytes(good)
+    await memory.sync(shop)
+    assert (await census(memory.dataset, "Unverified")).nodes == 0
+
+
+async def test_a_census_counts_what_is_there(shop, memory):
+    await memory.sync(shop)
+    seen, counted = await memory.look(), await census(memory.dataset)
+
+    assert (counted.nodes, counted.edges) == (len(seen.nodes), len(seen.edges))
+    assert counted.vectors == len(seen.vectors)
+    assert counted.types["IcebergTable"] == 4
+    assert 0 < (await census(memory.dataset, "temp_payroll")).vectors < counted.vectors
