@@ -1,12 +1,14 @@
 """Splitting names and prose into words."""
 
+import subprocess
+import sys
 import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cognee_iceberg.search.words import phrase, term, words
+from cognee_iceberg.words import phrase, singular_words, term, words
 
 
 @pytest.mark.parametrize(
@@ -24,6 +26,19 @@ from cognee_iceberg.search.words import phrase, term, words
 )
 def test_a_name_splits_where_a_reader_would(text, expected):
     assert words(text) == expected.split()
+
+
+def test_rules_see_the_same_words_in_the_singular():
+    assert singular_words("CustomerIDs") == singular_words("customer-id") == ("customer", "id")
+    assert singular_words("PrénomsÉlèves") == ("prenom", "eleve")
+
+
+def test_the_stemmer_is_not_imported_until_a_word_is_stemmed():
+    code = (
+        "import sys; from cognee_iceberg.words import singular_words; singular_words('a_b');"
+        "sys.exit('py_rust_stemmers' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_forms_of_a_word_meet():

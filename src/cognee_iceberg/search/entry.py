@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from cognee_iceberg.embedding import MODEL, REVISION
 from cognee_iceberg.model import Table, Value, dotted, fingerprint
-from cognee_iceberg.search.words import is_english, keywords, phrase, term, words
+from cognee_iceberg.words import is_english, keywords, phrase, term, words
 
 RECIPE = fingerprint(MODEL, REVISION, 2)
 """Raise the number when `entry` or `summary` changes. Other recipes' entries are never read."""

@@ -10,7 +10,7 @@ import numpy as np
 from cognee_iceberg.search.corpus import Corpus, Postings
 from cognee_iceberg.search.vectors import Floats, Ints, cosines, meaning
 from cognee_iceberg.search.vocabulary import Senses, Vocabulary
-from cognee_iceberg.search.words import STOP_WORDS, is_english, keywords, phrase, term, words
+from cognee_iceberg.words import STOP_WORDS, is_english, keywords, phrase, term, words
 
 FIELDS = {"name": 1.0, "namespace": 0.7, "description": 0.8, "column": 0.9, "comment": 0.4}
 """What a match is worth, by where it is."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from cognee_iceberg.embedding import count_tokens
 from cognee_iceberg.search.vectors import cosines, decode, meaning
-from cognee_iceberg.search.words import spelling, term
+from cognee_iceberg.words import fold_umlauts, term
 
 Senses = dict[str, float]
 """The terms that a word may stand for, each from 0 to 1."""
@@ -40,7 +40,7 @@ class Vocabulary:
     def spelled_like(self, word: str) -> Senses:
         found: Senses = {}
         if not word.isdigit():
-            found |= dict.fromkeys(self._parts(spelling(word)), PART)
+            found |= dict.fromkeys(self._parts(fold_umlauts(word)), PART)
             found |= dict.fromkeys(islice(self._compounds(word), _MOST_COMPOUNDS), INSIDE)
         if term(word) in self.numbers:
             found[term(word)] = 1.0
@@ -67,7 +67,7 @@ class Vocabulary:
                 yield term(end)
 
     def _compounds(self, word: str) -> Iterator[str]:
-        root = commonprefix([term(word), spelling(word)])  # noqa: RUF071
+        root = commonprefix([term(word), fold_umlauts(word)])  # noqa: RUF071
         if _size(root) > 3:
             yield from self._containing(root)
         elif _size(root) == 3:

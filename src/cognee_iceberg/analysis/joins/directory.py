@@ -7,7 +7,7 @@ from functools import lru_cache
 from cognee_iceberg.analysis.joins.naming import aliases
 from cognee_iceberg.analysis.joins.profile import Profile
 from cognee_iceberg.model import Identifier
-from cognee_iceberg.words import Words, words
+from cognee_iceberg.words import Words, singular_words
 
 CROWD = 24
 """A name that fits more tables than this says nothing of any. The cap keeps the work linear."""
@@ -108,4 +108,4 @@ class Directory:
 @lru_cache(maxsize=1 << 14)
 def traits(namespace: Identifier) -> frozenset[str]:
     """What `acme.sales` shares with `acme.finance`, and `dev_sales` with `dev_finance`."""
-    return frozenset((*namespace, *words(" ".join(namespace))))
+    return frozenset((*namespace, *singular_words(" ".join(namespace))))

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 from cognee_iceberg.model import Value, split
-from cognee_iceberg.words import Words, vocabulary, words
+from cognee_iceberg.words import Words, singular_words, vocabulary
 
 Family = Literal["integer", "text", "time", "other"]
 
@@ -52,7 +52,7 @@ def field(name: str, type: str, prefixed: bool) -> KeyColumn | None:
         word
         for part in (split(name) if "." in name else (name,))
         if part != "element"
-        for word in words(part)
+        for word in singular_words(part)
         if word not in ("fk", "pk")
     )[prefixed:]
     while stem and stem[-1].isdigit():
@@ -67,7 +67,7 @@ def field(name: str, type: str, prefixed: bool) -> KeyColumn | None:
     elif stem[0] == "id":
         stem, marker = stem[1:], "id"
     elif stem[-1] not in _WHOLE_WORDS and (together := _RUN_TOGETHER.fullmatch(stem[-1])):
-        stem, marker = (*stem[:-1], *words(together[1])), together[2]
+        stem, marker = (*stem[:-1], *singular_words(together[1])), together[2]
     while marker and stem and stem[-1].isdigit():
         stem = stem[:-1]
     family = _family(type)
@@ -86,7 +86,7 @@ def _family(type: str) -> Family:
 @lru_cache(maxsize=1 << 14)
 def noun(table: str) -> Words:
     """What one row of a table is: `customer` for `dim_customers_v2`."""
-    name = words(table)[-12:]
+    name = singular_words(table)[-12:]
     while len(name) > 1 and name[0] in _TABLE_AFFIXES:
         name = name[1:]
     if len(name) > 2 and name[-2] == "v" and name[-1].isdigit():

@@ -6,7 +6,7 @@ from typing import Literal
 
 from cognee_iceberg.analysis.personal import vocabulary as known
 from cognee_iceberg.model import Value, split
-from cognee_iceberg.words import Words, words
+from cognee_iceberg.words import Words, singular_words
 
 Subject = Literal["person", "thing"]
 
@@ -35,7 +35,7 @@ class Clue(Value, frozen=True):
 @lru_cache(maxsize=1 << 16)
 def in_name(path: str) -> Clue | None:
     """Reads a dotted path as one phrase, in which the last term is what the column holds."""
-    parts = [words(part) for part in split(path)]
+    parts = [singular_words(part) for part in split(path)]
     if parts[-1] and parts[-1][0] in known.NOT_THE_VALUE:
         return None
     return _in_phrase(tuple(word for part in parts for word in part))
@@ -47,11 +47,11 @@ def in_doc(doc: str) -> Clue | None:
     opening = _OPENING.match(doc)
     if not opening:
         return None
-    what = words(opening["what"])
+    what = singular_words(opening["what"])
     is_count = what[-1:] == ("number",) and opening["whose"] and head(what) is None
     if is_count or "whether" in what or not known.NOT_THE_VALUE.isdisjoint(what[:1]):
         return None
-    return _in_phrase((*words(opening["whose"] or ""), *what))
+    return _in_phrase((*singular_words(opening["whose"] or ""), *what))
 
 
 def head(phrase: Words) -> str | None:

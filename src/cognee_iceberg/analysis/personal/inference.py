@@ -4,7 +4,7 @@ from cognee_iceberg.analysis.personal import clues
 from cognee_iceberg.analysis.personal import vocabulary as known
 from cognee_iceberg.analysis.personal.clues import Clue
 from cognee_iceberg.model import Column, PersonalData, Table
-from cognee_iceberg.words import vocabulary, words
+from cognee_iceberg.words import singular_words, vocabulary
 
 _TABLE_AFFIXES = vocabulary("dim history snapshot raw staging archive backup master v scd daily")
 _NUMERIC = ("int", "long", "float", "double", "decimal")
@@ -45,7 +45,7 @@ class _Setting:
     """What a table is about, and what each of its records (the row, or a struct) holds."""
 
     def __init__(self, table: Table, found: list[_Found], declared_personal: bool) -> None:
-        name = words(table.identifier[-1])
+        name = singular_words(table.identifier[-1])
         noun = clues.head(tuple(word for word in name if word not in _TABLE_AFFIXES))
         self._of_things = noun in known.THINGS and not declared_personal
         self._of_people = noun in known.PEOPLE or declared_personal
@@ -89,6 +89,9 @@ def _can_hold(column: Column, clue: Clue, source: str) -> bool:
     if kind.startswith(("date", "time")):
         return clue.category == "demographic"
     if kind.startswith(_NUMERIC):
-        is_reference = source == "comment" and words(column.name)[-1:] in (("id",), ("key",))
+        is_reference = source == "comment" and singular_words(column.name)[-1:] in (
+            ("id",),
+            ("key",),
+        )
         return clue.category not in _NEVER_NUMERIC and not is_reference
     return True
