@@ -10,7 +10,7 @@ from statistics import mean
 
 from benchmarks import suites
 
-_HEADER = ("Suite", "Precision", "Recall", "F1", "Tuning half", "StoredTable-out half")
+_HEADER = ("Suite", "Precision", "Recall", "F1", "Tuning half", "Held-out half")
 
 
 def measure(suite: str, *, blank: bool) -> tuple[float, float, float, float | None, float | None]:

@@ -7,7 +7,7 @@ Only labelled columns are scored. A category's row counts a flag only if its cat
 
 from benchmarks import suites
 
-_HEADER = ("Category", "Precision", "Recall", "F1", "Tuning half", "StoredTable-out half")
+_HEADER = ("Category", "Precision", "Recall", "F1", "Tuning half", "Held-out half")
 # Fideslang's categories in our terms. The first prefix that fits is taken.
 _CATEGORIES = {
     "user.name": "name",

@@ -96,7 +96,7 @@ def _yields(source: Profile, key: KeyColumn, candidate: Candidate) -> bool:
         return False
     if table.namespace != source.namespace:
         return source.ownership < 0.6 or source.is_view
-    if candidate.clue is JoinClue.INHERITED or "".join(table.noun) == "".join(key.stem):
+    if "".join(table.noun) == "".join(key.stem):
         return True
     if candidate.column.spelling == key.spelling:
         return table.claim > source.claim

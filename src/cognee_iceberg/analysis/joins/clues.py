@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
+from os.path import commonprefix
 
 from msgspec.structs import replace
 
@@ -11,10 +12,8 @@ from cognee_iceberg.analysis.joins.profile import Mention, Profile
 from cognee_iceberg.model import Value
 from cognee_iceberg.words import Words, vocabulary
 
-_HIERARCHY = vocabulary(
-    "parent previous prev preceding prior next root original master duplicate merged replaced reply"
-)
-_SUPERIORS = vocabulary("manager mgr supervisor boss mentor reportto")
+_HIERARCHY = vocabulary("parent previous prev prior next root original master")
+_SUPERIORS = vocabulary("manager mgr supervisor reportto")
 _ACTORS = vocabulary("owner author creator assignee reviewer approver requester sender recipient")
 _STAFF: Words = ("employee", "staff", "emp")
 _PEOPLE: Words = ("user", *_STAFF, "person")
@@ -25,7 +24,6 @@ ROLE_ENDINGS = _HIERARCHY | _SUPERIORS | _ACTORS | {"by", "to"}
 class JoinClue(StrEnum):
     COMMENT = "its comment points there"
     SAME_NAME = "the names match"
-    INHERITED = "the names match, and its table is named after the other"
     TABLE_NAME = "it is named after the table"
     PART_OF_NAME = "it is named after part of the table's name"
     ABBREVIATION = "it abbreviates the table's name"
@@ -89,14 +87,9 @@ def by_key_name(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> li
 def _named(source: Profile, column: KeyColumn, name: str, nearby: Neighbourhood) -> list[Candidate]:
     """Tables whose key or own name is spelt out."""
     found = []
-    namesakes = nearby.by_key.find(name + column.marker)
-    for table in namesakes:
+    for table in nearby.by_key.find(name + column.marker):
         assert table.key
-        if len(namesakes) > 1 and _is_subtype(table) and _extends(source.noun, table.noun):
-            # Subtypes share their supertype's key, so the table's own name says which is meant.
-            trust = 0.96 + 0.01 * min(len(table.noun), 2)
-            found.append(Candidate(table, table.key, trust, JoinClue.INHERITED))
-        elif table.ownership or table.substance:
+        if table.ownership or table.substance:
             # A first column that its table is not named after is as often a reference as a key.
             least = 0.58 if table.declared else 0.52 if table.ownership > 0.3 else 0.45
             trust = least + (0.95 - least) * table.ownership**2
@@ -120,25 +113,12 @@ def _hinted(
     for table in nearby.by_ending.find(name):
         # The more of the table's name goes unexplained, the likelier it is another thing.
         trust = 0.82 if len(stem) > 1 else 0.6 if len(table.noun) < 3 else 0.46
-        kin = _common_start("".join(table.noun), "".join(source.noun))
-        trust += 0.01 * kin if kin > 1 else 0
+        trust += 0.01 * len(commonprefix([table.noun, source.noun]))  # noqa: RUF071
         yield from _into(table, column, name, trust, JoinClue.PART_OF_NAME)
     if column.marker in SURROGATES:
         for table in nearby.by_initials.find(name[:2]):
             if abbreviates(stem, table.noun):
                 yield from _into(table, column, name, 0.62, JoinClue.ABBREVIATION)
-
-
-def _common_start(a: str, b: str) -> int:
-    return next((at for at in range(10) if a[at : at + 1] != b[at : at + 1]), 10)
-
-
-def _is_subtype(table: Profile) -> bool:
-    return not table.ownership and len(table.declared) == 1 and table.substance > 2
-
-
-def _extends(name: Words, base: Words) -> bool:
-    return len(name) > len(base) and base in (name[: len(base)], name[-len(base) :])
 
 
 def by_role(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> Iterator[Candidate]:

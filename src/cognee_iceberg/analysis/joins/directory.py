@@ -43,8 +43,8 @@ class Neighbourhood:
                 self.by_key[table.key.spelling].append(table)
             if table.ownership < 0.7:
                 continue
-            for ending in _endings(table.noun):
-                self.by_ending[ending].append(table)
+            for cut in range(1, len(table.noun)):
+                self.by_ending["".join(table.noun[cut:])].append(table)
             for start in _starts(table.noun):
                 self.by_initials[start].append(table)
         self.bare_names = {
@@ -67,14 +67,6 @@ def _starts(noun: Words) -> set[str]:
     first = noun[0]
     seconds = [first[1:2], *(letter for letter in first[2:6] if letter not in "aeiou")]
     return {first[0] + second for second in (*seconds, *(word[0] for word in noun[1:2]))}
-
-
-def _endings(noun: Words) -> list[str]:
-    if len(noun) > 1:
-        return ["".join(noun[cut:]) for cut in range(1, len(noun))]
-    # Where words are run together, any ending may be one: `monitor` in `healthmonitors`.
-    word = noun[0][-32:]
-    return [word[cut:] for cut in range(2, len(word) - 3)]
 
 
 class Directory:

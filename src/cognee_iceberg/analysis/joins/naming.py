@@ -14,16 +14,13 @@ MARKERS = SURROGATES | vocabulary("code cd number num nbr no nr name")
 """The last word of a name such as `customer_id`, which says how the rest is identified."""
 
 _RUN_TOGETHER = re.compile(r"(.+?)(uuid|id|key|code)")
-_WHOLE_WORDS = vocabulary(
-    "paid unpaid prepaid valid invalid void grid hybrid liquid fluid solid acid android rapid "
-    "hockey turkey monkey barcode unicode"
-)
+_WHOLE_WORDS = vocabulary("paid unpaid prepaid valid invalid void grid hybrid barcode unicode")
 _TABLE_AFFIXES = vocabulary(
-    "dim dimension fact fct tbl tb table ref lkp lookup stg staging raw src vw v d f t all"
+    "dim dimension fact fct tbl tb table ref lkp lookup stg staging raw src vw v d f t"
 )
-_SIDES = vocabulary("from to source target origin destination dest home away")
+_SIDES = vocabulary("from to source target origin destination dest")
 _MAIN = vocabulary("header master main")
-_LINKS = ("mapping", "binding", "association", "assoc", "xref", "junction")
+_LINKS = vocabulary("mapping association assoc xref junction")
 _FAMILIES: tuple[tuple[Family, re.Pattern[str]], ...] = (
     ("integer", re.compile(r"(list<)?(int|long|decimal\(\s*\d+\s*,\s*0\s*\))>?")),
     ("text", re.compile(r"(list<)?(string|uuid|binary|fixed.*)>?")),
@@ -98,7 +95,7 @@ def noun(table: str) -> Words:
 
 def is_link(table: Words) -> bool:
     """Whether its name says that it only connects other tables."""
-    return "".join(table).endswith(_LINKS)
+    return not _LINKS.isdisjoint(table[-1:])
 
 
 def aliases(table: Words) -> tuple[str, ...]:
@@ -134,19 +131,14 @@ def abbreviates(stem: Words, table: Words) -> bool:
     if len(stem) == len(table):
         return all(map(_shortens, stem, table))
     short = "".join(stem)
-    if len(stem) == 1 and len(short) > len(table) + 1:
-        return False
-    initials = "".join(word[0] for word in table)
-    # Initials may keep a second letter of the first word, as `idp` does.
-    if len(stem) == 1 and short in (initials, table[0][:2] + initials[1:]):
-        return True
-    return len(table) == 1 < len(stem) and table[0].startswith(short)
+    if len(stem) == 1:
+        return short == "".join(word[0] for word in table)
+    return len(table) == 1 and table[0].startswith(short)
 
 
 def _shortens(short: str, word: str) -> bool:
-    # Not `port` for `portbindings`: a longer start is usually a word of its own.
     if word.startswith(short):
-        return short == word or len(short) < 4 or (len(short) < 6 and len(word) < 12)
+        return short == word or len(short) < 6
     # A contraction keeps the first letter and then drops vowels: `acct`, `dept`, `mgr`.
     letters = iter(word)
     return (

@@ -9,8 +9,7 @@ def _by_term(**categories: str) -> dict[str, str]:
 
 ALWAYS = _by_term(
     name="""firstname lastname middlename givenname familyname surname forename maidenname fname
-        lname namefirst namelast namemiddle namegiven middleinitial birthname realname vorname
-        nachname prenom apellido""",
+        lname middleinitial birthname realname vorname nachname prenom apellido""",
     email="email emailaddress emailaddr mailaddress emailid",
     phone="""phone telephone tel fax cellphone mobilephone mobilenumber mobileno cellnumber msisdn
         contactnumber contactno smsnumber whatsapp callerid telefon telefono""",
@@ -21,7 +20,7 @@ ALWAYS = _by_term(
         drivinglicense drivinglicence taxid taxpayerid taxidentification taxnumber itin aadhaar cpf
         governmentid idcard identitycard voterid licenseplate licenceplate numberplate""",
     demographic="""birthdate dateofbirth dob birthday birthyear yearofbirth birthmonth monthofbirth
-        dayofbirth birthdatetime birthplace placeofbirth datebirth geburtsdatum maritalstatus
+        dayofbirth birthdatetime birthplace placeofbirth geburtsdatum maritalstatus
         sexualorientation genderidentity pronoun politicalaffiliation""",
     financial="""creditcard debitcard cardnumber cardno ccnumber ccnum cvv cvc iban bankaccount
         routingnumber sortcode cardlast cardlastfour lastfour cardexpiry cardexpiration
@@ -65,13 +64,13 @@ PEOPLE = vocabulary(
     subscriber patient student teacher instructor applicant candidate guest visitor buyer shopper
     payer payee recipient sender receiver author owner holder cardholder accountholder driver rider
     passenger traveler traveller attendee participant respondent requester assignee reporter
-    reviewer manager assistant spouse guardian dependent beneficiary borrower resident
+    reviewer manager spouse guardian dependent beneficiary borrower resident
     citizen voter donor volunteer doctor physician nurse individual profile consumer player
-    signer creator invitee supporter"""
+    creator"""
 )
 
 DESTINATIONS = vocabulary(
-    "billing bill shipping ship mailing delivery dropoff home residence residential birth"
+    "billing bill shipping ship mailing delivery home residence residential birth"
 )
 """Qualifiers that make a place or a name someone's."""
 
