@@ -244,6 +244,15 @@ def test_sql_that_cannot_be_traced_is_unknown_and_not_broken(sql, why):
     assert not lineage.broken
 
 
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [("athena", "SELECT {}"), ("trino", "SELECT {}"), ("spark", "SELECT /*+ h({}) */ 1")],
+)
+def test_backtracking_is_bounded_in_nested_parsers_too(dialect, sql):
+    brackets = "array[" * 24 + "1" + "]" * 24
+    assert "too complex" in trace(sql.format(brackets), dialect=dialect).unparsed
+
+
 def test_long_unions_and_conditions_are_traced():
     union = " UNION ALL ".join(["SELECT amount FROM sales.orders"] * 1200)
     condition = " OR ".join(["status = 'a'"] * 1200)

@@ -1,31 +1,34 @@
 """A view's SQL as a syntax tree, within fixed bounds of size and work."""
 
 import logging
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from inspect import isfunction
+from typing import Any
 
 from sqlglot import Dialect, Dialects, TokenType, exp
+from sqlglot.parsers.base import BaseParser
 
 from cognee_iceberg.model import MASK, Query
 
 MAX_CHARACTERS = 1_000_000
-MAX_CALLS = 5_000_000
+MAX_STEPS = 800_000
+_BASE_STEPS, _STEPS_PER_TOKEN = 30_000, 50
+"""Ordinary SQL takes about five steps a token."""
 
-_KNOWN = frozenset(dialect.value for dialect in Dialects if dialect.value)
-_GENERAL = ("spark", "trino")
+_KNOWN_DIALECTS = frozenset(dialect.value for dialect in Dialects if dialect.value)
+_FALLBACK_DIALECTS = ("spark", "trino")
 """These read most of what engines unknown to sqlglot write, such as Flink and Impala."""
-_OPENINGS = frozenset(
+_QUERY_STARTS = frozenset(
     (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN, TokenType.VALUES, TokenType.FROM)
 )
 
 
 class UntraceableError(Exception):
-    """Says why, without quoting the SQL."""
+    """A view's SQL cannot be analysed. The message says why, and never quotes the SQL."""
 
 
 def parse(queries: Sequence[Query]) -> exp.Expr:
-    """The first of a view's representations that can be read. All of them mean the same."""
+    """Parses the first of a view's SQL representations that is readable. They are equivalent."""
     reason = "it has no SQL"
     # sqlglot's warnings quote the SQL, which would reach the terminal unescaped.
     logger = logging.getLogger("sqlglot")
@@ -46,9 +49,11 @@ def _silence(_: logging.LogRecord) -> bool:
 
 
 def _attempts(queries: Sequence[Query]) -> Iterator[tuple[str, str]]:
-    for query in sorted(queries, key=lambda query: query.dialect.lower() not in _KNOWN)[:3]:
+    for query in sorted(queries, key=lambda query: query.dialect.lower() not in _KNOWN_DIALECTS)[
+        :3
+    ]:
         name = query.dialect.lower()
-        for dialect in (name,) if name in _KNOWN else _GENERAL:
+        for dialect in (name,) if name in _KNOWN_DIALECTS else _FALLBACK_DIALECTS:
             yield dialect, query.sql
             if MASK in query.sql:
                 yield dialect, query.sql.replace(MASK, "NULL")
@@ -57,12 +62,15 @@ def _attempts(queries: Sequence[Query]) -> Iterator[tuple[str, str]]:
 def _parse(name: str, sql: str) -> exp.Expr:
     if len(sql) > MAX_CHARACTERS:
         raise UntraceableError(f"its SQL is longer than {MAX_CHARACTERS:,} characters")
-    dialect = Dialect.get_or_raise(name)
+    # Athena's parser hands queries to a Trino parser of its own, whose steps would not be counted.
+    dialect = Dialect.get_or_raise("trino" if name == "athena" else name)
     try:
         tokens = dialect.tokenize(sql)
-        is_query = bool(tokens) and tokens[0].token_type in _OPENINGS
-        with _at_most(min(MAX_CALLS, 200_000 + 300 * len(tokens))):
-            trees = dialect.parser().parse(tokens, sql) if is_query else []
+        is_query = bool(tokens) and tokens[0].token_type in _QUERY_STARTS
+        steps = min(MAX_STEPS, _BASE_STEPS + _STEPS_PER_TOKEN * len(tokens))
+        # Set on the dialect, so that it also limits the parsers that sqlglot starts for hints.
+        dialect.parser_class = _with_step_limit(dialect.parser_class, steps)
+        trees = dialect.parser().parse(tokens, sql) if is_query else []
     except UntraceableError:
         raise
     # On malformed calls, sqlglot's function builders raise built-in errors of many kinds.
@@ -74,23 +82,22 @@ def _parse(name: str, sql: str) -> exp.Expr:
     return statements[0]
 
 
-@contextmanager
-def _at_most(calls: int) -> Iterator[None]:
-    """Stops this thread's work after so many function calls.
+def _with_step_limit(base: type[BaseParser], steps: int) -> type[BaseParser]:
+    """A parser class whose instances together may try to match a token this many times.
 
     Two dozen nested brackets make sqlglot backtrack for hours, which its `max_nodes` does not
     stop. A timeout would, but the result would then depend on how busy the machine is.
     """
+    # The compiled build, sqlglot[c], cannot be subclassed.
+    if not isfunction(base._match):
+        return base
 
-    def count(*_: object) -> None:
-        nonlocal calls
-        calls -= 1
-        if calls < 0:
-            raise UntraceableError("its SQL is too complex to parse")
+    class StepLimitedParser(base):  # type: ignore[misc, valid-type]
+        def _match(self, *args: Any, **options: Any) -> bool:
+            nonlocal steps
+            steps -= 1
+            if steps < 0:
+                raise UntraceableError("its SQL is too complex to parse")
+            return base._match(self, *args, **options)
 
-    previous = sys.gettrace()
-    sys.settrace(count)
-    try:
-        yield
-    finally:
-        sys.settrace(previous)
+    return StepLimitedParser
