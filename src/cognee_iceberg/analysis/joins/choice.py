@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from cognee_iceberg.analysis.joins import clues
 from cognee_iceberg.analysis.joins.clues import Candidate, JoinClue
-from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood, traits
-from cognee_iceberg.analysis.joins.naming import KeyColumn
+from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood, namespace_tokens
+from cognee_iceberg.analysis.joins.naming import KeyColumn, Similarity
 from cognee_iceberg.analysis.joins.profile import Profile
 from cognee_iceberg.model import Value
 from cognee_iceberg.words import vocabulary
@@ -13,6 +13,26 @@ from cognee_iceberg.words import vocabulary
 _SCRATCH = vocabulary(
     "raw staging stg landing bronze dev test tmp temp scratch sandbox backup archive old"
 )
+
+
+_SEARCH_CATALOG_BELOW = 0.65
+"""Other namespaces are searched only if the best local score is lower."""
+_LOCAL_TIE, _REMOTE_TIE = 0.995, 0.94
+"""The share of the best score at which a rival ties with it. Across namespaces a small lead, such
+as a declared key, does not tell which system is meant."""
+_COMPOSITE_SCORE, _COMPOSITE_WITHOUT_MAIN_KEY = 0.75, 0.45
+_COMPOSITE_OVERRIDES_UP_TO = 0.6
+
+
+class Penalty:
+    """Multiplies a candidate's score."""
+
+    OTHER_TYPE = 0.8
+    OTHER_TYPE_WITHOUT_SUFFIX = 0.7
+    VIEW = 0.85
+    SCRATCH_NAMESPACE = 0.75
+    LOCAL_TIE = 0.75
+    REMOTE_TIE = 0.55
 
 
 class Choice(Value, frozen=True):
@@ -27,7 +47,7 @@ def choose(source: Profile, nearby: Neighbourhood, catalog: Directory) -> list[C
     for column in source.fields:
         mention = source.mentions and source.mentions.get(column.name)
         is_role = column.stem and column.stem[-1] in clues.ROLE_ENDINGS
-        is_key = column.marker and column.stem
+        is_key = column.suffix and column.stem
         if not (mention or is_role or is_key or column.bare in nearby.bare_names):
             continue
         found: list[Candidate] = []
@@ -35,15 +55,15 @@ def choose(source: Profile, nearby: Neighbourhood, catalog: Directory) -> list[C
             found += clues.by_comment(source, column, mention, nearby, catalog)
         if is_key:
             found += clues.by_key_name(source, column, nearby)
-        elif not column.marker:
+        elif not column.suffix:
             found += clues.by_bare_name(source, column, nearby)
         if is_role:
             found += clues.by_role(source, column, nearby)
         best = _best(source, column, found) if found else None
-        if is_key and (not best or best.score < 0.65):
-            far = _best(source, column, list(clues.across_namespaces(source, column, catalog)))
-            if far and (not best or far.score > best.score):
-                best = far
+        if is_key and (not best or best.score < _SEARCH_CATALOG_BELOW):
+            remote = _best(source, column, list(clues.across_namespaces(source, column, catalog)))
+            if remote and (not best or remote.score > best.score):
+                best = remote
         if best:
             chosen[column.name] = best
     if nearby.by_key_part:
@@ -57,84 +77,83 @@ def _best(source: Profile, column: KeyColumn, found: list[Candidate]) -> Choice 
         return None
     if len(scored) == 1:
         return Choice(column, scored[0][1], scored[0][0])
-    score, best = max(scored, key=lambda pair: (pair[0], pair[1].table.substance))
-    is_far = best.table.namespace != source.namespace
-    # Far away, a small edge such as a declared key does not tell which system is meant.
-    floor = score * (0.94 if is_far else 0.995)
+    score, best = max(scored, key=lambda pair: (pair[0], pair[1].table.attributes))
+    is_remote = best.table.namespace != source.namespace
+    floor = score * (_REMOTE_TIE if is_remote else _LOCAL_TIE)
     contested = any(
         other >= floor
         and rival.table is not best.table
-        and (is_far or rival.table.substance * 2 > best.table.substance)
+        and (is_remote or rival.table.attributes * 2 > best.table.attributes)
         for other, rival in scored
     )
     if contested:
-        score *= 0.55 if is_far else 0.75
+        score *= Penalty.REMOTE_TIE if is_remote else Penalty.LOCAL_TIE
     return Choice(column, best, score, contested)
 
 
 def _score(source: Profile, column: KeyColumn, candidate: Candidate) -> float:
-    table, score = candidate.table, candidate.trust
+    table, score = candidate.table, candidate.score
     if table is source and candidate.column == column:
         return 0.0
     is_own_key = column is source.key and candidate.clue is not JoinClue.COMMENT
-    if is_own_key and not _yields(source, column, candidate):
+    if is_own_key and not _is_also_foreign(source, column, candidate):
         return 0.0
     if column.family != candidate.column.family:
-        score *= 0.8 if column.marker else 0.7
+        score *= Penalty.OTHER_TYPE if column.suffix else Penalty.OTHER_TYPE_WITHOUT_SUFFIX
     if table.is_view:
-        score *= 0.85
+        score *= Penalty.VIEW
     if table.namespace != source.namespace:
-        strange = traits(table.namespace) - traits(source.namespace)
-        score *= 1.0 if _SCRATCH.isdisjoint(strange) else 0.75
+        different = namespace_tokens(table.namespace) - namespace_tokens(source.namespace)
+        score *= 1.0 if _SCRATCH.isdisjoint(different) else Penalty.SCRATCH_NAMESPACE
     return score
 
 
-def _yields(source: Profile, key: KeyColumn, candidate: Candidate) -> bool:
-    """A table's own key refers to another table only if that has the better claim to its name."""
+def _is_also_foreign(source: Profile, key: KeyColumn, candidate: Candidate) -> bool:
+    """Whether a primary key is also a foreign key: its name fits the other table better."""
     table = candidate.table
-    if source.ownership >= 0.9 and not source.is_view:
+    if source.ownership >= Similarity.ALIAS and not source.is_view:
         return False
     if table.namespace != source.namespace:
-        return source.ownership < 0.6 or source.is_view
-    if "".join(table.noun) == "".join(key.stem):
+        return source.ownership < Similarity.ABBREVIATED_ENDING or source.is_view
+    if "".join(table.entity) == "".join(key.stem):
         return True
-    if candidate.column.spelling == key.spelling:
-        return table.claim > source.claim
-    return source.ownership < 0.6
+    if candidate.column.normalized == key.normalized:
+        return table.owner_rank > source.owner_rank
+    return source.ownership < Similarity.ABBREVIATED_ENDING
 
 
 def _composites(
     source: Profile, nearby: Neighbourhood, chosen: dict[str, Choice]
 ) -> Iterator[Choice]:
-    """Joins on all columns of a composite key, unless each has a surer target of its own."""
-    own = {column.spelling: column for column in source.fields}
-    own_key = {column.spelling for column in source.declared}
+    """Joins on all columns of a composite key, unless each already has a better target."""
+    own = {column.normalized: column for column in source.fields}
+    own_key = {column.normalized for column in source.declared}
     matches = [
         table
-        for spelling in own
-        for table in nearby.by_key_part.find(spelling)
-        # Every table has an `id`, so having one proves nothing.
-        if all(part.stem and part.spelling in own for part in table.declared)
+        for normalized in own
+        for table in nearby.by_key_part.find(normalized)
+        # Every table has an `id`, so column_named one proves nothing.
+        if all(part.stem and part.normalized in own for part in table.declared)
         and table is not source
         and (
             len(table.declared) != len(own_key)
-            or table.claim > source.claim
-            or any(part.spelling not in own_key for part in table.declared)
+            or table.owner_rank > source.owner_rank
+            or any(part.normalized not in own_key for part in table.declared)
         )
     ]
     if not matches:
         return
-    table = max(matches, key=lambda match: match.claim)
-    columns = [own[part.spelling] for part in table.declared]
+    table = max(matches, key=lambda match: match.owner_rank)
+    columns = [own[part.normalized] for part in table.declared]
     taken = [
         column.name in chosen
-        and chosen[column.name].score > 0.6
+        and chosen[column.name].score > _COMPOSITE_OVERRIDES_UP_TO
         and chosen[column.name].target.table is not table
         for column in columns
     ]
-    if all(taken) or not (table.key or any(column.marker for column in columns)):
+    if all(taken) or not (table.key or any(column.suffix for column in columns)):
         return
     for column, part, elsewhere in zip(columns, table.declared, taken, strict=True):
         if not elsewhere:
-            score = 0.75 if table.key else 0.45
+            score = _COMPOSITE_SCORE if table.key else _COMPOSITE_WITHOUT_MAIN_KEY
             yield Choice(column, Candidate(table, part, score, JoinClue.COMPOSITE), score)

@@ -1,4 +1,4 @@
-"""The keys that one column may refer to. Each clue proposes some, and says how far to trust it."""
+"""Candidate generation: each rule proposes keys that a column may refer to, with a score."""
 
 from collections.abc import Iterator
 from enum import StrEnum
@@ -6,8 +6,14 @@ from os.path import commonprefix
 
 from msgspec.structs import replace
 
-from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood, traits
-from cognee_iceberg.analysis.joins.naming import SURROGATES, KeyColumn, abbreviates, noun
+from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood, namespace_tokens
+from cognee_iceberg.analysis.joins.naming import (
+    SURROGATES,
+    KeyColumn,
+    Similarity,
+    abbreviates,
+    entity_name,
+)
 from cognee_iceberg.analysis.joins.profile import Mention, Profile
 from cognee_iceberg.model import Value
 from cognee_iceberg.words import Words, vocabulary
@@ -17,7 +23,7 @@ _SUPERIORS = vocabulary("manager mgr supervisor reportto")
 _ACTORS = vocabulary("owner author creator assignee reviewer approver requester sender recipient")
 _STAFF: Words = ("employee", "staff", "emp")
 _PEOPLE: Words = ("user", *_STAFF, "person")
-_FOREIGN = vocabulary("external ext legacy")
+_EXTERNAL = vocabulary("external ext legacy")
 ROLE_ENDINGS = _HIERARCHY | _SUPERIORS | _ACTORS | {"by", "to"}
 
 
@@ -27,135 +33,203 @@ class JoinClue(StrEnum):
     TABLE_NAME = "it is named after the table"
     PART_OF_NAME = "it is named after part of the table's name"
     ABBREVIATION = "it abbreviates the table's name"
-    HIERARCHY = "it is named as another row of its own table"
-    ROLE = "it is named as a role that people have"
+    HIERARCHY = "its name suggests a self-reference"
+    ROLE = "its name is a person's role"
     COMPOSITE = "its table has every column of the other's key"
+
+
+class Score:
+    """A candidate's score, by the rule that proposed it."""
+
+    COMMENT = 0.98  # "references customers"
+    VAGUE_COMMENT = 0.6  # "in the customers table"
+    # Names with a key suffix: `customer_id`.
+    SIBLING_TABLE = 0.95  # `shop_customers`, from `shop_orders`
+    TABLE_NAME = 0.93  # `customers`
+    SAME_KEY = 0.95  # A key of the same name, in a table named after it
+    DECLARED_KEY = 0.58  # The floor of SAME_KEY for a declared key,
+    LIKELY_KEY = 0.52  # for a guessed one that resembles its table's name,
+    FIRST_COLUMN = 0.45  # and for any other.
+    LAST_WORDS = 0.82  # `payment_method_id` to `saved_payment_methods`
+    LAST_OF_TWO_WORDS = 0.6  # `method_id` to `payment_methods`
+    LAST_OF_MANY_WORDS = 0.46  # `method_id` to `saved_payment_methods`
+    ABBREVIATION = 0.62  # `dept_id` to `departments`
+    OTHER_NAMESPACE = 0.7
+    OTHER_NAMESPACE_WITH_ROLE = 0.6
+    CONCLUSIVE = 0.9  # Above this, no weaker rule is tried.
+    # Names without one: `country`.
+    BARE_TABLE_NAME = 0.65
+    BARE_TABLE_NAME_OTHER_TYPE = 0.6
+    BARE_NAME_COLUMN = 0.45  # `countries.name`
+    BARE_DECLARED_ID = 0.55  # `country_id`, declared or named after its table
+    BARE_GUESSED_ID = 0.35
+    BARE_SAME_KEY = 0.25  # A key called `country`
+    # Roles.
+    HIERARCHY = 0.75  # `parent_id`
+    SUPERIOR = 0.6  # `manager_id`
+    ACTOR_ID = 0.55  # `owner_id`
+    ACTOR_TEXT = 0.4  # `created_by`, as a string
+
+
+class Bonus:
+    """Added to a score."""
+
+    BARE_OWNERSHIP = 0.67  # Times the target's `ownership`.
+    SHARED_PREFIX_WORD = 0.01
+    SHARED_NAMESPACE_TOKEN = 0.05
+    MAX_NAMESPACE_TOKENS = 4
+
+
+class Discount:
+    """Multiplies a score."""
+
+    ROLE_PREFIX = 0.85  # The `billing` of `billing_address_id` was dropped.
+    NON_KEY_SURROGATE = 0.85  # The target is not its table's key.
+    NON_KEY_NATURAL = 0.5
+    RENAMED_KEY = 0.85  # The target is the key, under another name.
+    OTHER_KIND_OF_KEY = 0.6  # `customer_code` to `id`
+    COMMENT_INEXACT_TABLE = 0.9
+    COMMENT_WITHOUT_COLUMN = 0.95
+    COMMENT_UNKNOWN_COLUMN = 0.7
 
 
 class Candidate(Value, frozen=True):
     table: Profile
     column: KeyColumn
-    trust: float
+    score: float
     clue: JoinClue
 
 
 def by_bare_name(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> Iterator[Candidate]:
-    """A name such as `country`, which could as well hold a plain value."""
+    """For a name with no key suffix, such as `country`, which may be a plain value."""
     name = column.bare
     for table in nearby.by_key.find(name):
         if table.key and table is not source:
-            yield Candidate(table, table.key, 0.25 + 0.67 * table.ownership, JoinClue.SAME_NAME)
+            score = Score.BARE_SAME_KEY + Bonus.BARE_OWNERSHIP * table.ownership
+            yield Candidate(table, table.key, score, JoinClue.SAME_NAME)
     for table in nearby.by_key.find(name + "id"):
         if table.key and table is not source and table.key.family == column.family:
-            trust = 0.55 if table.declared or table.ownership else 0.35
-            yield Candidate(table, table.key, trust, JoinClue.SAME_NAME)
-    for table in nearby.by_noun.find(name):
+            is_sure = table.declared or table.ownership
+            score = Score.BARE_DECLARED_ID if is_sure else Score.BARE_GUESSED_ID
+            yield Candidate(table, table.key, score, JoinClue.SAME_NAME)
+    for table in nearby.by_entity.find(name):
         if table is source or not table.key or column.family == "time":
             continue
-        namesake = table.having(name, name + "name", "name")
+        same_name = table.column_named(name, name + "name", "name")
         if table.key.family == column.family:
-            yield Candidate(table, table.key, 0.65, JoinClue.TABLE_NAME)
-        elif namesake and namesake.family == column.family:
-            yield Candidate(table, namesake, 0.45, JoinClue.TABLE_NAME)
+            yield Candidate(table, table.key, Score.BARE_TABLE_NAME, JoinClue.TABLE_NAME)
+        elif same_name and same_name.family == column.family:
+            yield Candidate(table, same_name, Score.BARE_NAME_COLUMN, JoinClue.TABLE_NAME)
         else:
-            yield Candidate(table, table.key, 0.6, JoinClue.TABLE_NAME)
+            yield Candidate(table, table.key, Score.BARE_TABLE_NAME_OTHER_TYPE, JoinClue.TABLE_NAME)
 
 
 def by_key_name(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> list[Candidate]:
-    """A name such as `billing_address_id`, with or without the role that opens it."""
+    """For a name such as `billing_address_id`. Tries `billing address`, then `address`."""
     found: list[Candidate] = []
-    stem, weight, inward = column.stem, 1.0, False
+    stem, weight, allow_self = column.stem, 1.0, False
     while stem:
         name = "".join(stem)
-        named = _named(source, column, name, nearby)
-        is_plain = any(c.trust > 0.9 and c.table is not source for c in named)
-        if not is_plain:
-            named += _hinted(source, column, stem, nearby)
+        named = _full_matches(source, column, name, nearby)
+        is_conclusive = any(c.score > Score.CONCLUSIVE and c.table is not source for c in named)
+        if not is_conclusive:
+            named += _partial_matches(source, column, stem, nearby)
         found += [
-            replace(candidate, trust=candidate.trust * weight)
+            replace(candidate, score=candidate.score * weight)
             for candidate in named
-            if inward or candidate.table is not source
+            if allow_self or candidate.table is not source
         ]
-        if is_plain or stem[0] in _FOREIGN:
+        if is_conclusive or stem[0] in _EXTERNAL:
             break
         # A table refers to itself only in a role such as `parent_category_id`.
-        inward = inward or stem[0] in _HIERARCHY or stem[0] in _SUPERIORS
-        stem, weight = stem[1:], 0.85
+        allow_self = allow_self or stem[0] in _HIERARCHY or stem[0] in _SUPERIORS
+        stem, weight = stem[1:], Discount.ROLE_PREFIX
     return found
 
 
-def _named(source: Profile, column: KeyColumn, name: str, nearby: Neighbourhood) -> list[Candidate]:
-    """Tables whose key or own name is spelt out."""
+def _full_matches(
+    source: Profile, column: KeyColumn, name: str, nearby: Neighbourhood
+) -> list[Candidate]:
+    """Tables whose name, or whose key's name, matches in full."""
     found = []
-    for table in nearby.by_key.find(name + column.marker):
+    for table in nearby.by_key.find(name + column.suffix):
         assert table.key
-        if table.ownership or table.substance:
-            # A first column that its table is not named after is as often a reference as a key.
-            least = 0.58 if table.declared else 0.52 if table.ownership > 0.3 else 0.45
-            trust = least + (0.95 - least) * table.ownership**2
-            found.append(Candidate(table, table.key, trust, JoinClue.SAME_NAME))
-    for table in nearby.by_noun.find(name):
-        found += _into(table, column, name, 0.93, JoinClue.TABLE_NAME)
+        if table.ownership or table.attributes:
+            # A first column that is not named after its table is often a foreign key.
+            guessed = (
+                Score.LIKELY_KEY if table.ownership > Similarity.SHARED_WORD else Score.FIRST_COLUMN
+            )
+            floor = Score.DECLARED_KEY if table.declared else guessed
+            score = floor + (Score.SAME_KEY - floor) * table.ownership**2
+            found.append(Candidate(table, table.key, score, JoinClue.SAME_NAME))
+    for table in nearby.by_entity.find(name):
+        found += _target_in(table, column, name, Score.TABLE_NAME, JoinClue.TABLE_NAME)
     # In `shop_orders`, `customer_id` means `shop_customers` before any other customers.
     prefix = ""
-    for length, word in enumerate(source.noun[:-1]):
+    for length, word in enumerate(source.entity[:-1]):
         prefix += word
-        for table in nearby.by_noun.find(prefix + name):
-            found += _into(table, column, name, 0.95 + 0.01 * length, JoinClue.PART_OF_NAME)
+        for table in nearby.by_entity.find(prefix + name):
+            score = Score.SIBLING_TABLE + Bonus.SHARED_PREFIX_WORD * length
+            found += _target_in(table, column, name, score, JoinClue.PART_OF_NAME)
     return found
 
 
-def _hinted(
+def _partial_matches(
     source: Profile, column: KeyColumn, stem: Words, nearby: Neighbourhood
 ) -> Iterator[Candidate]:
-    """Tables whose name is given in part or cut short."""
+    """Tables whose name matches in part, or is abbreviated."""
     name = "".join(stem)
     for table in nearby.by_ending.find(name):
-        # The more of the table's name goes unexplained, the likelier it is another thing.
-        trust = 0.82 if len(stem) > 1 else 0.6 if len(table.noun) < 3 else 0.46
-        trust += 0.01 * len(commonprefix([table.noun, source.noun]))  # noqa: RUF071
-        yield from _into(table, column, name, trust, JoinClue.PART_OF_NAME)
-    if column.marker in SURROGATES:
+        one_word = Score.LAST_OF_TWO_WORDS if len(table.entity) == 2 else Score.LAST_OF_MANY_WORDS
+        score = Score.LAST_WORDS if len(stem) > 1 else one_word
+        shared = commonprefix([table.entity, source.entity])  # noqa: RUF071
+        score += Bonus.SHARED_PREFIX_WORD * len(shared)
+        yield from _target_in(table, column, name, score, JoinClue.PART_OF_NAME)
+    if column.suffix in SURROGATES:
         for table in nearby.by_initials.find(name[:2]):
-            if abbreviates(stem, table.noun):
-                yield from _into(table, column, name, 0.62, JoinClue.ABBREVIATION)
+            if abbreviates(stem, table.entity):
+                yield from _target_in(
+                    table, column, name, Score.ABBREVIATION, JoinClue.ABBREVIATION
+                )
 
 
 def by_role(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> Iterator[Candidate]:
-    """`parent_id` stays in its own table, and `created_by` names a person."""
-    name, is_id = "".join(column.stem), column.marker in SURROGATES
-    if column.marker and not is_id:
+    """`parent_id` refers to its own table, and `created_by` to a table of people."""
+    name, is_id = "".join(column.stem), column.suffix in SURROGATES
+    if column.suffix and not is_id:
         return
     if source.key and is_id and name in _HIERARCHY:
-        yield Candidate(source, source.key, 0.75, JoinClue.HIERARCHY)
+        yield Candidate(source, source.key, Score.HIERARCHY, JoinClue.HIERARCHY)
     if name in _SUPERIORS:
-        people, trust = _STAFF, 0.6
+        people, score = _STAFF, Score.SUPERIOR
     elif column.stem[-1] == "by" or (is_id and name in _ACTORS):
-        people, trust = _PEOPLE, 0.55 if is_id or column.family == "integer" else 0.4
+        people = _PEOPLE
+        score = Score.ACTOR_ID if is_id or column.family == "integer" else Score.ACTOR_TEXT
     else:
         return
     for kind in people:
-        for table in nearby.by_noun.find(kind):
+        for table in nearby.by_entity.find(kind):
             if table.key:
-                yield Candidate(table, table.key, trust, JoinClue.ROLE)
+                yield Candidate(table, table.key, score, JoinClue.ROLE)
 
 
 def across_namespaces(
     source: Profile, column: KeyColumn, catalog: Directory
 ) -> Iterator[Candidate]:
-    """Only a table's full name with a key's ending reaches beyond its namespace."""
-    if column.marker == "name" or not _FOREIGN.isdisjoint(column.stem):
+    """Across namespaces, a column must have a table's full name and a key suffix."""
+    if column.suffix == "name" or not _EXTERNAL.isdisjoint(column.stem):
         return
     for cut in range(len(column.stem)):
         name = "".join(column.stem[cut:])
         tables = catalog.near(name, source.namespace)
         for table in tables:
             # A namespace with a table like the source is another copy, tenant or system.
-            if not catalog.holds(table.namespace, source.noun):
-                shared = len(traits(table.namespace) & traits(source.namespace))
-                trust = (0.6 if cut else 0.7) + 0.05 * min(shared, 4)
-                for candidate in _into(table, column, name, trust, JoinClue.TABLE_NAME):
-                    if candidate.column.marker == column.marker:
+            if not catalog.holds(table.namespace, source.entity):
+                shared = len(namespace_tokens(table.namespace) & namespace_tokens(source.namespace))
+                score = Score.OTHER_NAMESPACE_WITH_ROLE if cut else Score.OTHER_NAMESPACE
+                score += Bonus.SHARED_NAMESPACE_TOKEN * min(shared, Bonus.MAX_NAMESPACE_TOKENS)
+                for candidate in _target_in(table, column, name, score, JoinClue.TABLE_NAME):
+                    if candidate.column.suffix == column.suffix:
                         yield candidate
         if tables:
             return
@@ -169,33 +243,37 @@ def by_comment(
     for path, named in ((parts[:-1], parts[-1]), (parts, None)):
         if not path:
             continue
-        name, namespace = "".join(noun(path[-1])), path[:-1]
-        local = () if namespace else nearby.by_noun.find(name)
+        name, namespace = "".join(entity_name(path[-1])), path[:-1]
+        local = () if namespace else nearby.by_entity.find(name)
         for table in local or catalog.near(name, namespace or source.namespace):
-            held = tuple(part.lower() for part in table.namespace)
-            if namespace and held[-len(namespace) :] != namespace[-len(held) :]:
+            actual = tuple(part.lower() for part in table.namespace)
+            if namespace and actual[-len(namespace) :] != namespace[-len(actual) :]:
                 continue
-            trust = 0.98 if mention.explicit else 0.6
+            score = Score.COMMENT if mention.explicit else Score.VAGUE_COMMENT
             is_clear = mention.explicit and bool(local or namespace or column.family == "integer")
             if table.name.lower().rpartition(".")[2] != path[-1]:
-                trust *= 0.9
+                score *= Discount.COMMENT_INEXACT_TABLE
             if target := next((f for f in table.fields if f.name.lower() == named), None):
-                yield Candidate(table, target, trust, JoinClue.COMMENT)
-            elif table is not source and table.ownership and (column.marker or is_clear):
+                yield Candidate(table, target, score, JoinClue.COMMENT)
+            elif table is not source and table.ownership and (column.suffix or is_clear):
                 # A comment that names no existing column may be older than a rename.
-                trust *= 0.7 if named else 0.95
-                yield from _into(table, column, "".join(column.stem), trust, JoinClue.COMMENT)
+                score *= (
+                    Discount.COMMENT_UNKNOWN_COLUMN if named else Discount.COMMENT_WITHOUT_COLUMN
+                )
+                yield from _target_in(table, column, "".join(column.stem), score, JoinClue.COMMENT)
 
 
-def _into(
-    table: Profile, column: KeyColumn, stem: str, trust: float, clue: JoinClue
+def _target_in(
+    table: Profile, column: KeyColumn, stem: str, score: float, clue: JoinClue
 ) -> Iterator[Candidate]:
-    """The column of a named table that `column` would match: its namesake, or else the key."""
-    marker, key = column.marker, table.key
-    if key and key.spelling in (stem + marker, marker):
-        yield Candidate(table, key, trust, clue)
-    elif namesake := table.having(stem + marker, marker):
-        yield Candidate(table, namesake, trust * (0.85 if marker in SURROGATES else 0.5), clue)
-    elif key and marker != "name":
-        alike = marker == key.marker or marker in SURROGATES or clue is JoinClue.COMMENT
-        yield Candidate(table, key, trust * (0.85 if alike else 0.6), clue)
+    """The column of `table` that `column` would join: one of the same name, or else the key."""
+    suffix, key = column.suffix, table.key
+    if key and key.normalized in (stem + suffix, suffix):
+        yield Candidate(table, key, score, clue)
+    elif same_name := table.column_named(stem + suffix, suffix):
+        score *= Discount.NON_KEY_SURROGATE if suffix in SURROGATES else Discount.NON_KEY_NATURAL
+        yield Candidate(table, same_name, score, clue)
+    elif key and suffix != "name":
+        alike = suffix == key.suffix or suffix in SURROGATES or clue is JoinClue.COMMENT
+        score *= Discount.RENAMED_KEY if alike else Discount.OTHER_KIND_OF_KEY
+        yield Candidate(table, key, score, clue)

@@ -1,4 +1,4 @@
-"""How people name keys and tables, and how far one name stands for another."""
+"""Naming conventions for keys and tables, and how similar two names are."""
 
 import re
 from functools import lru_cache
@@ -10,17 +10,19 @@ from cognee_iceberg.words import Words, singular_words, vocabulary
 Family = Literal["integer", "text", "time", "other"]
 
 SURROGATES = vocabulary("id key sk uuid guid uid identifier")
-MARKERS = SURROGATES | vocabulary("code cd number num nbr no nr name")
-"""The last word of a name such as `customer_id`, which says how the rest is identified."""
+KEY_SUFFIXES = SURROGATES | vocabulary("code cd number num nbr no nr name")
+"""The endings that mark a column as a key, such as the `id` of `customer_id`."""
 
 _RUN_TOGETHER = re.compile(r"(.+?)(uuid|id|key|code)")
 _WHOLE_WORDS = vocabulary("paid unpaid prepaid valid invalid void grid hybrid barcode unicode")
+"""These only happen to end in `id` or `code`."""
 _TABLE_AFFIXES = vocabulary(
     "dim dimension fact fct tbl tb table ref lkp lookup stg staging raw src vw v d f t"
 )
-_SIDES = vocabulary("from to source target origin destination dest")
+_DIRECTIONS = vocabulary("from to source target origin destination dest")
 _MAIN = vocabulary("header master main")
-_LINKS = vocabulary("mapping association assoc xref junction")
+_JUNCTIONS = vocabulary("mapping association assoc xref junction")
+_MAX_ABBREVIATION = 5
 _FAMILIES: tuple[tuple[Family, re.Pattern[str]], ...] = (
     ("integer", re.compile(r"(list<)?(int|long|decimal\(\s*\d+\s*,\s*0\s*\))>?")),
     ("text", re.compile(r"(list<)?(string|uuid|binary|fixed.*)>?")),
@@ -28,22 +30,34 @@ _FAMILIES: tuple[tuple[Family, re.Pattern[str]], ...] = (
 )
 
 
+class Similarity:
+    """How well a key's stem matches its table's name."""
+
+    EXACT = 1.0
+    ALIAS = 0.9  # `order` for `order_header`
+    ABBREVIATION = 0.8  # `dept` for `department`
+    ENDING = 0.7  # `method` for `payment_method`
+    ABBREVIATED_ENDING = 0.6  # `addr` for `customer_address`
+    PARTIAL = 0.5  # `payment` for `payment_method`
+    SHARED_WORD = 0.3  # `payment_type` for `payment_method`
+
+
 class KeyColumn(Value, frozen=True):
-    """A column as far as joins care. `billing_address_id` has the stem `billing address`."""
+    """A column that could be a key. `billing_address_id` has the stem `billing address`."""
 
     name: str
     family: Family
     stem: Words
-    marker: str
+    suffix: str
     """Empty if the name has none."""
-    spelling: str
-    """The stem and marker run together, which is equal for `StoreID` and `store_id`."""
+    normalized: str
+    """The stem and suffix run together, which is equal for `StoreID` and `store_id`."""
     bare: str
-    """The spelling without a side: `airport` for `origin_airport`."""
+    """`normalized` without a direction: `airport` for `origin_airport`."""
 
 
 @lru_cache(maxsize=1 << 16)
-def field(name: str, type: str, prefixed: bool) -> KeyColumn | None:
+def key_column(name: str, type: str, prefixed: bool) -> KeyColumn | None:
     """None for a column that cannot be a key. `prefixed` drops the `o` of `o_custkey`."""
     stem = tuple(
         word
@@ -56,23 +70,25 @@ def field(name: str, type: str, prefixed: bool) -> KeyColumn | None:
         stem = stem[:-1]
     if not stem or type == "boolean" or type.startswith(("struct", "map", "list<struct")):
         return None
-    marker = ""
-    if stem[-1] in MARKERS:
-        stem, marker = stem[:-1], stem[-1]
+    suffix = ""
+    if stem[-1] in KEY_SUFFIXES:
+        stem, suffix = stem[:-1], stem[-1]
     elif len(stem) > 2 and stem[-2] == "id":
-        stem, marker = (stem[-1], *stem[:-2]), "id"
+        stem, suffix = (stem[-1], *stem[:-2]), "id"
     elif stem[0] == "id":
-        stem, marker = stem[1:], "id"
+        stem, suffix = stem[1:], "id"
     elif stem[-1] not in _WHOLE_WORDS and (together := _RUN_TOGETHER.fullmatch(stem[-1])):
-        stem, marker = (*stem[:-1], *singular_words(together[1])), together[2]
-    while marker and stem and stem[-1].isdigit():
+        stem, suffix = (*stem[:-1], *singular_words(together[1])), together[2]
+    while suffix and stem and stem[-1].isdigit():
         stem = stem[:-1]
     family = _family(type)
-    if family == "other" and marker not in SURROGATES:
+    if family == "other" and suffix not in SURROGATES:
         return None
-    spelling = "".join(stem) + marker
-    bare = spelling.removeprefix(stem[0]) if len(stem) > 1 and stem[0] in _SIDES else spelling
-    return KeyColumn(name, family, stem[-8:], marker, spelling, bare)
+    normalized = "".join(stem) + suffix
+    bare = (
+        normalized.removeprefix(stem[0]) if len(stem) > 1 and stem[0] in _DIRECTIONS else normalized
+    )
+    return KeyColumn(name, family, stem[-8:], suffix, normalized, bare)
 
 
 @lru_cache(maxsize=256)
@@ -81,8 +97,8 @@ def _family(type: str) -> Family:
 
 
 @lru_cache(maxsize=1 << 14)
-def noun(table: str) -> Words:
-    """What one row of a table is: `customer` for `dim_customers_v2`."""
+def entity_name(table: str) -> Words:
+    """The entity that a table holds: `customer` for `dim_customers_v2`."""
     name = singular_words(table)[-12:]
     while len(name) > 1 and name[0] in _TABLE_AFFIXES:
         name = name[1:]
@@ -93,37 +109,38 @@ def noun(table: str) -> Words:
     return name
 
 
-def is_link(table: Words) -> bool:
-    """Whether its name says that it only connects other tables."""
-    return not _LINKS.isdisjoint(table[-1:])
+def is_junction(table: Words) -> bool:
+    """Whether it is named as a junction table."""
+    return not _JUNCTIONS.isdisjoint(table[-1:])
 
 
 def aliases(table: Words) -> tuple[str, ...]:
-    """A noun run together, and the same without a last word that only says "main table"."""
+    """An entity's name as one word, and also without an ending such as `header` or `master`."""
     full = "".join(table)
     return (full, "".join(table[:-1])) if len(table) > 1 and table[-1] in _MAIN else (full,)
 
 
 @lru_cache(maxsize=1 << 14)
 def name_similarity(stem: Words, table: Words) -> float:
-    """How well a key's stem names a table: 1 if in full, 0 if not at all."""
+    """A `Similarity`, or 0 for unrelated names."""
     short, full = "".join(stem), "".join(table)
     if not short or not full:
         return 0.0
     if short == full:
-        return 1.0
+        return Similarity.EXACT
     if short in aliases(table):
-        return 0.9
+        return Similarity.ALIAS
     if abbreviates(stem, table):
-        return 0.8
+        return Similarity.ABBREVIATION
     if len(short) > 2 and full.endswith(short):
-        return 0.7
+        return Similarity.ENDING
     if abbreviates(stem, table[-len(stem) :]):
-        return 0.6
+        return Similarity.ABBREVIATED_ENDING
     if len(short) > 2 and (full.startswith(short) or (len(full) > 2 and full in short)):
-        return 0.5
+        return Similarity.PARTIAL
     shared = not set(stem).isdisjoint(table) or (len(short) > 2 and short in full)
-    return 0.3 if shared or any(_shortens(stem[-1], word) for word in table) else 0.0
+    shared = shared or any(_shortens(stem[-1], word) for word in table)
+    return Similarity.SHARED_WORD if shared else 0.0
 
 
 def abbreviates(stem: Words, table: Words) -> bool:
@@ -138,7 +155,7 @@ def abbreviates(stem: Words, table: Words) -> bool:
 
 def _shortens(short: str, word: str) -> bool:
     if word.startswith(short):
-        return short == word or len(short) < 6
+        return short == word or len(short) <= _MAX_ABBREVIATION
     # A contraction keeps the first letter and then drops vowels: `acct`, `dept`, `mgr`.
     letters = iter(word)
     return (

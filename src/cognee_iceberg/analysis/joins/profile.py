@@ -1,4 +1,4 @@
-"""The little that join inference keeps of a table: its possible keys and which is its own."""
+"""What join inference needs of a table: its possible key columns and its primary key."""
 
 import re
 from functools import lru_cache
@@ -6,10 +6,11 @@ from functools import lru_cache
 from cognee_iceberg.analysis.joins.naming import (
     SURROGATES,
     KeyColumn,
-    field,
-    is_link,
+    Similarity,
+    entity_name,
+    is_junction,
+    key_column,
     name_similarity,
-    noun,
 )
 from cognee_iceberg.model import Column, Identifier, Table, Value
 from cognee_iceberg.words import Words
@@ -22,12 +23,24 @@ _REFERENCE = re.compile(
     rf"|\b(?:in|from|to) the (?P<table>{_NAME}) table",
     re.IGNORECASE,
 )
-_CUES = ("key", "fk", "refer", "join", "link", "points", "table", "->", "→")
+_KEYWORDS = ("key", "fk", "refer", "join", "link", "points", "table", "->", "→")
 _PRIMARY = re.compile(r"(?:^|\. )(?:the )?(?:primary key|pk)\b", re.IGNORECASE)
 
 
+class KeyScore:
+    """Adjusts a column's `Similarity` to its table's name when the primary key is guessed."""
+
+    NO_STEM = 0.9  # The similarity of a plain `uuid` or `code`.
+    NATURAL_KEY_FACTOR = 0.6
+    NAME_FACTOR = 0.3  # For a `name` that is not the first column.
+    FIRST_COLUMN_BONUS = 0.35
+    PLAIN_ID_BONUS = 0.2
+    MIN_SURROGATE = 0.8  # Unless it is the first column.
+    MIN_NATURAL = 0.5
+
+
 class Mention(Value, frozen=True):
-    """A comment's claim that its column refers to a table, or to a column of one."""
+    """The table or column that a column's comment refers to."""
 
     parts: Identifier
     explicit: bool
@@ -36,7 +49,7 @@ class Mention(Value, frozen=True):
 class Profile(Value, frozen=True):
     name: str
     namespace: Identifier
-    noun: Words
+    entity: Words
     is_view: bool
     fields: tuple[KeyColumn, ...]
     key: KeyColumn | None
@@ -44,18 +57,18 @@ class Profile(Value, frozen=True):
     declared: tuple[KeyColumn, ...]
     """The identifier fields."""
     ownership: float
-    """How well the key's name names the table. A bare `id` does so in full."""
-    substance: int
-    """How many of its columns describe something. A table that only links others has none."""
+    """The `Similarity` of the key's name to the table's. It is 1 for a plain `id`."""
+    attributes: int
+    """How many of its columns are not keys. A junction table has none."""
     mentions: dict[str, Mention] | None
 
     @property
-    def claim(self) -> tuple[float, bool, int]:
-        """Orders the tables that share a key by how likely each is to be its home."""
-        return self.ownership, bool(self.declared), self.substance
+    def owner_rank(self) -> tuple[float, bool, int]:
+        """Among tables with the same key, the highest is the one that the others refer to."""
+        return self.ownership, bool(self.declared), self.attributes
 
-    def having(self, *spellings: str) -> KeyColumn | None:
-        return next((found for found in self.fields if found.spelling in spellings), None)
+    def column_named(self, *names: str) -> KeyColumn | None:
+        return next((found for found in self.fields if found.normalized in names), None)
 
 
 def profile(table: Table) -> Profile:
@@ -63,37 +76,41 @@ def profile(table: Table) -> Profile:
     prefixed = _share_a_prefix(columns)
     fields, declared, described, mentions = [], [], [], {}
     for column in columns:
-        if column.slot or not (found := field(column.name, column.type, prefixed)):
+        if column.slot or not (found := key_column(column.name, column.type, prefixed)):
             continue
         fields.append(found)
         if column.identifier:
             declared.append(found)
         if column.doc:
-            is_primary, mention = _read(column.doc)
+            is_primary, mention = _parse_comment(column.doc)
             if is_primary:
                 described.append(found)
             if mention:
                 mentions[column.name] = mention
-    rows = noun(table.identifier[-1])
+    entity = entity_name(table.identifier[-1])
     stated = declared or described
-    key = stated[0] if len(stated) == 1 else _guess_key(stated or fields, rows, bool(stated))
-    ownership = 0.0 if not key else name_similarity(key.stem, rows) if key.stem else 1.0
-    substance = len(columns) - sum(f.marker in SURROGATES or f is key for f in fields)
-    # `product_vendors` opens with a `product_id` and a `vendor_id`, and owns neither.
-    pairs = not stated and ownership <= 0.5 and _names_the_end(fields[1:2], rows)
-    is_label = key and key.marker == "name" and not stated
-    if pairs or (ownership < 0.8 and (is_label or is_link(rows))):
-        ownership, substance = 0.0, 0
+    key = stated[0] if len(stated) == 1 else _guess_key(stated or fields, entity, bool(stated))
+    ownership = 0.0
+    if key:
+        ownership = name_similarity(key.stem, entity) if key.stem else Similarity.EXACT
+    attributes = len(columns) - sum(f.suffix in SURROGATES or f is key for f in fields)
+    # `product_vendors` starts with `product_id` and `vendor_id`, and both are foreign keys.
+    is_pair = (
+        not stated and ownership <= Similarity.PARTIAL and _refers_to_last_word(fields[1:2], entity)
+    )
+    is_label = key and key.suffix == "name" and not stated
+    if is_pair or (ownership < Similarity.ABBREVIATION and (is_label or is_junction(entity))):
+        ownership, attributes = 0.0, 0
     return Profile(
         name=table.name,
         namespace=table.namespace,
-        noun=rows,
+        entity=entity,
         is_view=table.view is not None,
         fields=tuple(fields),
         key=key,
         declared=tuple(stated),
         ownership=ownership,
-        substance=substance,
+        attributes=attributes,
         mentions=mentions or None,
     )
 
@@ -105,41 +122,43 @@ def _share_a_prefix(columns: tuple[Column, ...]) -> bool:
     return bool(prefix) and all(column.name.startswith(prefix) for column in columns)
 
 
-def _names_the_end(fields: list[KeyColumn], rows: Words) -> bool:
-    return any(each.marker in SURROGATES and each.stem[-1:] == rows[-1:] for each in fields)
+def _refers_to_last_word(fields: list[KeyColumn], entity: Words) -> bool:
+    return any(each.suffix in SURROGATES and each.stem[-1:] == entity[-1:] for each in fields)
 
 
-def _guess_key(fields: list[KeyColumn], rows: Words, composite: bool) -> KeyColumn | None:
-    if fields and fields[0].spelling == fields[0].name.lower() == "id":
+def _guess_key(fields: list[KeyColumn], entity: Words, composite: bool) -> KeyColumn | None:
+    if fields and fields[0].normalized == fields[0].name.lower() == "id":
         return fields[0]
     best, best_score = None, 0.0
     for position, candidate in enumerate(fields):
-        if (position and not candidate.marker) or "." in candidate.name:
+        if (position and not candidate.suffix) or "." in candidate.name:
             continue
-        if position and candidate.stem and rows and candidate.stem[0][0] != rows[0][0]:
+        if position and candidate.stem and entity and candidate.stem[0][0] != entity[0][0]:
             continue
-        score = name_similarity(candidate.stem, rows) if candidate.stem else 0.9
-        if candidate.marker not in SURROGATES:
+        score = name_similarity(candidate.stem, entity) if candidate.stem else KeyScore.NO_STEM
+        is_surrogate = candidate.suffix in SURROGATES
+        if not is_surrogate:
             if composite and not candidate.stem:
                 continue
-            # `code` or `customer_name` is a key only for want of a better one.
-            score *= 0.3 if position and candidate.marker == "name" else 0.6
-        if position == 0 and candidate.marker and not composite:
-            score += 0.35
-        elif score < (0.8 if candidate.marker in SURROGATES else 0.5):
+            # `code` or `customer_name` is the key only if there is no surrogate key.
+            is_name = position and candidate.suffix == "name"
+            score *= KeyScore.NAME_FACTOR if is_name else KeyScore.NATURAL_KEY_FACTOR
+        if position == 0 and candidate.suffix and not composite:
+            score += KeyScore.FIRST_COLUMN_BONUS
+        elif score < (KeyScore.MIN_SURROGATE if is_surrogate else KeyScore.MIN_NATURAL):
             continue
-        if candidate.spelling == "id":
-            score += 0.2
+        if candidate.normalized == "id":
+            score += KeyScore.PLAIN_ID_BONUS
         if score > best_score:
             best, best_score = candidate, score
     return best
 
 
 @lru_cache(maxsize=1 << 14)
-def _read(doc: str) -> tuple[bool, Mention | None]:
+def _parse_comment(doc: str) -> tuple[bool, Mention | None]:
     """Whether a comment calls its column the primary key, and what it says the column refers to."""
     text = doc[:1000].lower()
-    if not any(cue in text for cue in _CUES):
+    if not any(keyword in text for keyword in _KEYWORDS):
         return False, None
     text = re.sub(r"[`\"'\[\]]", "", text)
     mention = None
