@@ -63,14 +63,14 @@ def answered(lakehouse: Lakehouse, question: suites.Row) -> bool:
     return found.issuperset(question["tables"])
 
 
-def quality(folder: Path, sample: int | None, keys: bool) -> None:
+def quality(houses: dict[str, Lakehouse], sample: int | None, heading: str = "Questions") -> None:
     parts: dict[str, list[float]] = {"All": [], "Fitted on": [], "Held out": []}
-    for suite, lakehouse in lakehouses(folder, keys=keys).items():
+    for suite, lakehouse in houses.items():
         results = [(held_out(suite, q), answered(lakehouse, q)) for q in questions(suite, sample)]
         parts["All"].append(mean(right for _, right in results))
         parts["Fitted on"].append(mean(right for held, right in results if not held))
         parts["Held out"].append(mean(right for held, right in results if held))
-    header("Questions")
+    header(heading)
     for title, shares in parts.items():
         row(title, shares)
 
@@ -90,7 +90,7 @@ def ablations() -> dict[str, list]:
         "Votes": without("votes"),
         "Names said in full": without("spelled_out"),
         "Parts of words": [patch.multiple(vocabulary, INSIDE=0, PART=0)],
-        "Discount on asking words": [patch.object(matching, "ASKING", 1)],
+        "Discount on instruction words": [patch.object(matching, "INSTRUCTION_WEIGHT", 1)],
     }
 
 
@@ -162,7 +162,7 @@ def main() -> None:
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         if options.measure == "quality":
-            quality(Path(folder), options.sample, not options.no_keys)
+            quality(lakehouses(Path(folder), keys=not options.no_keys), options.sample)
         elif options.measure == "ablation":
             ablation(Path(folder), options.sample)
         else:

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from cognee_iceberg.catalogs import limits
 from cognee_iceberg.errors import ConfigError, UnreachableError
+from cognee_iceberg.metadata import wire
 from tests.support.catalogs import counts, failures, table
 from tests.support.rest_server import Response, error
 
@@ -178,7 +178,7 @@ def test_an_oversized_reply_is_refused_alone(rest, synced, monkeypatch, trick):
     if trick == "declared":
         rest.fail("/a/tables/t", Response(200, b"{", {"Content-Length": str(2**40)}))
     else:
-        monkeypatch.setattr(limits, "MAX_BYTES", 2**20)
+        monkeypatch.setattr(wire, "MAX_BYTES", 2**20)
         bomb = gzip.compress(b" " * 2**23)
         rest.fail("/a/tables/t", Response(200, bomb, {"Content-Encoding": "gzip"}))
 

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks import forge
-from cognee_iceberg.catalogs.limits import MAX_DEPTH
+from cognee_iceberg.catalogs.walk import MAX_DEPTH
 from tests.support.catalogs import counts, everywhere, failures, table
 from tests.support.rest_server import Response, error
 

@@ -8,7 +8,7 @@ import pytest
 from pyiceberg.catalog import load_catalog
 
 from benchmarks.forge import Forge, view
-from cognee_iceberg.catalogs.limits import MAX_DEPTH
+from cognee_iceberg.catalogs.walk import MAX_DEPTH
 from cognee_iceberg.errors import (
     ConfigError,
     DeniedError,

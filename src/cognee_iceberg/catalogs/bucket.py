@@ -5,10 +5,10 @@ from threading import Lock
 
 from pyiceberg.io import FileIO, load_file_io
 
-from cognee_iceberg.catalogs.limits import check_size
 from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.errors import CatalogError, DeniedError, UnreadableError
+from cognee_iceberg.metadata.wire import check_size
 
 
 class Bucket:
@@ -17,25 +17,25 @@ class Bucket:
         # The storage clients retry by themselves.
         self._retries = RetryPolicy(settings.timeout, workers, retries=False)
         self._io: FileIO | None = None
-        self._open: bool | None = None
+        self._accessible: bool | None = None
         self._starting, self._probing = Lock(), Lock()
 
     def read(self, location: str) -> bytes:
         content = self._retries.call(lambda: self._fetch(location))
-        self._open = True
+        self._accessible = True
         return content
 
-    def read_unless_closed(self, location: str) -> bytes | None:
-        """The first caller finds out for all whether we may read here."""
+    def read_if_accessible(self, location: str) -> bytes | None:
+        """Returns None without a request if the first read showed that we have no access."""
         with self._probing:
-            if self._open is None:
+            if self._accessible is None:
                 try:
                     return self.read(location)
                 except CatalogError as error:
-                    # Being told that a file has expired is being let in.
-                    self._open = self._open or isinstance(error, UnreadableError)
+                    # A not-found reply proves that we have access to the bucket.
+                    self._accessible = self._accessible or isinstance(error, UnreadableError)
                     raise
-        return self.read(location) if self._open else None
+        return self.read(location) if self._accessible else None
 
     def _fetch(self, location: str) -> bytes:
         try:
@@ -53,7 +53,7 @@ class Bucket:
             message = f"Cannot read the metadata file {explain(location)}"
             if isinstance(error, FileNotFoundError):
                 raise UnreadableError(f"{message}: it does not exist.") from None
-            # Arrow tells S3's refusals from its other failures only in words.
+            # Arrow reports S3's access errors only in the message text.
             if isinstance(error, PermissionError) or "ACCESS_DENIED" in str(error):
                 raise DeniedError(f"{message}: access denied. Check the storage keys.") from None
             kind = TransientError if isinstance(error, OSError) else UnreadableError

@@ -10,8 +10,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 R = TypeVar("R")
 
-_AHEAD = 4
-"""Items in hand per worker: enough to ride out a slow one, few enough to bound memory."""
+_PREFETCH = 4
+"""Items queued per worker, so that one slow item stalls no worker and memory stays bounded."""
 
 
 def concurrently(work: Callable[[Item], R], items: Iterable[Item], workers: int) -> Iterator[R]:
@@ -43,7 +43,7 @@ def concurrently(work: Callable[[Item], R], items: Iterable[Item], workers: int)
             if started < workers:
                 started += 1
                 Thread(target=serve, name="cognee-iceberg-reader", daemon=True).start()
-            if len(pending) >= workers * _AHEAD:
+            if len(pending) >= workers * _PREFETCH:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -1,4 +1,4 @@
-"""A SQL catalog's database on a server, or behind a pyiceberg object's own engine."""
+"""A SQL catalog's database through SQLAlchemy, from a uri or a pyiceberg catalog's engine."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -59,7 +59,7 @@ class SqlEngine:
         cause = getattr(error, "orig", error)
         message = f"Cannot read the catalog {self.address}: {self._settings.explain(cause)}."
         state = getattr(cause, "sqlstate", None) or getattr(cause, "pgcode", None)
-        # libpq gives a refused log-in no SQLSTATE, only words.
+        # libpq reports a refused login only in the message text, with no SQLSTATE.
         refused = any(word in str(cause) for word in ("password", "pg_hba.conf", 'role "'))
         if state == _NO_PRIVILEGE or refused:
             return DeniedError(f"{message} Check the user and password in the uri.")

@@ -35,7 +35,7 @@ _NO_TABLE = (iceberg.NoSuchTableError, iceberg.NoSuchViewError, iceberg.NoSuchNa
 
 
 class GenericReader:
-    """Timeouts and retries are the object's own. It is asked one thing at a time."""
+    """Calls are serialised, and the catalog object handles its own timeouts and retries."""
 
     workers = 1
     warehouse: str | None = None
@@ -55,7 +55,7 @@ class GenericReader:
         self, entry: ListedTable, known: str | None
     ) -> Document | Absent | Literal["unchanged"]:
         metadata: BaseModel
-        with self._asking():
+        with self._guarded():
             try:
                 if entry.kind == "view":
                     metadata, location = self._catalog.load_view(entry.identifier).metadata, None
@@ -79,37 +79,37 @@ class GenericReader:
         return self._storage.read_if_possible(location)
 
     def close(self) -> None:
-        """The object is the caller's to close."""
+        """The caller owns the catalog object and closes it."""
 
     def children(self, namespace: Identifier) -> Sequence[Identifier] | None:
         # A catalog with one level may refuse to look beneath it: BigQuery does.
         flat = (ValueError, NotImplementedError, iceberg.BadRequestError)
         refusals = (*flat, iceberg.NoSuchNamespaceError) if namespace else ()
-        with self._asking(), suppress(*refusals):
+        with self._guarded(), suppress(*refusals):
             return [tuple(child) for child in self._catalog.list_namespaces(namespace)]
         return None
 
     def properties(self, namespace: Identifier) -> Mapping[str, str] | None:
-        with self._asking(), suppress(iceberg.NoSuchNamespaceError):
+        with self._guarded(), suppress(iceberg.NoSuchNamespaceError):
             properties = self._catalog.load_namespace_properties(namespace)
             return {key: str(value) for key, value in properties.items() if value is not None}
         return None
 
     def _entries(self, kind: Kind, namespace: Identifier) -> Sequence[ListedTable] | None:
         unsupported = [NotImplementedError] if kind == "view" else []
-        with self._asking(), suppress(iceberg.NoSuchNamespaceError, *unsupported):
+        with self._guarded(), suppress(iceberg.NoSuchNamespaceError, *unsupported):
             lister = self._catalog.list_views if kind == "view" else self._catalog.list_tables
             return [ListedTable(tuple(identifier), kind) for identifier in lister(namespace)]
         return None
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _guarded(self) -> Iterator[None]:
         try:
             with self._lock:
                 yield
-        except Exception as error:  # The catalog can be anybody's code.
-            said = f"{type(error).__name__}: {self._settings.explain(error)}"
-            message = f"Cannot read the catalog {self.name}: {said}."
+        except Exception as error:  # A third-party catalog may raise anything.
+            detail = f"{type(error).__name__}: {self._settings.explain(error)}"
+            message = f"Cannot read the catalog {self.name}: {detail}."
             if isinstance(error, _DENIED):
                 raise DeniedError(message) from None
             if isinstance(error, _UNREACHABLE) and not isinstance(error, FileNotFoundError):

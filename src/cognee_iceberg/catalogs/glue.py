@@ -7,7 +7,7 @@ from botocore import exceptions as boto
 from botocore.config import Config
 
 from cognee_iceberg.catalogs.aws import aws_session
-from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, kind_of, remarks
+from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, comment_and_owner, kind_of
 from cognee_iceberg.catalogs.reader import Absent, ListedTable, Listing
 from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
@@ -36,9 +36,9 @@ _TRANSIENT = {
 
 
 class GlueReader(MetastoreReader):
-    def __init__(self, name: str, settings: Settings, borrowed: Any = None) -> None:
-        self.name, self._settings, self._borrowed = name, settings, borrowed
-        self._glue = borrowed or _connect(settings)
+    def __init__(self, name: str, settings: Settings, client: Any = None) -> None:
+        self.name, self._settings, self._callers_client = name, settings, client
+        self._glue = client or _connect(settings)
         self._catalog = {"CatalogId": str(settings["glue.id"])} if "glue.id" in settings else {}
         endpoint = normal_uri(self._glue.meta.endpoint_url)
         super().__init__(settings, local=on_this_machine(endpoint))
@@ -46,7 +46,9 @@ class GlueReader(MetastoreReader):
         self.workers = settings.workers(WORKERS)
         self._retries = RetryPolicy(settings.timeout, _LISTERS)
         self._databases: dict[Identifier, Mapping[str, Any]] = {}
-        self._ask("get_databases", MaxResults=1)  # Wrong keys fail here, before anything is stored.
+        self._call(
+            "get_databases", MaxResults=1
+        )  # Wrong keys fail here, before anything is stored.
 
     def list(self, enter: Callable[[Identifier], bool]) -> Listing:
         if (databases := self._pages("get_databases", "DatabaseList")) is None:
@@ -55,10 +57,10 @@ class GlueReader(MetastoreReader):
         return walk(self, [self._entries], enter, _LISTERS)
 
     def namespace_exists(self, namespace: Identifier) -> bool:
-        return len(namespace) == 1 and self._ask("get_database", Name=namespace[0]) is not None
+        return len(namespace) == 1 and self._call("get_database", Name=namespace[0]) is not None
 
     def close(self) -> None:
-        if not self._borrowed:
+        if not self._callers_client:
             self._glue.close()
 
     def children(self, namespace: Identifier) -> Sequence[Identifier]:
@@ -76,13 +78,13 @@ class GlueReader(MetastoreReader):
     def _look_up(self, identifier: Identifier) -> Pointer | Absent:
         if len(identifier) != 2:
             return "gone"
-        reply = self._ask("get_table", DatabaseName=identifier[0], Name=identifier[1])
+        reply = self._call("get_table", DatabaseName=identifier[0], Name=identifier[1])
         return "gone" if reply is None else _pointer(reply["Table"]) or "not_iceberg"
 
     def _pages(self, operation: str, key: str, **request: str) -> Sequence[Any] | None:
-        # Not boto's paginator: one throttled page would cost all that came before it.
+        # Not boto's paginator: it cannot retry a throttled page without starting over.
         items, tokens = [], set()
-        while (page := self._ask(operation, MaxResults=100, **request)) is not None:
+        while (page := self._call(operation, MaxResults=100, **request)) is not None:
             items += page.get(key, [])
             if not (token := page.get("NextToken")):
                 return items
@@ -92,8 +94,8 @@ class GlueReader(MetastoreReader):
             request["NextToken"] = token
         return None
 
-    def _ask(self, operation: str, **request: object) -> Any:
-        """The reply, or None where Glue says that there is no such thing."""
+    def _call(self, operation: str, **request: object) -> Any:
+        """The reply, or None if the entity does not exist."""
 
         def attempt() -> Any:
             try:
@@ -116,9 +118,9 @@ class GlueReader(MetastoreReader):
             return TransientError(message, wait=0)
         if code in _TRANSIENT or status >= 500:
             return TransientError(message)
-        # What is left of boto's own errors is its failing to find or refresh credentials.
-        unsigned = not response and not isinstance(error, boto.ParamValidationError)
-        if code in _DENIED or status in (401, 403) or unsigned:
+        # boto's remaining errors mean that it could not find or refresh credentials.
+        no_credentials = not response and not isinstance(error, boto.ParamValidationError)
+        if code in _DENIED or status in (401, 403) or no_credentials:
             return DeniedError(f"{message} Check the AWS credentials and what they are granted.")
         return UnreadableError(message)
 
@@ -150,5 +152,5 @@ def _pointer(table: Mapping[str, Any]) -> Pointer | None:
         if column.get("Comment")
         and column.get("Parameters", {}).get("iceberg.field.current") != "false"
     }
-    said = remarks(parameters, table.get("Description"), table.get("Owner"))
-    return Pointer(kind, parameters.get("metadata_location"), said, docs)
+    properties = comment_and_owner(parameters, table.get("Description"), table.get("Owner"))
+    return Pointer(kind, parameters.get("metadata_location"), properties, docs)

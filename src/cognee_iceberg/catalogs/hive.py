@@ -16,7 +16,7 @@ from thrift.transport.TTransport import (
     TTransportException,
 )
 
-from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, kind_of, remarks
+from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, comment_and_owner, kind_of
 from cognee_iceberg.catalogs.reader import Absent, ListedTable, Listing
 from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
@@ -27,12 +27,12 @@ from cognee_iceberg.model import Identifier
 
 R = TypeVar("R")
 
-# Thrift logs each failed connection before it raises, which would say everything five times.
+# Thrift logs each failed connection before it raises, which would repeat our own error.
 logging.getLogger("thrift").addHandler(logging.NullHandler())
 
 _LISTERS = 4
 _BATCH = 100
-_CAPABLE = ttypes.ClientCapabilities([ttypes.ClientCapability.INSERT_ONLY_TABLES])
+_CAPABILITIES = ttypes.ClientCapabilities([ttypes.ClientCapability.INSERT_ONLY_TABLES])
 """Without this, Hive 3 refuses a whole batch if one insert-only Hive table is in it."""
 
 
@@ -59,19 +59,19 @@ class HiveReader(MetastoreReader):
         """No connection outlives its call."""
 
     def children(self, namespace: Identifier) -> Sequence[Identifier]:
-        names = () if namespace else self._ask(lambda client: client.get_all_databases())
+        names = () if namespace else self._call(lambda client: client.get_all_databases())
         return [(name,) for name in names or ()]
 
     def properties(self, namespace: Identifier) -> Mapping[str, str] | None:
-        if (database := self._ask(lambda client: client.get_database(namespace[0]))) is None:
+        if (database := self._call(lambda client: client.get_database(namespace[0]))) is None:
             return None
         parameters = database.parameters or {}
-        said = remarks(parameters, database.description, database.ownerName)
+        described = comment_and_owner(parameters, database.description, database.ownerName)
         location = {"location": database.locationUri} if database.locationUri else {}
-        return {**parameters, **said, **location}
+        return {**parameters, **described, **location}
 
     def _entries(self, namespace: Identifier) -> Sequence[ListedTable | Identifier]:
-        names = self._ask(lambda client: client.get_all_tables(namespace[0])) or []
+        names = self._call(lambda client: client.get_all_tables(namespace[0])) or []
         return [
             self._entry((*namespace, table.tableName), _pointer(table))
             for start in range(0, len(names), _BATCH)
@@ -79,18 +79,18 @@ class HiveReader(MetastoreReader):
         ]
 
     def _tables(self, database: str, names: Sequence[str]) -> Sequence[Any]:
-        request = ttypes.GetTablesRequest(database, names, _CAPABLE)
-        return self._ask(lambda client: client.get_table_objects_by_name_req(request).tables) or ()
+        request = ttypes.GetTablesRequest(database, names, _CAPABILITIES)
+        return self._call(lambda client: client.get_table_objects_by_name_req(request).tables) or ()
 
     def _look_up(self, identifier: Identifier) -> Pointer | Absent:
         if len(identifier) != 2:
             return "gone"
-        request = ttypes.GetTableRequest(*identifier, _CAPABLE)
-        table = self._ask(lambda client: client.get_table_req(request).table)
+        request = ttypes.GetTableRequest(*identifier, _CAPABILITIES)
+        table = self._call(lambda client: client.get_table_req(request).table)
         return "gone" if table is None else _pointer(table) or "not_iceberg"
 
-    def _ask(self, question: Callable[[Any], R]) -> R | None:
-        """The answer, or None where the Metastore says that there is no such thing."""
+    def _call(self, operation: Callable[[Any], R]) -> R | None:
+        """The reply, or None if the object does not exist."""
 
         def attempt() -> R | None:
             uris = self._uris
@@ -102,7 +102,7 @@ class HiveReader(MetastoreReader):
                     if ugi := self._settings.get("ugi"):
                         user, *groups = ugi.split(":")
                         client.set_ugi(user, groups)
-                    return question(client)
+                    return operation(client)
             except (ttypes.NoSuchObjectException, ttypes.UnknownDBException):
                 return None
             except Exception as error:  # Thrift lets socket, struct and SASL errors through.
@@ -122,14 +122,14 @@ class HiveReader(MetastoreReader):
         return TSaslClientTransport(socket, host=parts.hostname, service=service)
 
     def _translate(self, error: Exception) -> CatalogError:
-        said = self._settings.explain(getattr(error, "message", None) or error)
-        message = f"Cannot read the Hive Metastore at {self.address}: {said}."
+        detail = self._settings.explain(getattr(error, "message", None) or error)
+        message = f"Cannot read the Hive Metastore at {self.address}: {detail}."
         if isinstance(error, ImportError):
             return DeniedError(f"{message} For Kerberos: pip install 'pyiceberg[hive-kerberos]'")
         if isinstance(error, TTransportException | OSError | EOFError):
             return TransientError(f"{message} Check the uri, and that the server is up.")
         # Authorization plug-ins have no exception of their own in the Thrift interface.
-        if any(word in said.lower() for word in ("denied", "accesscontrol", "authoriz")):
+        if any(word in detail.lower() for word in ("denied", "accesscontrol", "authoriz")):
             return DeniedError(message)
         return UnreadableError(message)
 
@@ -138,5 +138,5 @@ def _pointer(table: Any) -> Pointer | None:
     parameters = table.parameters or {}
     if not (kind := kind_of(parameters)):
         return None
-    said = remarks(parameters, None, table.owner)
-    return Pointer(kind, parameters.get("metadata_location"), said)
+    properties = comment_and_owner(parameters, None, table.owner)
+    return Pointer(kind, parameters.get("metadata_location"), properties)

@@ -24,27 +24,27 @@ class Pointer(Value, frozen=True):
 
 
 def kind_of(parameters: Mapping[str, str]) -> Kind | None:
-    """What a Hive or Glue entry is to Iceberg, if anything."""
+    """Whether a Hive or Glue entry is an Iceberg table, an Iceberg view, or neither."""
     return _KINDS.get(parameters.get("table_type", "").lower())
 
 
-def remarks(
+def comment_and_owner(
     parameters: Mapping[str, str], comment: str | None, owner: str | None
 ) -> dict[str, str]:
     """An entry's description and owner.
 
-    Its other parameters are left: they are copies of the table's properties, which linger
+    Its other parameters are ignored: they are copies of the table's properties, which linger
     after the table has dropped them, and statistics that move with every commit.
     """
-    said = {
+    found = {
         "comment": parameters.get("comment") or comment,
         "owner": parameters.get("owner") or owner,
     }
-    return {key: value for key, value in said.items() if value}
+    return {key: value for key, value in found.items() if value}
 
 
 class MetastoreReader(ABC):
-    """A listing brings every pointer, so an unchanged table costs nothing more."""
+    """A listing includes every pointer, so an unchanged table needs no further request."""
 
     def __init__(self, settings: Settings, *, local: bool) -> None:
         self._storage = Storage(settings, local=local)

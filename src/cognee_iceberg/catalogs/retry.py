@@ -1,4 +1,4 @@
-"""Bounded retries that stop being offered once a whole service is down."""
+"""Retries with exponential backoff, behind a circuit breaker."""
 
 import random
 from collections.abc import Callable
@@ -15,13 +15,13 @@ R = TypeVar("R")
 FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 60
 _ATTEMPTS = 4
-_ATTEMPTS_IN_A_QUEUE = 12
-_OUTAGE = 8
-"""This many calls lost in a row are the service's fault, not one table's."""
+_RATE_LIMITED_ATTEMPTS = 12
+_OUTAGE_FAILURES = 8
+"""After this many failed calls in a row, the whole service is taken to be down."""
 
 
 class TransientError(UnreachableError):
-    """A failure that may pass. `wait` is set where the server asked us to slow down."""
+    """A failure worth retrying. `wait` is set if the server asked us to slow down."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)
@@ -29,67 +29,75 @@ class TransientError(UnreachableError):
 
 
 class RetryPolicy:
-    """How long every worker together keeps trying one service.
+    """Retries calls to one service. All workers share it.
 
-    In an outage each call gets a single attempt, which is cheap while failures are quick and
-    lets healthy tables through. Where they are slow too, the remaining calls fail unsent.
+    During an outage each call gets one attempt, so healthy tables are still read. If failures
+    are also slow or rate-limited, the circuit opens and the remaining calls fail at once.
     """
 
     def __init__(self, timeout: float, workers: int, *, retries: bool = True) -> None:
         self._timeout, self._retries = timeout, retries
-        self._budget = 3 * timeout * max(workers, _OUTAGE // 2)
+        self._budget = 3 * timeout * max(workers, _OUTAGE_FAILURES // 2)
         self._lock = Lock()
-        self._lost, self._wasted = 0, 0.0
-        self._answered_at = 0.0
-        self._verdict: str | None = None
+        self._failures, self._failed_seconds = 0, 0.0
+        self._last_reply_at = 0.0
+        self._open_circuit_error: str | None = None
         self._retrying = Retrying(
             retry=retry_if_exception_type(TransientError),
             wait=_pause,
-            stop=self._enough,
+            stop=self._should_stop,
             reraise=True,
         )
 
     def call(self, request: Callable[[], R]) -> R:
-        if self._verdict:
-            raise UnreachableError(self._verdict)
+        if self._open_circuit_error:
+            raise UnreachableError(self._open_circuit_error)
         began = monotonic()
         try:
             result = self._retrying(request)
         except TransientError as error:
-            self._lose(error, monotonic() - began)
+            self._record_failure(error, monotonic() - began)
             raise UnreachableError(str(error)) from None
         except CatalogError:
-            self._answered()
+            self._record_reply()
             raise
-        self._answered()
+        self._record_reply()
         return result
 
-    def _answered(self) -> None:
+    def _record_reply(self) -> None:
         with self._lock:
-            self._lost, self._wasted, self._answered_at = 0, 0.0, monotonic()
+            self._failures, self._failed_seconds, self._last_reply_at = 0, 0.0, monotonic()
 
-    def _lose(self, error: TransientError, seconds: float) -> None:
+    def _record_failure(self, error: TransientError, seconds: float) -> None:
         with self._lock:
-            self._lost += 1
-            self._wasted += seconds
-            if self._wasted > self._budget or (error.wait is not None and self._lost >= _OUTAGE):
-                self._verdict = f"Not asked, after {self._lost} failures in a row. {error}"
+            self._failures += 1
+            self._failed_seconds += seconds
+            if self._failed_seconds > self._budget or (
+                error.wait is not None and self._failures >= _OUTAGE_FAILURES
+            ):
+                self._open_circuit_error = (
+                    f"Request skipped after {self._failures} failures in a row. {error}"
+                )
 
-    def _enough(self, state: RetryCallState) -> bool:
-        if not self._retries or self._lost >= _OUTAGE or state.upcoming_sleep > _LONGEST_PAUSE:
+    def _should_stop(self, state: RetryCallState) -> bool:
+        if (
+            not self._retries
+            or self._failures >= _OUTAGE_FAILURES
+            or state.upcoming_sleep > _LONGEST_PAUSE
+        ):
             return True
-        # Under a rate limit, others getting through means that our turn will come.
-        queueing = _asked_wait(state) is not None and self._answered_at > state.start_time
+        # Under a rate limit, another worker's success shows that retrying can work.
+        rate_limited = _retry_after(state) is not None and self._last_reply_at > state.start_time
         waited = monotonic() - state.start_time - state.idle_for
-        attempts = _ATTEMPTS_IN_A_QUEUE if queueing else _ATTEMPTS
+        attempts = _RATE_LIMITED_ATTEMPTS if rate_limited else _ATTEMPTS
         return state.attempt_number >= attempts or waited > 1.5 * self._timeout
 
 
-def _asked_wait(state: RetryCallState) -> float | None:
+def _retry_after(state: RetryCallState) -> float | None:
     error = state.outcome and state.outcome.exception()
     return error.wait if isinstance(error, TransientError) else None
 
 
 def _pause(state: RetryCallState) -> float:
     backoff: float = FIRST_PAUSE * 3 ** min(state.attempt_number - 1, 2)
-    return max(_asked_wait(state) or 0, backoff * random.uniform(0.75, 1.25))
+    return max(_retry_after(state) or 0, backoff * random.uniform(0.75, 1.25))

@@ -21,7 +21,9 @@ class Selection:
     def __init__(self, include: Iterable[str] = (), exclude: Iterable[str] = ()) -> None:
         self.include, self.exclude = several(include), several(exclude)
         self._included, self._excluded = _any_of(self.include), _any_of(self.exclude)
-        self._emptied = _any_of(pattern for pattern in self.exclude if pattern.endswith("*"))
+        self._excluded_contents = _any_of(
+            pattern for pattern in self.exclude if pattern.endswith("*")
+        )
 
     def admits(self, identifier: Identifier) -> bool:
         """Whether this table, view or namespace is selected."""
@@ -32,16 +34,18 @@ class Selection:
     def enters(self, namespace: Identifier) -> bool:
         """Whether anything in or below this namespace could be selected."""
         inside = dotted(namespace) + "."
-        if _covers(self._excluded, namespace) or self._emptied.match(inside):
+        if _covers(self._excluded, namespace) or self._excluded_contents.match(inside):
             return False
-        return self.admits(namespace) or any(_reaches(each, inside) for each in self.include)
+        return self.admits(namespace) or any(
+            _may_match_under(each, inside) for each in self.include
+        )
 
     def unmatched(self, names: Collection[Identifier]) -> list[str]:
-        """The inclusions that take none of these names. A slip of letter case is refused."""
-        idle = [
+        """The include patterns that match no name. Raises if one is only in the wrong case."""
+        unused = [
             p for p in (*self.include, *self.exclude) if not any(map(Selection(p).admits, names))
         ]
-        for pattern in idle:
+        for pattern in unused:
             folded = Selection(pattern.casefold())
             for name in names:
                 if folded.admits(tuple(part.casefold() for part in name)):
@@ -49,11 +53,11 @@ class Selection:
                         f"The pattern {pattern!r} matches nothing, but {dotted(name)} differs "
                         "only in letter case. Patterns are case-sensitive."
                     )
-        return [pattern for pattern in idle if pattern in self.include]
+        return [pattern for pattern in unused if pattern in self.include]
 
 
 def several(values: Iterable[T]) -> tuple[T, ...]:
-    """One string stands for itself, not for its letters."""
+    """As a tuple. A single string is one value."""
     return cast("tuple[T]", (values,)) if isinstance(values, str) else tuple(values)
 
 
@@ -67,6 +71,6 @@ def _covers(patterns: re.Pattern[str], identifier: Identifier) -> bool:
     return any(map(patterns.match, accumulate(map(quote, identifier), "{}.{}".format)))
 
 
-def _reaches(pattern: str, inside: str) -> bool:
+def _may_match_under(pattern: str, inside: str) -> bool:
     literal, *wild = re.split(r"[*?\[]", pattern, maxsplit=1)
     return literal.startswith(inside) or (bool(wild) and inside.startswith(literal))

@@ -11,7 +11,7 @@ from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer
 from cognee_iceberg.catalogs.reader import Absent, Listing
 from cognee_iceberg.catalogs.settings import DEFAULT_NAME, Settings
 from cognee_iceberg.catalogs.storage import WORKERS, is_local
-from cognee_iceberg.catalogs.walk import Findings
+from cognee_iceberg.catalogs.walk import ListingBuilder
 from cognee_iceberg.errors import ConfigError, UnknownNameError
 from cognee_iceberg.metadata.namespace import parse_namespace
 from cognee_iceberg.model import Identifier
@@ -51,7 +51,7 @@ class SqlReader(MetastoreReader):
         self.workers = settings.workers(1 if is_local(sample or "") else WORKERS)
 
     def list(self, enter: Callable[[Identifier], bool]) -> Listing:
-        found = Findings()
+        found = ListingBuilder()
         properties: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for text, key, value in self._select(
             f"SELECT namespace, property_key, property_value {_PROPERTIES}"

@@ -1,4 +1,4 @@
-"""Metadata files, wherever they are kept. A location is the catalog's word, so it is checked."""
+"""Reads local and remote metadata files. Locations come from the catalog, and are untrusted."""
 
 import os
 import re
@@ -7,10 +7,10 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from cognee_iceberg.catalogs.limits import check_size
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.errors import CatalogError, DeniedError, UnreadableError
 from cognee_iceberg.metadata.masking import mask_text
+from cognee_iceberg.metadata.wire import check_size
 
 if TYPE_CHECKING:
     from cognee_iceberg.catalogs.bucket import Bucket
@@ -28,7 +28,7 @@ def is_local(location: str) -> bool:
 class Storage:
     """Reads with the catalog's settings alone, never with a table's properties.
 
-    Local files are open to a `local` catalog; to any other, only those in the user's `warehouse`.
+    A `local` catalog may point at any local file, and others only at those under `warehouse`.
     """
 
     def __init__(self, settings: Settings, *, local: bool) -> None:
@@ -37,25 +37,25 @@ class Storage:
         self._lock = Lock()
 
     def read(self, location: str) -> bytes:
-        bucket = self._route(location)
+        bucket = self._bucket_for(location)
         return bucket.read(location) if bucket else self._read_local(location)
 
     def read_if_possible(self, location: str) -> bytes | None:
         try:
-            bucket = self._route(location)
-            return bucket.read_unless_closed(location) if bucket else self._read_local(location)
+            bucket = self._bucket_for(location)
+            return bucket.read_if_accessible(location) if bucket else self._read_local(location)
         except CatalogError:
             return None
 
-    def _route(self, location: str) -> "Bucket | None":
+    def _bucket_for(self, location: str) -> "Bucket | None":
         remote = _REMOTE.match(location)
-        # FileIO drops a query or fragment, behind which a data file could pass for JSON.
+        # FileIO drops a query or fragment, so `data.parquet?.json` would open a data file.
         path = re.split("[?#]", location)[0] if remote else location
         if not path.endswith((".json", ".json.gz")):
             raise UnreadableError(f"{mask_text(location)} is not a metadata file; not opened.")
         if not remote:
             return None
-        if remote[1] not in _SCHEMES and not self._in_own_scheme(remote[1]):
+        if remote[1] not in _SCHEMES and not self._is_warehouse_scheme(remote[1]):
             raise UnreadableError(f"{mask_text(location)} is not on known storage; not opened.")
         with self._lock:
             if remote[0] not in self._buckets:
@@ -64,7 +64,7 @@ class Storage:
                 self._buckets[remote[0]] = Bucket(self._settings, self._settings.workers(WORKERS))
             return self._buckets[remote[0]]
 
-    def _in_own_scheme(self, scheme: str) -> bool:
+    def _is_warehouse_scheme(self, scheme: str) -> bool:
         warehouse: str = self._settings.get("warehouse", "")
         return not scheme.lower().startswith("http") and warehouse.startswith(f"{scheme}:")
 

@@ -1,18 +1,19 @@
-"""The walk over a catalog's namespaces, the same for every kind that must be asked for each."""
+"""Breadth-first listing of a catalog that needs one request for each namespace."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from cognee_iceberg.catalogs.concurrent import concurrently
-from cognee_iceberg.catalogs.limits import MAX_DEPTH
 from cognee_iceberg.catalogs.reader import ListedTable, Listing
 from cognee_iceberg.errors import CatalogError, UnreadableError
 from cognee_iceberg.metadata.namespace import parse_namespace
 from cognee_iceberg.model import Identifier, Namespace
 
+MAX_DEPTH = 64
 
-class Tree(Protocol):
-    """Each method answers None where the catalog says that there is no such namespace."""
+
+class NamespaceTree(Protocol):
+    """Each method returns None if the namespace does not exist."""
 
     def children(self, namespace: Identifier) -> Sequence[Identifier] | None: ...
 
@@ -20,12 +21,10 @@ class Tree(Protocol):
 
 
 Lister = Callable[[Identifier], Sequence[ListedTable | Identifier] | None]
-"""Lists a namespace's tables, or its views. What is not Iceberg's is a bare identifier."""
+"""Lists a namespace's tables, or its views. A non-Iceberg table is a bare identifier."""
 
 
-class Findings:
-    """A listing in the making."""
-
+class ListingBuilder:
     def __init__(self) -> None:
         self.namespaces: dict[Identifier, Namespace | None] = {}
         self.entries: dict[Identifier, ListedTable] = {}
@@ -56,10 +55,13 @@ class Findings:
 
 
 def walk(
-    tree: Tree, listers: Iterable[Lister], enter: Callable[[Identifier], bool], workers: int
+    tree: NamespaceTree,
+    listers: Iterable[Lister],
+    enter: Callable[[Identifier], bool],
+    workers: int,
 ) -> Listing:
-    """List a level at a time, asking all of its questions at once."""
-    found = Findings()
+    """List one level at a time, sending that level's requests concurrently."""
+    found = ListingBuilder()
     seen: set[Identifier] = {()}
     level = list(tree.children(()) or ())
 
@@ -73,23 +75,23 @@ def walk(
     def descend(namespace: Identifier) -> None:
         level.extend(tree.children(namespace) or ())
 
-    def ask(task: tuple[Lister, Identifier]) -> Sequence[ListedTable | Identifier]:
-        question, namespace = task
+    def run(task: tuple[Lister, Identifier]) -> Sequence[ListedTable | Identifier]:
+        request, namespace = task
         try:
-            return question(namespace) or ()
+            return request(namespace) or ()
         except CatalogError as error:
-            if question is not describe:
+            if request is not describe:
                 found.gaps.setdefault(namespace, error)
             return ()
 
-    questions: list[Lister] = [*listers, descend, describe]
+    requests: list[Lister] = [*listers, descend, describe]
     # Some servers answer with every namespace whatever the parent, so each is visited once.
-    while fresh := [each for each in sorted(set(level) - seen) if found.within_limit(each)]:
+    while unvisited := [each for each in sorted(set(level) - seen) if found.within_limit(each)]:
         level.clear()
-        seen.update(fresh)
-        found.namespaces.update(dict.fromkeys(fresh))
-        tasks = [(question, each) for each in fresh if enter(each) for question in questions]
-        for entries in concurrently(ask, tasks, workers):
+        seen.update(unvisited)
+        found.namespaces.update(dict.fromkeys(unvisited))
+        tasks = [(request, each) for each in unvisited if enter(each) for request in requests]
+        for entries in concurrently(run, tasks, workers):
             for entry in entries:
                 found.add(entry)
     return found.listing(enter)

@@ -1,6 +1,6 @@
-"""Which columns a query gives, and where each comes from.
+"""Resolves a query's output columns to the table columns that they come from.
 
-sqlglot's own qualifier stops at the first unknown column, which is the very thing to report, and
+sqlglot's own qualifier stops at the first unknown column, which we need to report, and
 its lineage ends at top-level columns. So only its parser is used.
 """
 
@@ -27,30 +27,30 @@ class QueryReader(ExpressionReader):
         scope = Scope(outer)
         if ctes := node.args.get("with_"):
             for cte in ctes.expressions:
-                self._define(cte, scope, recursive=ctes.recursive)
+                self._define_cte(cte, scope, recursive=ctes.recursive)
         match node:
             case exp.Select():
                 return self._select(node, scope)
             case exp.SetOperation():
-                result = self._combine(node, scope)
+                result = self._set_operation(node, scope)
             case exp.Subquery(this=exp.Query()):
                 result = self.query(node.this, scope)
             case _:
-                self._add(node.this if isinstance(node, exp.Subquery) else node, scope)
+                self._add_source(node.this if isinstance(node, exp.Subquery) else node, scope)
                 return scope.everything()
         self._clauses(node, _ORDER_CLAUSES, Scope(scope, sources=[("", result)]))
         return result
 
-    def _define(self, cte: exp.CTE, scope: Scope, *, recursive: bool) -> None:
+    def _define_cte(self, cte: exp.CTE, scope: Scope, *, recursive: bool) -> None:
         name, columns = cte.alias.casefold(), cte.alias_column_names
         if recursive and isinstance(cte.this, exp.SetOperation):
-            # The first branch gives the columns that the others read back.
+            # The anchor branch defines the columns that the recursive branch reads.
             scope.ctes[name] = UNKNOWN
             scope.ctes[name] = self.query(cte.this.this, scope).renamed(columns)
         scope.ctes[name] = self.query(cte.this, scope).renamed(columns)
 
-    def _combine(self, node: exp.SetOperation, scope: Scope) -> Relation:
-        # A long UNION leans left, and is walked without recursion.
+    def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Relation:
+        # A long UNION is a left-deep tree, so a loop avoids the recursion limit.
         steps = [node]
         while isinstance(steps[-1].this, exp.SetOperation) and not steps[-1].this.args.get("with_"):
             steps.append(steps[-1].this)
@@ -61,7 +61,7 @@ class QueryReader(ExpressionReader):
             if not isinstance(step, exp.Union):
                 self.uses |= self.blend([*first.columns, *other.columns]).origins
                 continue
-            # Positions mean nothing where some columns are unknown.
+            # Columns cannot be matched by position if some are unknown.
             by_name = step.args.get("by_name") or first.rest or other.rest
             self.spend(len(merged))
             for position, parts in enumerate(merged):
@@ -77,7 +77,7 @@ class QueryReader(ExpressionReader):
 
     def _select(self, node: exp.Select, scope: Scope) -> Relation:
         if start := node.args.get("from_"):
-            self._add(start.this, scope)
+            self._add_source(start.this, scope)
         self._join_all(node, scope)
         columns: list[Datum] = []
         stars: list[Relation] = []
@@ -105,14 +105,14 @@ class QueryReader(ExpressionReader):
     def _item(self, item: exp.Expr, scope: Scope) -> list[Datum]:
         if isinstance(item, exp.Aliases):
             names = [alias.name for alias in item.aliases]
-            made = list(self._unnest(item.this, names, scope).columns)
+            outputs = list(self._unnest(item.this, names, scope).columns)
         elif isinstance(inner := item.unalias(), exp.Explode):
-            made = list(self._unnest(inner, [item.alias], scope).columns)
+            outputs = list(self._unnest(inner, [item.alias], scope).columns)
         else:
             datum = self.value(inner, scope)
-            made = [datum.named(item.alias or datum.name or item.output_name)]
-        scope.aliases.update((datum.name.casefold(), datum) for datum in made)
-        return made
+            outputs = [datum.named(item.alias or datum.name or item.output_name)]
+        scope.aliases.update((datum.name.casefold(), datum) for datum in outputs)
+        return outputs
 
     def _clauses(self, node: exp.Expr, keys: tuple[str, ...], scope: Scope) -> None:
         for clause in node.iter_expressions():
@@ -123,12 +123,12 @@ class QueryReader(ExpressionReader):
         for join in node.args.get("joins") or ():
             self._join(join, scope)
         for lateral in node.args.get("laterals") or ():
-            self._add(lateral, scope)
+            self._add_source(lateral, scope)
 
     def _join(self, join: exp.Join, scope: Scope) -> None:
         before = len(scope.sources)
         left = scope.everything() if join.args.get("using") or join.method else UNKNOWN
-        self._add(join.this, scope)
+        self._add_source(join.this, scope)
         right = Scope(sources=scope.sources[before:]).everything()
         self.spend(before + len(left.columns) + len(right.columns))
         names = [name.name for name in join.args.get("using") or ()]
@@ -144,7 +144,7 @@ class QueryReader(ExpressionReader):
         if join.kind in ("SEMI", "ANTI"):
             del scope.sources[before:]
 
-    def _add(self, node: exp.Expr, scope: Scope) -> None:
+    def _add_source(self, node: exp.Expr, scope: Scope) -> None:
         """Brings one item of FROM into scope."""
         alias, names = node.alias, node.alias_column_names
         match node:
@@ -153,7 +153,7 @@ class QueryReader(ExpressionReader):
                 cte = scope.cte(parts[0]) if len(parts) == 1 else None
                 relation, alias = (cte or self._look_up(parts)).renamed(names), alias or parts[-1]
             case exp.Subquery(this=exp.Table() | exp.Subquery()) if not alias:
-                self._add(node.this, scope)
+                self._add_source(node.this, scope)
                 self._join_all(node, scope)
                 return
             case exp.Subquery():
@@ -161,7 +161,7 @@ class QueryReader(ExpressionReader):
                 relation = self.query(node, Scope(scope.outer, scope.ctes)).renamed(names)
             case exp.MatchRecognize():
                 matched = Scope(scope)
-                self._add(node.this, matched)
+                self._add_source(node.this, matched)
                 relation = Relation(matched.everything().columns, rest=Datum())
             case exp.Lateral(this=exp.Query()):
                 relation = self.query(node.this, scope).renamed(
@@ -196,5 +196,5 @@ class QueryReader(ExpressionReader):
                 return Relation((*(inside.columns if inside else ()), *extra), item.opaque())
         else:
             whole = self.value(call, scope)
-        vague = whole.opaque()
-        return Relation((*map(vague.named, names), *extra), None if names else vague)
+        opaque = whole.opaque()
+        return Relation((*map(opaque.named, names), *extra), None if names else opaque)

@@ -11,11 +11,11 @@ class Scope:
     outer: "Scope | None" = None
     ctes: dict[str, Relation] = field(default_factory=dict)
     sources: list[tuple[str, Relation]] = field(default_factory=list)
-    """What FROM brings in, each with its alias in lower case."""
+    """The relations in FROM, each with its alias in lower case."""
     shared: dict[str, Datum] = field(default_factory=dict)
     """The columns that USING has merged."""
     aliases: dict[str, Datum] = field(default_factory=dict)
-    """What the select list has named so far."""
+    """The select list's aliases so far."""
 
     def outwards(self) -> Iterator["Scope"]:
         scope: Scope | None = self
@@ -49,12 +49,12 @@ class Scope:
         return None
 
     def rest(self) -> Datum | None:
-        """What a name may mean that no known column has."""
+        """The origins of a name that matches no known column, if some source has unknown ones."""
         unknown = [r.rest for scope in self.outwards() for _, r in scope.sources if r.rest]
         return blend(unknown) if unknown else None
 
     def everything(self) -> Relation:
-        """What `*` means here."""
+        """The expansion of `*`."""
         relations = [relation for _, relation in self.sources]
         columns = [c for r in relations for c in r.columns if c.name.casefold() not in self.shared]
         unknown = [relation.rest for relation in relations if relation.rest]

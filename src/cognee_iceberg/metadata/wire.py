@@ -183,11 +183,15 @@ _decode_file = msgspec.json.Decoder(File, strict=False).decode
 decode_fields = msgspec.json.Decoder(list[Field], strict=False).decode
 
 
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise UnreadableError(f"its metadata is larger than the limit of {MAX_BYTES >> 20} MiB")
+
+
 def decode(content: bytes) -> File:
     if content.startswith(b"\x1f\x8b"):
         content = _gunzip(content)
-    if len(content) > MAX_BYTES:
-        raise UnreadableError(f"its metadata is larger than the limit of {MAX_BYTES >> 20} MiB")
+    check_size(len(content))
     if not content:
         raise UnreadableError("its metadata file is empty")
     if content.startswith(b"\x28\xb5\x2f\xfd"):

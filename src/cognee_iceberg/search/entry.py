@@ -1,4 +1,4 @@
-"""What the index keeps of one table. Everything here is a pure function of its structure."""
+"""A table's entry in the search index, computed from its structure alone."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -8,7 +8,7 @@ from cognee_iceberg.model import Table, Value, dotted, fingerprint
 from cognee_iceberg.words import is_english, keywords, phrase, term, words
 
 RECIPE = fingerprint(MODEL, REVISION, 2)
-"""Raise the number when `entry` or `summary` changes. Other recipes' entries are never read."""
+"""The index's version. Raise the number when `entry` or `summary` changes, to rebuild it."""
 
 _SUMMARY_WORDS = 32
 """Embedding takes time in proportion to this, and more words did not rank better."""
@@ -68,13 +68,13 @@ def name_words(table: Table) -> set[str]:
 
 @lru_cache(maxsize=1 << 14)
 def last_phrase(name: str) -> str:
-    """The last part of a dotted name, as one term. One with no words stands as it is."""
+    """The last part of a dotted name, as one term. A name with no words is kept as it is."""
     part = name.rpartition(".")[2]
     return phrase(words(part) or part.split())
 
 
 def digest(text: str) -> str:
-    """The name of a text's vector."""
+    """The key under which a text's embedding is stored."""
     return fingerprint(MODEL, REVISION, text)
 
 

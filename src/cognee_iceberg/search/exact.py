@@ -1,4 +1,4 @@
-"""A question that is just a name finds what has that name, before anything else."""
+"""Exact matches: if the question is a table's or column's name, that table ranks first."""
 
 from cognee_iceberg.model import Value
 from cognee_iceberg.search.corpus import Corpus

@@ -1,4 +1,4 @@
-"""Why a table is a hit, in words. A table for which nothing can be said is not a hit."""
+"""Explains why each table matches. A table with no explanation is left out of the results."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -9,12 +9,12 @@ from cognee_iceberg.search.exact import ExactMatch
 from cognee_iceberg.search.matching import FIELDS, Matches
 from cognee_iceberg.search.ranking import Ranking
 
-_SIMILAR = 0.3
+_MIN_SIMILARITY = 0.3
 """The cosine from which a table's summary is like the question."""
-_CONVINCING = 0.3
-"""The strength from which a word's match is worth telling."""
-_MOST_COLUMNS = 8
-_MOST_WORDS = 4
+_MIN_STRENGTH = 0.3
+"""Weaker matches of a word are not mentioned."""
+_MAX_COLUMNS = 8
+_MAX_WORDS = 4
 
 
 class Explainer:
@@ -31,19 +31,21 @@ class Explainer:
         self._corpus, self._matches, self._exact = corpus, matches, exact
         self._tables: list[int] = ranking.tables.tolist()
         self._words: dict[str, list[tuple[str, float]]] = {}
-        """By term, the question's words that stand for it, with what each is worth."""
-        for weight, (word, senses) in zip(matches.weights, matches.senses.items(), strict=True):
-            for term, strength in senses.items():
-                if strength >= _CONVINCING:
+        """By term, the question's words that stand for it, with their scores."""
+        for weight, (word, expansions) in zip(
+            matches.weights, matches.expansions.items(), strict=True
+        ):
+            for term, strength in expansions.items():
+                if strength >= _MIN_STRENGTH:
                     self._words.setdefault(term, []).append((word, float(weight) * strength))
 
         anchors = [at for at in best if any(self._evidence(at))]
         self._links = dict(self._links_to(anchors, ranking))
-        self._homes = {self._home(at): self._name(at) for at in reversed(anchors)}
+        self._best_in_namespace = {self._namespace(at): self._name(at) for at in reversed(anchors)}
 
     def why(self, at: int) -> str:
         reasons = [*self._evidence(at), *filter(None, [self._links.get(at)])]
-        if not reasons and (neighbour := self._homes.get(self._home(at))):
+        if not reasons and (neighbour := self._best_in_namespace.get(self._namespace(at))):
             return f"in the same namespace as {neighbour}"
         return "; ".join(reasons)
 
@@ -57,18 +59,22 @@ class Explainer:
                 found.append((-np.inf, 0, column))
             elif not self._words.keys().isdisjoint(line.split()):
                 name, _, comment = line.partition("\t")
-                worth = {word: v * FIELDS["comment"] for word, v in self._worth(comment).items()}
-                found.append((-sum((worth | self._worth(name)).values()), name.count(" "), column))
-        return tuple(column for *_, column in sorted(found)[:_MOST_COLUMNS])
+                weighted = {
+                    word: v * FIELDS["comment"] for word, v in self._word_scores(comment).items()
+                }
+                found.append(
+                    (-sum((weighted | self._word_scores(name)).values()), name.count(" "), column)
+                )
+        return tuple(column for *_, column in sorted(found)[:_MAX_COLUMNS])
 
     def _evidence(self, at: int) -> Iterator[str]:
-        """What the table's own text has to do with the question."""
+        """How the table's own text matches the question."""
         table = self._tables[at]
         if exact := self._exact.get(table):
             yield exact.reason
             return
         entry = self._corpus.entries[table]
-        told: set[str] = set()
+        mentioned: set[str] = set()
         for subject, terms in (
             ("name matches", entry.name_terms),
             ("description matches", entry.description_terms),
@@ -76,11 +82,11 @@ class Explainer:
             ("namespace matches", entry.namespace_terms),
             ("column comments match", entry.comment_terms),
         ):
-            worth = self._worth(terms)
-            if new := sorted(worth.keys() - told, key=lambda word: (-worth[word], word)):
-                yield f"{subject} {', '.join(self._said(w, terms) for w in new[:_MOST_WORDS])}"
-                told.update(new)
-        if not told and self._matches.similarity[table] >= _SIMILAR:
+            weighted = self._word_scores(terms)
+            if new := sorted(weighted.keys() - mentioned, key=lambda word: (-weighted[word], word)):
+                yield f"{subject} {', '.join(self._label(w, terms) for w in new[:_MAX_WORDS])}"
+                mentioned.update(new)
+        if not mentioned and self._matches.similarity[table] >= _MIN_SIMILARITY:
             yield "similar in meaning"
 
     def _links_to(self, anchors: Sequence[int], ranking: Ranking) -> Iterator[tuple[int, str]]:
@@ -92,27 +98,27 @@ class Explainer:
             (links.sources, links.targets, "reads"),
             (links.targets, links.sources, "is read by"),
         ):
-            worth = scores[far] * links.confidences
-            for link in np.flatnonzero(worth).tolist():
-                candidate = worth[link], int(far[link]), links.columns[link], verb
+            weighted = scores[far] * links.confidences
+            for link in np.flatnonzero(weighted).tolist():
+                candidate = weighted[link], int(far[link]), links.columns[link], verb
                 best[int(near[link])] = max(candidate, best.get(near[link], candidate))
         for at, (_, anchor, column, verb) in best.items():
             name = self._name(anchor)
             yield at, f"likely joins {name} on {column}" if column else f"{verb} {name}"
 
-    def _worth(self, terms: str) -> dict[str, float]:
+    def _word_scores(self, terms: str) -> dict[str, float]:
         """By word of the question, its best match among these terms."""
         pairs = [pair for term in self._words.keys() & terms.split() for pair in self._words[term]]
         return dict(sorted(pairs))
 
-    def _said(self, word: str, terms: str) -> str:
+    def _label(self, word: str, terms: str) -> str:
         literal = any(
-            v == 1 and f" {t} " in f" {terms} " for t, v in self._matches.senses[word].items()
+            v == 1 and f" {t} " in f" {terms} " for t, v in self._matches.expansions[word].items()
         )
         return word if literal else f"{word} (loosely)"
 
     def _name(self, at: int) -> str:
         return self._corpus.keys[self._tables[at]][1]
 
-    def _home(self, at: int) -> int:
+    def _namespace(self, at: int) -> int:
         return int(self._corpus.namespaces[self._tables[at]])

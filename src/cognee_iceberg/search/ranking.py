@@ -1,4 +1,4 @@
-"""From matches to an order, in three passes. All of it is pure.
+"""Ranks tables in three passes, each a weighted sum of signals.
 
 A question needs a few tables that belong together, and names only some. So a cheap pass makes a
 shortlist, a second judges which tables the question is about, and the last ranks each table by
@@ -18,8 +18,8 @@ Signals = dict[str, Floats]
 
 SHORTLIST = 400
 
-# Each pass weighs the signals that are defined below. The last two were fitted by regression on
-# two thirds of the benchmark's namespaces.
+# Each pass weighs the signals that are defined below. `ALONE` is not fitted, and the other two
+# are the output of `python -m benchmarks.fit_ranking`.
 ALONE = {"words": 4.0, "meaning": 6.0, "named": 2.0}
 ABOUT = {
     "words": 2.3,
@@ -46,10 +46,10 @@ NEEDED = {
     "namespace_likely_and_named": 0.25,
     "namespace_size": -0.35,
 }
-_HUB = 20
-"""A table with this many links says half as much about each table linked to it."""
-_SPREAD = 6
-"""The lead in `NEEDED` at which a score is e times another. It does not change the order."""
+_HUB_LINKS = 20
+"""The links of a table that has this many count half."""
+_TEMPERATURE = 6
+"""Scales `NEEDED` into the scores that are shown. It does not change the order."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,14 @@ class Ranking:
 
 def rank(corpus: Corpus, matches: Matches, tables: Ints) -> Ranking:
     links = corpus.links.among(tables, len(corpus.keys))
+    needed = _weighted(all_signals(corpus, matches, tables, links), NEEDED)
+    return Ranking(tables, links, np.exp((needed - needed.max()) / _TEMPERATURE))
+
+
+def all_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) -> Signals:
     signals = own_signals(corpus, matches, tables, links)
     about = _softmax(_weighted(signals, ABOUT))
-    signals |= context_signals(corpus, matches, tables, links, about)
-    needed = _weighted(signals, NEEDED)
-    return Ranking(tables, links, np.exp((needed - needed.max()) / _SPREAD))
+    return signals | context_signals(corpus, matches, tables, links, about)
 
 
 def shortlist(corpus: Corpus, matches: Matches, scope: range, size: int) -> Ints:
@@ -87,9 +90,9 @@ def shortlist(corpus: Corpus, matches: Matches, scope: range, size: int) -> Ints
 
 
 def own_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) -> Signals:
-    """What can be said of each table before any is known to be likely."""
+    """The signals that do not depend on which tables are likely."""
     weights, strengths = matches.weights, matches.strengths[:, tables]
-    homes = corpus.namespaces[tables]
+    namespaces = corpus.namespaces[tables]
     return {
         "words": weights @ strengths,
         "meaning": matches.similarity[tables],
@@ -97,22 +100,22 @@ def own_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) ->
         "spelled_out": matches.spelled_out[tables],
         "name_length": np.log1p(corpus.fields["name"].lengths[tables], dtype=np.float32),
         # A word that few tables of a namespace have tells which of them is meant.
-        "namespace_rarity": weights @ (strengths**2 / (_group_sum(homes, strengths) + 0.2)),
+        "namespace_rarity": weights @ (strengths**2 / (_group_sum(namespaces, strengths) + 0.2)),
         "words_with_links": weights @ np.maximum(strengths, _best_linked(links, strengths)),
-        "namespace_words": weights @ _best_in_group(homes, strengths),
-        "namespace_meaning": _best_in_group(homes, matches.similarity[None, tables])[0],
-        "namespace_size": np.log(corpus.namespace_sizes[homes], dtype=np.float32),
+        "namespace_words": weights @ _best_in_group(namespaces, strengths),
+        "namespace_meaning": _best_in_group(namespaces, matches.similarity[None, tables])[0],
+        "namespace_size": np.log(corpus.namespace_sizes[namespaces], dtype=np.float32),
     }
 
 
 def context_signals(
     corpus: Corpus, matches: Matches, tables: Ints, links: Links, about: Floats
 ) -> Signals:
-    """How each table stands to the likely ones. `about` is the chance that each is the subject."""
+    """How each table relates to the likely ones. `about` is the chance that each is the subject."""
     strengths, named = matches.strengths[:, tables], matches.named[tables]
     # Each word shares one vote among the likely tables, so a word that only one has lifts that one.
-    claims = strengths**3 * about
-    shares = claims / (claims.sum(axis=1, keepdims=True) + 0.02)
+    support = strengths**3 * about
+    shares = support / (support.sum(axis=1, keepdims=True) + 0.02)
     votes = (matches.weights * strengths.max(axis=1)) @ shares
     referred = np.bincount(links.targets, about[links.sources] * links.confidences, len(tables))
     # The products of each two linked tables' chances, from the square of their sum.
@@ -122,14 +125,14 @@ def context_signals(
     neighbours = _group_sum(corpus.namespaces[tables], about[None])[0]
     namespace = _log(np.maximum(neighbours, linked), 0.003)
     link_count = _sum_linked(links, np.ones_like(about))
-    telling = (named / (1 + link_count / _HUB)).astype(np.float32)
+    hub_discounted = (named / (1 + link_count / _HUB_LINKS)).astype(np.float32)
     return {
         # Offsets the other link signals, which a table that joins everything gets by chance.
         "link_count": np.log1p(link_count) * (1 - named),
         "link_between_likely": _log(between, 0.003),
         "votes": _log(votes, 0.02),
         "link_from_likely": _log(referred.astype(np.float32), 0.01),
-        "link_to_named": _best_linked(links, telling[None])[0],
+        "link_to_named": _best_linked(links, hub_discounted[None])[0],
         "namespace_likely": namespace,
         "namespace_likely_and_named": namespace * named,
     }
@@ -141,7 +144,7 @@ def _weighted(signals: Signals, weights: Mapping[str, float]) -> Floats:
 
 
 def _log(chances: Floats, floor: float) -> Floats:
-    """On the scale of a score, where all chances below `floor` are much the same."""
+    """A logarithm that flattens out below `floor`."""
     scaled: Floats = np.log1p(chances / floor)
     return scaled
 

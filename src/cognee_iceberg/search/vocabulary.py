@@ -1,4 +1,4 @@
-"""Which of the index's terms a question's word may stand for, and how surely."""
+"""Query expansion: the index terms that a question's word may match, and how strongly."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -10,11 +10,11 @@ from cognee_iceberg.embedding import count_tokens
 from cognee_iceberg.search.vectors import cosines, decode, meaning
 from cognee_iceberg.words import fold_umlauts, term
 
-Senses = dict[str, float]
+Expansions = dict[str, float]
 """The terms that a word may stand for, each from 0 to 1."""
 
 INSIDE = 0.6
-"""The word is part of a term: `subnet` of `subnetpools`, `Kunde` of `Kundennummer`."""
+"""The word is part of a term: `order` of `orderlines`, `Kunde` of `Kundennummer`."""
 PART = 0.5
 """A term is the word's beginning or end: `addr` of `address`, `Nummer` of `Kundennummer`."""
 SYNONYM = 0.9
@@ -22,10 +22,10 @@ SYNONYM = 0.9
 
 _UNRELATED, _SAME = 0.4, 0.8
 """The cosines between which two words go from unrelated to interchangeable."""
-_MOST_TOKENS = 4
-"""Two pieces and two markers. The model likens a word of more pieces to others by sound alone."""
-_MOST_SYNONYMS = 30
-_MOST_COMPOUNDS = 200
+_MAX_TOKENS = 4
+"""Two subwords and two special tokens. Longer words are embedded by spelling, not meaning."""
+_MAX_SYNONYMS = 30
+_MAX_COMPOUNDS = 200
 
 
 class Vocabulary:
@@ -37,23 +37,23 @@ class Vocabulary:
         self._rows = {word: row for row, word in enumerate(self._words)}
         self._vectors = decode([meanings[word] for word in self._words])
 
-    def spelled_like(self, word: str) -> Senses:
-        found: Senses = {}
+    def spelled_like(self, word: str) -> Expansions:
+        found: Expansions = {}
         if not word.isdigit():
             found |= dict.fromkeys(self._parts(fold_umlauts(word)), PART)
-            found |= dict.fromkeys(islice(self._compounds(word), _MOST_COMPOUNDS), INSIDE)
+            found |= dict.fromkeys(islice(self._compounds(word), _MAX_COMPOUNDS), INSIDE)
         if term(word) in self.numbers:
             found[term(word)] = 1.0
         return found
 
-    def synonyms(self, word: str) -> Senses:
+    def synonyms(self, word: str) -> Expansions:
         """The terms in the names of tables and namespaces that mean much the same."""
-        if not self._words or count_tokens([word])[0] > _MOST_TOKENS:
+        if not self._words or count_tokens([word])[0] > _MAX_TOKENS:
             return {}
         row = self._rows.get(word)
         closeness = cosines(self._vectors, meaning(word) if row is None else self._vectors[row])
         near = np.flatnonzero(closeness > _UNRELATED)
-        near = near[np.argsort(closeness[near], kind="stable")[-_MOST_SYNONYMS:]]
+        near = near[np.argsort(closeness[near], kind="stable")[-_MAX_SYNONYMS:]]
         strengths = np.interp(closeness[near], (_UNRELATED, _SAME), (0, SYNONYM)).tolist()
         terms = (term(self._words[row]) for row in near.tolist())
         return {t: s for t, s in zip(terms, strengths, strict=True) if t in self.numbers}

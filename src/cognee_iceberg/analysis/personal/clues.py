@@ -1,4 +1,4 @@
-"""What one column's name or comment suggests, before anything is known of its table."""
+"""What one column's name or comment suggests, regardless of its table."""
 
 import re
 from functools import lru_cache
@@ -12,11 +12,11 @@ Subject = Literal["person", "thing"]
 
 _TERMS = known.OF_A_PERSON | known.ALWAYS
 _LONGEST_TERM = 4
-# For names such as `customeremail`, which do not show where their words part.
+# For names such as `customeremail`, which have no word boundaries.
 _RUN_TOGETHER = re.compile(
     f"({'|'.join(sorted(known.PEOPLE | known.DESTINATIONS))})({'|'.join(sorted(_TERMS))})"
 )
-_OPENING = re.compile(
+_FIRST_PHRASE = re.compile(
     r"(?P<what>[\w' -]{1,60}?)(?: (?:of|for) (?!birth)(?P<whose>[\w' -]{1,40}?))?"
     r"(?:$|[.,;:(]| (?:in|at|as|on|to|used|that|which|who|where|when|from|with|if|or|and)\b)",
     re.IGNORECASE,
@@ -26,17 +26,17 @@ _OPENING = re.compile(
 class Clue(Value, frozen=True):
     category: str
     term: str
-    sure: bool
-    """Whether the term is personal whatever it describes."""
+    always_personal: bool
+    """Whether the term is personal in any context, as `email` is and `city` is not."""
     subject: Subject | None
-    """What it describes, if its own words say."""
+    """Whom or what it describes, if a qualifier says so: `customer_city`, `store_city`."""
 
 
 @lru_cache(maxsize=1 << 16)
 def in_name(path: str) -> Clue | None:
     """Reads a dotted path as one phrase, in which the last term is what the column holds."""
     parts = [singular_words(part) for part in split(path)]
-    if parts[-1] and parts[-1][0] in known.NOT_THE_VALUE:
+    if parts[-1] and parts[-1][0] in known.FLAG_OR_COUNT_PREFIXES:
         return None
     return _in_phrase(tuple(word for part in parts for word in part))
 
@@ -44,12 +44,12 @@ def in_name(path: str) -> Clue | None:
 @lru_cache(maxsize=1 << 14)
 def in_doc(doc: str) -> Clue | None:
     """Reads the opening phrase, since the rest of a comment often mentions other things."""
-    opening = _OPENING.match(doc)
+    opening = _FIRST_PHRASE.match(doc)
     if not opening:
         return None
     what = singular_words(opening["what"])
     is_count = what[-1:] == ("number",) and opening["whose"] and head(what) is None
-    if is_count or "whether" in what or not known.NOT_THE_VALUE.isdisjoint(what[:1]):
+    if is_count or "whether" in what or not known.FLAG_OR_COUNT_PREFIXES.isdisjoint(what[:1]):
         return None
     return _in_phrase((*singular_words(opening["whose"] or ""), *what))
 
@@ -77,17 +77,17 @@ def _in_phrase(phrase: Words) -> Clue | None:
     return None
 
 
-def _clue(qualifiers: Words, term: str, said: str) -> Clue | None:
-    category, sure = _TERMS[term], term in known.ALWAYS
+def _clue(qualifiers: Words, term: str, wording: str) -> Clue | None:
+    category, always_personal = _TERMS[term], term in known.ALWAYS
     subject = _subject(qualifiers)
     nearest = head(qualifiers)
     is_someones = nearest in known.PEOPLE or nearest in known.DESTINATIONS
     is_place = nearest in ("address", "location") and category != "name"
-    if nearest and term in known.OF_ANYTHING and not (is_someones or is_place):
+    if nearest and term in known.GENERIC_TERMS and not (is_someones or is_place):
         return None
     if subject == "thing" and category not in ("name", "government_id", "username", "device"):
         return None
-    return Clue(category, said, sure, subject)
+    return Clue(category, wording, always_personal, subject)
 
 
 def _subject(qualifiers: Words) -> Subject | None:

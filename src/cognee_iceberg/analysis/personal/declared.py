@@ -24,7 +24,7 @@ _IN_KEY = re.compile(
 _LABEL_KEY = re.compile(
     r"(?:(?P<before>.+)[._-])?(?:classification|sensitivity|tags?)", re.IGNORECASE
 )
-_MAYBE = re.compile(r"pii|phi|personal|classification|sensitivity|tag", re.IGNORECASE)
+_KEY_HINTS = re.compile(r"pii|phi|personal|classification|sensitivity|tag", re.IGNORECASE)
 
 
 class Declaration(Value, frozen=True):
@@ -39,7 +39,7 @@ def in_doc(doc: str, where: str = "its comment") -> Declaration | None:
     lower = doc.lower()
     if "pii" not in lower and "PHI" not in doc and "personal" not in lower:
         return None
-    # The column then says something about personal data, and holds none.
+    # Such a column is a flag or count about personal data, and holds none itself.
     if lower.startswith(("whether", "true if", "indicates", "number of")):
         return None
     found = None
@@ -56,18 +56,18 @@ def in_properties(
 ) -> Iterator[tuple[int | None, Declaration]]:
     """Each declaration with its field id, or None for the table. `columns` is in lower case."""
     for key, value in sorted(properties.items()):
-        where, said = f"the property {key}", value.strip().lower()
+        where, text = f"the property {key}", value.strip().lower()
         if tagged := _IN_KEY.fullmatch(key):
-            denied = bool(re.fullmatch(_NO, said))
-            declaration = Declaration(not denied, where, said)
+            denied = bool(re.fullmatch(_NO, text))
+            declaration = Declaration(not denied, where, text)
             column = _column(tagged["after"] or tagged["before"], columns)
-            listed = [columns[name] for name in _items(said) if name in columns]
+            listed = [columns[name] for name in _items(text) if name in columns]
             if column is not None:
                 yield column, declaration
             elif listed:
                 yield from ((field, Declaration(True, where)) for field in listed)
             # What follows the tag is then a dropped column or a setting, such as `pii.reviewed`.
-            elif not tagged["after"] and said and not key.lower().startswith("column"):
+            elif not tagged["after"] and text and not key.lower().startswith("column"):
                 yield None, declaration
         elif (labelled := _LABEL_KEY.fullmatch(key)) and (label := in_doc(value, where)):
             column = _column(labelled["before"], columns)
@@ -77,7 +77,7 @@ def in_properties(
 
 @lru_cache(maxsize=1 << 12)
 def may_declare(key: str) -> bool:
-    return bool(_MAYBE.search(key))
+    return bool(_KEY_HINTS.search(key))
 
 
 def _column(text: str | None, columns: Mapping[str, int]) -> int | None:

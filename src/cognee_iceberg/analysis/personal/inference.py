@@ -1,4 +1,4 @@
-"""Weighs each column's clue against the table and the columns beside it."""
+"""Scores each column's clue in the context of its table and sibling columns."""
 
 from cognee_iceberg.analysis.personal import clues
 from cognee_iceberg.analysis.personal import vocabulary as known
@@ -12,11 +12,11 @@ _NEVER_NUMERIC = ("name", "email", "username")
 _IDENTIFYING = ("name", "email", "phone", "demographic", "government_id")
 _STREET_LEVEL = ("street", "address", "address line")
 
-_Found = tuple[Column, Clue, str]
+_ColumnClue = tuple[Column, Clue, str]
 
 
 def infer(table: Table, *, declared_personal: bool) -> dict[int, PersonalData]:
-    found: list[_Found] = []
+    found: list[_ColumnClue] = []
     for column in table.columns:
         if clue := clues.in_name(column.name):
             source = "name"
@@ -28,11 +28,11 @@ def infer(table: Table, *, declared_personal: bool) -> dict[int, PersonalData]:
             found.append((column, clue, source))
     if not found:
         return {}
-    setting = _Setting(table, found, declared_personal)
+    table_context = _TableContext(table, found, declared_personal)
     flags = {}
     for column, clue, source in found:
-        if verdict := setting.weigh(column, clue):
-            confidence, context = verdict
+        if scored := table_context.score(column, clue):
+            confidence, context = scored
             flags[column.id] = PersonalData(
                 clue.category,
                 round(confidence - 0.1, 2) if source == "comment" else confidence,
@@ -41,10 +41,10 @@ def infer(table: Table, *, declared_personal: bool) -> dict[int, PersonalData]:
     return flags
 
 
-class _Setting:
+class _TableContext:
     """What a table is about, and what each of its records (the row, or a struct) holds."""
 
-    def __init__(self, table: Table, found: list[_Found], declared_personal: bool) -> None:
+    def __init__(self, table: Table, found: list[_ColumnClue], declared_personal: bool) -> None:
         name = singular_words(table.identifier[-1])
         noun = clues.head(tuple(word for word in name if word not in _TABLE_AFFIXES))
         self._of_things = noun in known.THINGS and not declared_personal
@@ -54,18 +54,22 @@ class _Setting:
         self._named: set[int | None] = set()
         self._addresses: set[int | None] = set()
         for column, clue, _ in found:
-            if clue.sure and clue.category in _IDENTIFYING:
+            if clue.always_personal and clue.category in _IDENTIFYING:
                 self._identified.add(column.parent)
-            if clue.sure and clue.category in ("name", "email") and not clue.subject:
+            if clue.always_personal and clue.category in ("name", "email") and not clue.subject:
                 self._named.add(column.parent)
             if clue.category == "address" and clue.term.endswith(_STREET_LEVEL):
                 self._addresses.add(column.parent)
 
-    def weigh(self, column: Column, clue: Clue) -> tuple[float, str] | None:
+    def score(self, column: Column, clue: Clue) -> tuple[float, str] | None:
         """The confidence that the column is personal, and the end of the reason."""
         if self._of_things and not clue.subject:
-            return (0.6, "") if clue.sure and clue.category not in ("phone", "address") else None
-        if clue.sure:
+            return (
+                (0.6, "")
+                if clue.always_personal and clue.category not in ("phone", "address")
+                else None
+            )
+        if clue.always_personal:
             return 0.9, ""
         if clue.subject:
             return (0.8, ", of a person") if clue.subject == "person" else None

@@ -34,7 +34,7 @@ ALWAYS = _by_term(
         healthcondition mrn nhsnumber""",
     biometric="biometric faceembedding faceprint voiceprint irisscan retinascan",
 )
-"""Personal wherever they stand, unless the name says that they belong to a thing."""
+"""Personal in any table, unless a qualifier names a thing: `store_phone`."""
 
 OF_A_PERSON = _by_term(
     name="name fullname displayname nickname legalname",
@@ -54,10 +54,10 @@ OF_A_PERSON = _by_term(
 )
 """Personal only when they describe a person: a store has a city and a product has a name."""
 
-OF_ANYTHING = vocabulary(
+GENERIC_TERMS = vocabulary(
     "name fullname displayname state age handle login long mobile location fingerprint secret"
 )
-"""So general that a qualifier which is not a person rules them out: `order_state`."""
+"""Not personal after any qualifier other than a person: `order_state`."""
 
 PEOPLE = vocabulary(
     """person user customer cust client member employee emp staff worker contact lead prospect
@@ -72,7 +72,7 @@ PEOPLE = vocabulary(
 DESTINATIONS = vocabulary(
     "billing bill shipping ship mailing delivery home residence residential birth"
 )
-"""Qualifiers that make a place or a name someone's."""
+"""Qualifiers that imply a person: `billing_city`."""
 
 THINGS = vocabulary(
     """company business organization organisation org store shop warehouse branch office
@@ -89,8 +89,8 @@ FILLER = vocabulary(
 )
 """Words that change nothing about what a name refers to."""
 
-NOT_THE_VALUE = vocabulary(
+FLAG_OR_COUNT_PREFIXES = vocabulary(
     """is has have can allow accept enable use no not count total avg average min max sum n send
     sent opt verify require"""
 )
-"""Opening words that make a column a flag or a figure about the term: `has_email`."""
+"""First words of a column that is only about the term: `has_email`."""

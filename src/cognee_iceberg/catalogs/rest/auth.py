@@ -15,20 +15,20 @@ from cognee_iceberg.catalogs.rest.transport import Transport
 from cognee_iceberg.catalogs.settings import Settings, normal_uri
 from cognee_iceberg.errors import ConfigError, DeniedError
 
-_FUTILE_RENEWALS = 3
+_MAX_FAILED_RENEWALS = 3
 
 
 class Auth(Protocol):
     def header(self) -> str | None: ...
 
-    def worth_repeating(self, sent: str | None, status: int) -> bool:
-        """Hear how a request fared, and say whether a newer header could change that."""
+    def should_retry(self, sent: str | None, status: int) -> bool:
+        """Record a reply's status, and say whether to retry with a renewed header."""
 
     def close(self) -> None: ...
 
 
-class Given:
-    """A header that is not ours to renew."""
+class SuppliedAuth:
+    """A header from a fixed token, a password or a pyiceberg AuthManager. We never renew it."""
 
     def __init__(self, supply: Callable[[], str | None], settings: Settings) -> None:
         self._supply, self._settings = supply, settings
@@ -36,10 +36,10 @@ class Given:
     def header(self) -> str | None:
         try:
             return self._supply()
-        except Exception as error:  # An AuthManager can be anybody's code.
+        except Exception as error:  # A third-party AuthManager may raise anything.
             raise DeniedError(f"Cannot sign in: {self._settings.explain(error)}.") from None
 
-    def worth_repeating(self, sent: str | None, status: int) -> bool:
+    def should_retry(self, sent: str | None, status: int) -> bool:
         return False
 
     def close(self) -> None:
@@ -62,42 +62,44 @@ class ClientCredentials:
         self._lock = Lock()
         self._header: str | None = None
         self._expires = -math.inf
-        self._futile = 0
+        self._failed_renewals = 0
         self._failure: tuple[float, Exception] | None = None
 
     def header(self) -> str | None:
         asked = monotonic()
         with self._lock:
-            if self._failure and (asked < self._failure[0] or self._futile >= _FUTILE_RENEWALS):
-                # Those who queued behind a renewal share its fate.
+            if self._failure and (
+                asked < self._failure[0] or self._failed_renewals >= _MAX_FAILED_RENEWALS
+            ):
+                # Workers that waited for a failed renewal get its error.
                 raise self._failure[1].with_traceback(None)
             if monotonic() >= self._expires:
                 try:
                     self._renew()
                 except Exception as error:
-                    self._futile += isinstance(error, DeniedError)
+                    self._failed_renewals += isinstance(error, DeniedError)
                     self._failure = (monotonic(), error)
                     raise
             return self._header
 
-    def worth_repeating(self, sent: str | None, status: int) -> bool:
+    def should_retry(self, sent: str | None, status: int) -> bool:
         if status not in (401, 419):
-            self._futile = 0
+            self._failed_renewals = 0
             return False
         with self._lock:
-            if sent == self._header and self._futile < _FUTILE_RENEWALS:
+            if sent == self._header and self._failed_renewals < _MAX_FAILED_RENEWALS:
                 self._expires = -math.inf
-            return sent != self._header or self._futile < _FUTILE_RENEWALS
+            return sent != self._header or self._failed_renewals < _MAX_FAILED_RENEWALS
 
     def close(self) -> None:
         self._transport.close()
 
     def _renew(self) -> None:
         reply = self._transport.send(self._url, self._headers, self._form)
-        token = self._transport.decode(reply, wire.Token)
+        token = self._transport.decode(reply, wire.TokenResponse)
         self._header, self._failure = f"Bearer {token.access_token}", None
         self._expires = monotonic() + 0.9 * (token.expires_in or math.inf)
-        self._futile += 1  # Until the catalog accepts it.
+        self._failed_renewals += 1  # Reset when the catalog accepts the token.
 
 
 def authenticate(settings: Settings, headers: dict[str, str]) -> Auth:
@@ -111,7 +113,7 @@ def authenticate(settings: Settings, headers: dict[str, str]) -> Auth:
         form = {"scope": options.get("scope")}
         return ClientCredentials(options["token_url"], form, basic, settings)
     if kind:
-        return Given(_manager(kind, options, settings), settings)
+        return SuppliedAuth(_manager(kind, options, settings), settings)
     if credential := settings.get("credential"):
         client, secret = credential.split(":", 1) if ":" in credential else (None, credential)
         form = {key: settings.get(key) for key in ("audience", "resource")}
@@ -120,9 +122,9 @@ def authenticate(settings: Settings, headers: dict[str, str]) -> Auth:
         url = settings.get("oauth2-server-uri", f"{normal_uri(settings['uri'])}/v1/oauth/tokens")
         return ClientCredentials(url, form, headers, settings)
     if token := settings.get("token"):
-        return Given(lambda: f"Bearer {token}", settings)
+        return SuppliedAuth(lambda: f"Bearer {token}", settings)
     login = get_auth_from_url(settings["uri"])
-    return Given(lambda: _basic(*login) if any(login) else None, settings)
+    return SuppliedAuth(lambda: _basic(*login) if any(login) else None, settings)
 
 
 def _basic(user: str, password: str) -> str:

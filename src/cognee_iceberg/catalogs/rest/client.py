@@ -10,7 +10,7 @@ from cognee_iceberg.catalogs.settings import Settings, needs_extra
 
 WORKERS = 32
 
-_SIGN_INS = 3
+_AUTH_ATTEMPTS = 3
 
 
 class Client:
@@ -30,14 +30,14 @@ class Client:
         return self._retries.call(lambda: self.get_once(url, etag))
 
     def get_once(self, url: str, etag: str | None = None) -> Reply:
-        for _ in range(_SIGN_INS):
+        for _ in range(_AUTH_ATTEMPTS):
             authorization = self._auth.header()
             extra = {"Authorization": authorization, "If-None-Match": etag}
             headers = self.headers | {name: value for name, value in extra.items() if value}
             if self._signer:
                 headers = self._signer.sign(url, headers)
             reply = self.transport.send(url, headers)
-            if not self._auth.worth_repeating(authorization, reply.status):
+            if not self._auth.should_retry(authorization, reply.status):
                 break
         return reply
 
@@ -47,7 +47,7 @@ class Client:
 
 
 def custom_headers(settings: Settings) -> dict[str, str]:
-    """The `header.*` properties, less the one that asks for credentials to a table's data."""
+    """The `header.*` properties, except the one that asks for credentials to a table's data."""
     return {
         name.title(): str(value)
         for name, value in settings.under("header.").items()

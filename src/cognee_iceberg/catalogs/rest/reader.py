@@ -6,7 +6,6 @@ from functools import partial
 from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
 
-from cognee_iceberg.catalogs.limits import MAX_PAGES
 from cognee_iceberg.catalogs.reader import Absent, Document, ListedTable, Listing
 from cognee_iceberg.catalogs.rest import wire
 from cognee_iceberg.catalogs.rest.client import Client, custom_headers, with_query
@@ -18,11 +17,13 @@ from cognee_iceberg.errors import CatalogError, ConfigError, UnreadableError
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import Identifier, Kind, fingerprint
 
+MAX_PAGES = 100_000
+
 # A gateway, a lost warehouse and a lost metadata file all answer 404 too. Only these types of
-# error, however a server spells them, are the catalog's word that the thing itself is gone.
+# error, however a server spells them, confirm that the table or namespace does not exist.
 _GONE = re.compile(r"(?i)no_?such_?(tab|view|namespace)|(table|view|namespace|entity)_?not_?found")
 _NO_CHILDREN = (400, 404, 405, 406, 501)
-"""The parent was just dropped, or the catalog has one level and refuses the question."""
+"""The parent was just dropped, or the catalog does not support nested namespaces."""
 _STORAGE_KEYS = ("s3.", "client.", "gcs.", "adls.", "hdfs.", "py-io-impl")
 
 
@@ -36,7 +37,7 @@ class RestReader:
     ) -> None:
         self.name, self.workers, self._client = name, client.workers, client
         self._decode = client.transport.decode
-        # The server has no say in storage settings: they name code to import and hosts to call.
+        # The server's storage settings are ignored: they name code to run and hosts to call.
         self._storage = Storage(settings, local=False)
         self._has_storage = any(key.startswith(_STORAGE_KEYS) for key in settings)
         if endpoints is None:
@@ -47,7 +48,7 @@ class RestReader:
         self._root = "/".join(filter(None, (uri, "v1", prefix, "namespaces")))
         self._separator = unquote(settings.get("namespace-separator", "%1F"))
         self._page_size = settings.get("rest-page-size")
-        # Servers from before endpoints were advertised may have views all the same: None.
+        # None means unknown: older servers may have views without advertising their endpoints.
         self._views = settings.flag("view-endpoints-supported")
         if endpoints and not self._views:
             self._views = "GET /v1/{prefix}/namespaces/{namespace}/views" in endpoints
@@ -68,14 +69,14 @@ class RestReader:
             return "unchanged"
         if _gone(reply):
             return "gone"
-        if reply.status == 404 and reply.problem().type in (
+        if reply.status == 404 and reply.error_model().type in (
             "NoSuchIcebergTableException",
             "NoSuchIcebergViewException",
         ):
             return "not_iceberg"
         result = self._decode(reply, wire.LoadResult)
         content = bytes(result.metadata)
-        # Not the location: a server that makes metadata up on request need not give one.
+        # Hash the content, since a server that generates metadata may give no location.
         version = f"{fingerprint(content)} {reply.etag or ''}"
         if version == known:
             return "unchanged"
@@ -112,9 +113,9 @@ class RestReader:
         return {key: str(value) for key, value in properties.items() if value is not None}
 
     def _namespaces(
-        self, parent: str | None, none: Callable[[Reply], bool]
+        self, parent: str | None, is_empty: Callable[[Reply], bool]
     ) -> Sequence[Identifier]:
-        pages = self._pages(self._client.get, self._root, {"parent": parent}, none)
+        pages = self._pages(self._client.get, self._root, {"parent": parent}, is_empty)
         return [namespace for page in pages for namespace in page.namespaces or ()]
 
     def _entries(self, kind: Kind, namespace: Identifier) -> Sequence[ListedTable]:
@@ -137,15 +138,15 @@ class RestReader:
         get: Callable[[str], Reply],
         url: str,
         query: dict[str, str | None],
-        none: Callable[[Reply], bool],
+        is_empty: Callable[[Reply], bool],
     ) -> Sequence[wire.ListResponse]:
-        """Every page, or none where the first reply means that there is nothing to list."""
+        """Every page, or none if the first reply means that there is nothing to list."""
         pages: dict[str | None, wire.ListResponse] = {}
-        # With no token at all a server sends everything at once, unless it cannot.
+        # An empty token asks for paging. Without one, most servers send everything at once.
         token = "" if self._page_size else None
         while token not in pages and len(pages) < MAX_PAGES:
             reply = get(with_query(url, query | {"pageToken": token, "pageSize": self._page_size}))
-            if not pages and none(reply):
+            if not pages and is_empty(reply):
                 return ()
             pages[token] = page = self._decode(reply, wire.ListResponse)
             if not (token := page.next_page_token):
@@ -159,7 +160,7 @@ class RestReader:
         uri = normal_uri(settings["uri"])
         url = with_query(f"{uri}/v1/config", {"warehouse": settings.get("warehouse")})
         try:
-            config = self._decode(self._client.get(url), wire.Config)
+            config = self._decode(self._client.get(url), wire.CatalogConfig)
         except UnreadableError as error:
             raise ConfigError(
                 f"{error} Check the warehouse, and that the uri is the catalog's root, without /v1."
@@ -167,7 +168,7 @@ class RestReader:
         merged = Settings(config.defaults or {}, settings, config.overrides or {})
         if urlsplit(normal_uri(str(merged["uri"])))[:2] != urlsplit(uri)[:2]:
             raise ConfigError(
-                f"{uri} sends its clients on to {settings.explain(merged['uri'])}. "
+                f"{uri} redirects its clients to {settings.explain(merged['uri'])}. "
                 "If that server may have your credentials, give it as the uri."
             )
         self._client.headers = custom_headers(merged)
@@ -175,9 +176,9 @@ class RestReader:
 
 
 def _gone(reply: Reply) -> bool:
-    return reply.status == 404 and bool(_GONE.search(reply.problem().type or ""))
+    return reply.status == 404 and bool(_GONE.search(reply.error_model().type or ""))
 
 
 def _escape(part: str) -> str:
-    # A segment of dots alone would be read as a step along the path.
+    # A segment of dots alone would be resolved as a relative path.
     return quote(part, safe="") if part.strip(".") else part.replace(".", "%2E")

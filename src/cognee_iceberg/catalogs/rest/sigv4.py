@@ -22,7 +22,7 @@ class Signer:
             raise ConfigError("SigV4 needs a region: set the catalog property rest.signing-region.")
 
     def sign(self, url: str, headers: dict[str, str]) -> dict[str, str]:
-        # A bearer token moves aside for the signature, as in Iceberg's own clients.
+        # A bearer token moves to `Original-Authorization`, as in Iceberg's own clients.
         moved = {f"Original-{k}" if k == "Authorization" else k: v for k, v in headers.items()}
         request = AWSRequest("GET", url, headers=moved | _NO_BODY)
         try:

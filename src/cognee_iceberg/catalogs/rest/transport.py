@@ -15,7 +15,6 @@ from requests.utils import (
 )
 from urllib3.exceptions import HTTPError, InvalidHeader, SSLError
 
-from cognee_iceberg.catalogs.limits import check_size
 from cognee_iceberg.catalogs.rest import wire
 from cognee_iceberg.catalogs.retry import TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri
@@ -26,10 +25,11 @@ from cognee_iceberg.errors import (
     UnreachableError,
     UnreadableError,
 )
+from cognee_iceberg.metadata.wire import check_size
 from cognee_iceberg.model import MASK, Value
 from cognee_iceberg.version import __version__
 
-Shape = TypeVar("Shape")
+Body = TypeVar("Body")
 
 _TRANSIENT = {408, 429, 500, 502, 503, 504}
 _SHORTEST_TOKEN = 8
@@ -45,14 +45,14 @@ class Reply(Value, frozen=True):
     body: bytes
     etag: str | None
 
-    def problem(self) -> wire.Problem:
-        """What an error reply says. A page of HTML says nothing."""
+    def error_model(self) -> wire.ErrorModel:
+        """The error in the body, which is empty if the body is not JSON."""
         with suppress(ValueError, msgspec.DecodeError, RecursionError):
-            said = msgspec.json.decode(self.body, type=wire.ErrorResult)
-            if isinstance(said.error, wire.Problem):
-                return said.error
-            return wire.Problem(said.error, said.error_description or said.message)
-        return wire.Problem()
+            result = msgspec.json.decode(self.body, type=wire.ErrorResult)
+            if isinstance(result.error, wire.ErrorModel):
+                return result.error
+            return wire.ErrorModel(result.error, result.error_description or result.message)
+        return wire.ErrorModel()
 
 
 class Transport:
@@ -78,7 +78,7 @@ class Transport:
             self._pool = urllib3.PoolManager(**options)
 
     def send(self, url: str, headers: dict[str, str], form: str | None = None) -> Reply:
-        """GET, or POST a form. Raises `TransientError` where another attempt could fare better."""
+        """GET, or POST a form. Raises `TransientError` if a retry could succeed."""
         try:
             response = self._pool.urlopen(
                 "GET" if form is None else "POST",
@@ -106,15 +106,17 @@ class Transport:
             body = body.replace(token.encode(), MASK.encode())  # Some servers echo it.
         reply = Reply(response.status, body, response.headers.get("ETag"))
         if reply.status in _TRANSIENT:
-            raise TransientError(f"{self._describe(reply)} Try again later.", _wait(response))
+            raise TransientError(
+                f"{self._describe(reply)} Try again later.", _retry_after(response)
+            )
         return reply
 
-    def decode(self, reply: Reply, shape: type[Shape]) -> Shape:
+    def decode(self, reply: Reply, body_type: type[Body]) -> Body:
         """The body of a successful reply. Any other reply is raised."""
         if reply.status != 200:
             raise self.failure(reply)
         try:
-            return msgspec.json.decode(reply.body, type=shape, strict=False)
+            return msgspec.json.decode(reply.body, type=body_type, strict=False)
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
             raise UnreadableError(
                 f"The reply from {self._uri} is not an Iceberg REST catalog's: "
@@ -123,7 +125,7 @@ class Transport:
 
     def failure(self, reply: Reply) -> CatalogError:
         message = self._describe(reply)
-        if reply.status in (401, 419) or reply.problem().type in (
+        if reply.status in (401, 419) or reply.error_model().type in (
             "invalid_client",
             "invalid_grant",
         ):
@@ -138,9 +140,9 @@ class Transport:
         self._pool.clear()
 
     def _describe(self, reply: Reply) -> str:
-        problem = reply.problem()
-        said = ": ".join(filter(None, (problem.type, problem.message)))
-        detail = f" ({self._settings.explain(said)})" if said else ""
+        error_model = reply.error_model()
+        text = ": ".join(filter(None, (error_model.type, error_model.message)))
+        detail = f" ({self._settings.explain(text)})" if text else ""
         return f"{self._uri} answered {reply.status}{detail}."
 
 
@@ -159,7 +161,7 @@ def _read(response: urllib3.BaseHTTPResponse) -> bytes:
     return b"".join(chunks)
 
 
-def _wait(response: urllib3.BaseHTTPResponse) -> float | None:
+def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
     with suppress(InvalidHeader):
         if (seconds := urllib3.Retry().get_retry_after(response)) is not None:
             return seconds

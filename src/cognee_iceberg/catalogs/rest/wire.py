@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Raw, Struct
 
 
-class Config(Struct):
+class CatalogConfig(Struct):
     defaults: dict[str, Any] | None = None
     overrides: dict[str, Any] | None = None
     endpoints: list[str] | None = None
@@ -32,12 +32,12 @@ class LoadResult(Struct, rename="kebab"):
     metadata_location: str | None = None
 
 
-class Token(Struct):
+class TokenResponse(Struct):
     access_token: str
     expires_in: float | None = None
 
 
-class Problem(Struct):
+class ErrorModel(Struct):
     type: str | None = None
     message: str | None = None
 
@@ -45,6 +45,6 @@ class Problem(Struct):
 class ErrorResult(Struct):
     """The catalog's error, OAuth2's, or a gateway's bare `message`."""
 
-    error: Problem | str | None = None
+    error: ErrorModel | str | None = None
     error_description: str | None = None
     message: str | None = None
