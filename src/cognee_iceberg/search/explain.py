@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from cognee_iceberg.search.corpus import Corpus
-from cognee_iceberg.search.exact import ExactMatch
-from cognee_iceberg.search.matching import FIELDS, Matches
+from cognee_iceberg.search.matching import FIELDS, ExactMatch, Matches
 from cognee_iceberg.search.ranking import Ranking
 
 _MIN_SIMILARITY = 0.3

@@ -7,10 +7,9 @@ import numpy as np
 from cognee_iceberg.model import fingerprint
 from cognee_iceberg.search.corpus import Corpus
 from cognee_iceberg.search.entry import RECIPE
-from cognee_iceberg.search.exact import exact_matches
 from cognee_iceberg.search.explain import Explainer
 from cognee_iceberg.search.hit import Hit
-from cognee_iceberg.search.matching import match
+from cognee_iceberg.search.matching import exact_matches, match
 from cognee_iceberg.search.ranking import SHORTLIST, rank, shortlist
 from cognee_iceberg.store import Store, search_entries
 

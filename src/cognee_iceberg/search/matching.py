@@ -1,4 +1,4 @@
-"""How well each word of a question matches each table."""
+"""How well a question matches each table: word by word, or as one exact name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,9 @@ from math import log1p, sqrt
 
 import numpy as np
 
+from cognee_iceberg.model import Value
 from cognee_iceberg.search.corpus import Corpus, Postings
+from cognee_iceberg.search.entry import last_phrase
 from cognee_iceberg.search.vectors import Floats, Ints, cosines, meaning
 from cognee_iceberg.search.vocabulary import Expansions, Vocabulary
 from cognee_iceberg.words import STOP_WORDS, is_english, keywords, phrase, term, words
@@ -137,3 +139,39 @@ def _spelled_out(corpus: Corpus, tokens: Sequence[str], scope: range) -> Floats:
 
 def _is_instruction(word: str) -> bool:
     return term(word) in _INSTRUCTION_TERMS
+
+
+class ExactMatch(Value, frozen=True):
+    """The question is a table's or column's name, which ranks that table first."""
+
+    tier: int
+    """Higher is better."""
+    reason: str
+    column: str | None = None
+
+
+def exact_matches(corpus: Corpus, question: str, scope: range) -> dict[int, ExactMatch]:
+    """By table. Case only breaks ties, and `order items` is the name of `order_items`."""
+    folded, wanted = question.lower(), last_phrase(question)
+    found = {}
+    for table in corpus.with_phrases([wanted])[0].tolist():
+        if table not in scope:
+            continue
+        name = corpus.keys[table][1]
+        if _ends(name.lower(), folded):
+            found[table] = ExactMatch(
+                3 + _ends(name, question) + (name == question), "has this name"
+            )
+        elif "." not in question and last_phrase(name) == wanted:
+            found[table] = ExactMatch(2, "has nearly this name")
+        elif column := _column(corpus.entries[table].columns, folded):
+            found[table] = ExactMatch(1, "has a column of this name", column)
+    return found
+
+
+def _column(columns: str, folded: str) -> str | None:
+    return next((name for name in columns.split("\n") if _ends(name.lower(), folded)), None)
+
+
+def _ends(name: str, tail: str) -> bool:
+    return name == tail or name.endswith(f".{tail}")

@@ -23,7 +23,7 @@ class Client:
         self._signer = None
         if settings.flag("rest.sigv4-enabled"):
             with needs_extra("sigv4"):
-                from cognee_iceberg.catalogs.rest.sigv4 import Signer
+                from cognee_iceberg.catalogs.aws import Signer
             self._signer = Signer(settings)
 
     def get(self, url: str, etag: str | None = None) -> Reply:
