@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from benchmarks.forge import append, evolve, fields, table, view
 from cognee_iceberg import iceberg_source, sync
 from cognee_iceberg.ask import Source, ask
-from cognee_iceberg.ask.exact import ASKED_FOR, consult
-from cognee_iceberg.ask.sections import Section, fitted
+from cognee_iceberg.ask.exact import ASKED_FOR, consult, fitted
 from cognee_iceberg.errors import CogneeError, InputError
 from cognee_iceberg.model.times import to_millis
+from cognee_iceberg.render.sections import Item, Section
 from tests.support import llm as stand_in
 from tests.support.cognee_env import dataset  # noqa: F401
 from tests.support.llm import llm  # noqa: F401
@@ -111,7 +111,7 @@ async def test_changes_cover_the_period_that_is_asked_about(lake, period, column
         ("Who last wrote to sales.orders?", "Commits to", "by spark 3.5.1"),
         ("Which tables have no owner?", "Audit findings", "hr.temp_payroll"),
         ("What came in the last release?", "Tags", "v1.2"),
-        ("Tell me about gross pay", "Iceberg table hr.temp_payroll", "column salary"),
+        ("Tell me about gross pay", "Iceberg table hr.temp_payroll", "Columns: salary"),
     ],
 )
 async def test_a_question_brings_its_exact_results(lake, question, heading, fact):
@@ -147,15 +147,15 @@ async def test_a_list_too_long_for_a_prompt_says_that_it_was_cut(forge):
 
 @given(st.lists(st.lists(st.text("ab", min_size=1, max_size=90), max_size=40), max_size=6))
 def test_sections_share_their_room_and_never_lose_a_line_in_silence(contents):
-    sections = [Section(str(n), lines) for n, lines in enumerate(contents)]
+    sections = [Section(str(n), list(map(Item, lines))) for n, lines in enumerate(contents)]
 
     texts, cut = fitted(sections, 2_000)
 
     assert sum(map(len, texts)) <= 2_000 + 50 * len(cut)
     for each, text in zip(sections, texts, strict=True):
         shown = [line for line in text.splitlines() if line[0] in "ab"]
-        assert shown == each.lines[: len(shown)]
-        assert (shown != each.lines) == (each.heading in cut) == ("(Cut:" in text)
+        assert shown == each.lines()[: len(shown)]
+        assert (shown != each.lines()) == (each.title in cut) == ("(Cut:" in text)
 
 
 async def test_an_empty_question_is_refused():

@@ -13,7 +13,7 @@ import pytest
 from cognee_iceberg import Lakehouse, errors, sync
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.demo import sample_lake
-from cognee_iceberg.mcp_server.tools import Tools
+from cognee_iceberg.lakehouse.queries import QUERIES
 from cognee_iceberg.model import ChangeKind
 from cognee_iceberg.model.facts import FindingKind
 from tests.support.cognee_env import dataset  # noqa: F401
@@ -54,7 +54,7 @@ def test_every_command_and_option_is_documented():
 @pytest.mark.parametrize(
     ("name", "things"),
     [
-        ("mcp", public(Tools)),
+        ("mcp", [query.tool for query in QUERIES]),
         ("python", [*public(Lakehouse), *inspect.signature(sync).parameters]),
         ("python", [name for name in vars(errors) if name.endswith("Error")]),
         ("history", get_args(ChangeKind)),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 
 _BREAKS = re.compile(r"[\t\n\v\f\r\x85\u2028\u2029][\t\n\v\f\r\x85\u2028\u2029 ]*")
 # Controls, direction overrides, lone surrogates, and characters that a model reads but no person
@@ -27,6 +28,15 @@ def clipped(text: str, limit: int) -> str:
 def counted(number: int, noun: str) -> str:
     """`1 file`, `1,200 files`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(span: timedelta) -> str:
+    """`3 days`, `90 minutes`: in the largest unit of which it has at least two."""
+    seconds = max(span.total_seconds(), 0)
+    for unit, size in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{round(seconds / size):,} {unit}"
+    return counted(round(seconds), "second")
 
 
 def abridged(items: Sequence[str], most: int, total: int | None = None) -> list[str]:

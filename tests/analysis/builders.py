@@ -1,8 +1,11 @@
 """Tables and views written in one line each."""
 
 from itertools import count
+from types import SimpleNamespace
 
-from cognee_iceberg.lineage import update_lineage
+from msgspec.structs import asdict
+
+from cognee_iceberg.lineage import Locator, update_lineage
 from cognee_iceberg.model import Column, Query, Table, View, quote, split
 from cognee_iceberg.model.surroundings import Surroundings
 
@@ -44,11 +47,26 @@ def view(name, columns, sql, *, dialect="spark", catalog=None, namespace=(), **f
     return table(name, columns, view=View(1, (Query(dialect, sql),), catalog, namespace), **fields)
 
 
-def lineages(*tables, namespaces=()):
+def traced(tables, namespaces=(), known=None, changed=()):
+    """The traces and the edges of the views among the tables, by view."""
     named = {entry.name: entry for entry in tables}
-    return update_lineage(
-        {}, named, named, [t.name for t in tables if t.view], namespaces, Surroundings()
-    )
+    views = [name for name in named if named[name].view]
+    locator = Locator(named, namespaces, Surroundings())
+    return update_lineage(known or {}, changed, views, named.get, locator)
+
+
+def lineages(*tables, namespaces=()):
+    """By view, its trace with the origins of its `columns` and the columns that it `uses`."""
+    traces, edges = traced(tables, namespaces)
+    found = {}
+    for name, trace in traces.items():
+        found[name] = SimpleNamespace(**asdict(trace), broken=trace.broken, columns={}, uses=[])
+        for edge in edges[name]:
+            if edge.kind == "derived_from":
+                found[name].columns.setdefault(edge.start.column, []).append(edge.end)
+            elif edge.kind == "filters_on":
+                found[name].uses.append(edge.end)
+    return found
 
 
 CUSTOMERS = table(

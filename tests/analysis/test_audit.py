@@ -2,9 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from cognee_iceberg.analysis.audit import MIB, audit, due_by
+from cognee_iceberg.analysis.audit import MIB, audit
+from cognee_iceberg.analysis.freshness import cadence
 from cognee_iceberg.analysis.personal import flag_personal_data
-from cognee_iceberg.model import Activity, Commit, Lineage, PartitionField, Ref, TableRecord
+from cognee_iceberg.model import Activity, Commit, PartitionField, Ref, SqlTrace, TableRecord
 from tests.analysis.builders import table
 
 MONDAY = datetime(2026, 1, 5, tzinfo=UTC)
@@ -12,8 +13,9 @@ MONDAY = datetime(2026, 1, 5, tzinfo=UTC)
 
 def findings(activity=None, now=None, lineage=None, columns="id", **fields):
     entry = table("a.t", columns, **{"owner": "data", "description": "Things"} | fields)
-    record = TableRecord(entry, activity or Activity(), flag_personal_data(entry), lineage=lineage)
-    return {finding.kind: finding.evidence for finding in audit(record, now)}
+    facts = (*flag_personal_data(entry).items(), ("", lineage))
+    record = TableRecord(entry, activity or Activity(), facts, synced_at=now)
+    return {finding.kind: finding.evidence for finding in audit(record)}
 
 
 def holding(files, size, deletes=0):
@@ -74,13 +76,13 @@ def test_snapshots_build_up_unless_tags_keep_them():
 
 
 def test_a_broken_view_is_a_finding():
-    lineage = Lineage("a.t", faults=("there is no table or view a.u",))
+    lineage = SqlTrace(faults=("there is no table or view a.u",))
     assert findings(lineage=lineage) == {"broken_view": "there is no table or view a.u"}
 
 
 def test_an_hourly_table_is_overdue_after_three_hours_though_compaction_goes_on():
     activity = written(range(10), compacted=[20])
-    assert due_by(activity) == MONDAY + timedelta(hours=12)
+    assert cadence(activity).due == MONDAY + timedelta(hours=12)
     assert findings(activity, MONDAY + timedelta(hours=11)) == findings(activity, None) == {}
     assert findings(activity, MONDAY + timedelta(hours=21)) == {
         "overdue": "last written 12 hours ago, on 2026-01-05; its last 10 writes were usually "
@@ -96,5 +98,5 @@ def test_a_weekday_table_is_not_overdue_on_monday_morning():
 @pytest.mark.parametrize(
     "hours", [[0, 24, 48], [n / 100 for n in range(20)], [0, 0.01, 0.02, 50, 50.01, 50.02]]
 )
-def test_a_few_writes_or_bursts_are_no_rhythm(hours):
-    assert due_by(written(hours)) is None
+def test_a_few_writes_or_bursts_are_no_cadence(hours):
+    assert cadence(written(hours)) is None

@@ -4,7 +4,8 @@ import pytest
 
 from cognee_iceberg.lineage.impact import impact
 from cognee_iceberg.metadata.parse import parse
-from tests.analysis.builders import CUSTOMERS, ORDERS, lineages, table, view
+from cognee_iceberg.model import Endpoint
+from tests.analysis.builders import CUSTOMERS, ORDERS, table, traced, view
 from tests.support.shared import DATA, needs_shared_data
 
 VIEWS = (
@@ -19,8 +20,20 @@ VIEWS = (
 )
 
 
+def lineages(*tables):
+    return traced(tables)
+
+
+def dependents(found, name, column):
+    traces, edges = found
+    every = [edge for each in edges.values() for edge in each]
+    catalog = every[0].start.catalog
+    by_view = {Endpoint(catalog, view): trace for view, trace in traces.items()}
+    return impact(every, by_view, Endpoint(catalog, name, column or ""))
+
+
 def reach(found, name, column=None):
-    return [(d.view, d.depth, d.columns, d.filters) for d in impact(found.values(), name, column)]
+    return [(d.view, d.depth, d.columns, d.filters) for d in dependents(found, name, column)]
 
 
 def test_a_column_is_followed_through_renames_and_views_on_views():
@@ -59,7 +72,7 @@ def test_a_nested_field_reaches_only_the_views_that_hold_it():
 )
 def test_what_was_dropped_still_names_the_views_that_it_broke(left, column, fault):
     found = lineages(CUSTOMERS, *left, *VIEWS)
-    assert [(d.view, d.faults) for d in impact(found.values(), "sales.orders", column)] == [
+    assert [(d.view, d.faults) for d in dependents(found, "sales.orders", column)] == [
         ("marts.paid", (fault,)),
         ("marts.revenue", ("it reads the broken view marts.paid",)),
     ]
@@ -91,7 +104,7 @@ def test_the_spark_warehouse_agrees_with_the_statements_that_made_it(catalog):
             for entry in json.loads((root / "catalog.json").read_bytes())["entries"]
         )
     )
-    assert not any(each.broken or each.unparsed or each.external for each in found.values())
+    assert not any(each.broken or each.unparsed or each.external for each in found[0].values())
     assert reach(found, "sales.orders", "amount") == [
         ("analytics.customer_orders", 1, ("amount",), False),
         ("analytics.paid_orders", 1, ("amount",), False),

@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE, infer_joins
 from cognee_iceberg.analysis.joins.paths import join_path
-from cognee_iceberg.model import ColumnRef, Join
-from tests.analysis.builders import CUSTOMERS, ORDERS, lineages, table, view
+from cognee_iceberg.model import Edge, Endpoint
+from tests.analysis.builders import CUSTOMERS, ORDERS, table, traced, view
 
 
 def joins(*tables):
-    found = infer_joins(tables, lineages(*tables).values())
-    return {str(j.source): str(j.target) for j in found if j.confidence >= DEFAULT_CONFIDENCE}
+    found = infer_joins("lake", tables, traced(tables)[0])
+    return {str(j.start): str(j.end) for j in found if j.confidence >= DEFAULT_CONFIDENCE}
 
 
 @pytest.mark.parametrize(
@@ -92,8 +92,8 @@ def test_a_comment_names_the_target(doc):
 def test_a_view_proves_a_join_that_no_name_suggests():
     sql = "SELECT 1 FROM sales.customers c JOIN web.hits h ON h.who = c.customer_id"
     tables = CUSTOMERS, table("web.hits", "who:long"), view("marts.v", "x", sql)
-    [join] = infer_joins(tables, lineages(*tables).values())
-    assert (str(join.source), str(join.target)) == ("web.hits.who", "sales.customers.customer_id")
+    [join] = infer_joins("lake", tables, traced(tables)[0])
+    assert (str(join.start), str(join.end)) == ("web.hits.who", "sales.customers.customer_id")
     assert "marts.v" in join.reason
 
 
@@ -162,16 +162,18 @@ def test_joins_link_real_columns_once_each_whatever_the_order(catalog, random):
         table(name, " ".join(columns), key=" ".join(columns[:keys]))
         for name, (columns, keys) in catalog.items()
     ]
-    found = infer_joins(tables, [])
+    found = infer_joins("lake", tables, {})
     random.shuffle(tables)
-    assert infer_joins(tables, []) == found
-    real = {ColumnRef(t.name, column.name) for t in tables for column in t.columns}
-    assert all(j.source != j.target and {j.source, j.target} <= real for j in found)
-    assert len({join.source for join in found}) == len(found)
+    assert infer_joins("lake", tables, {}) == found
+    real = {Endpoint("lake", t.name, column.name) for t in tables for column in t.columns}
+    assert all(j.start != j.end and {j.start, j.end} <= real for j in found)
+    assert len({join.start for join in found}) == len(found)
 
 
 def link(source, target, confidence=0.9, column="k"):
-    return Join(ColumnRef(source, column), ColumnRef(target, column), confidence, "")
+    return Edge(
+        Endpoint("lake", source, column), "joins", Endpoint("lake", target, column), "", confidence
+    )
 
 
 def test_a_path_runs_through_a_link_table_rather_than_a_shared_dimension():

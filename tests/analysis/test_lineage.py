@@ -5,9 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cognee_iceberg.lineage import update_lineage
-from cognee_iceberg.model.surroundings import Surroundings
-from tests.analysis.builders import CUSTOMERS, ORDERS, lineages, table, view
+from tests.analysis.builders import CUSTOMERS, ORDERS, lineages, table, traced, view
 
 
 def trace(sql, columns="x", **options):
@@ -123,7 +121,7 @@ def short(refs):
 def test_a_column_is_traced_to_its_origins(dialect, sql, origins):
     lineage = trace(sql, dialect=dialect)
     assert (lineage.unparsed, lineage.faults) == (None, ())
-    assert short(lineage.columns["x"]) == origins
+    assert short(lineage.columns.get("x", ())) == origins
 
 
 def test_filters_joins_and_unselected_columns_are_needed_too():
@@ -296,7 +294,7 @@ DEFINITIONS = st.none() | st.tuples(
 @settings(max_examples=150)
 @given(st.lists(st.tuples(st.dictionaries(NAMES, DEFINITIONS, max_size=3), st.booleans())))
 def test_an_incremental_update_equals_a_fresh_one(steps):
-    tables, known = {}, {}
+    tables, known, edges = {}, {}, {}
     for edits, has_empty_namespace in steps:
         for name, definition in edits.items():
             tables.pop(name, None)
@@ -304,7 +302,7 @@ def test_an_incremental_update_equals_a_fresh_one(steps):
                 columns, query = definition
                 sql = query and "SELECT {} FROM {} l JOIN {} r USING (x)".format(*query)
                 tables[name] = view(name, columns, sql) if sql else table(name, columns)
-        views = [name for name in tables if tables[name].view]
         namespaces = [("c",)] if has_empty_namespace else []
-        known = update_lineage(known, edits, tables, views, namespaces, Surroundings())
-        assert known == lineages(*tables.values(), namespaces=namespaces)
+        known, retraced = traced(tables.values(), namespaces, known, edits)
+        edges = {name: (edges | retraced)[name] for name in known}
+        assert (known, edges) == traced(tables.values(), namespaces)

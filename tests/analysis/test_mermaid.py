@@ -4,13 +4,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cognee_iceberg.lineage.impact import Dependent
-from cognee_iceberg.model import ColumnRef, Join
+from cognee_iceberg.model import Edge, Endpoint
 from cognee_iceberg.render.mermaid import impact_diagram, joins_diagram
+from cognee_iceberg.render.results import JoinKey
+
+
+def join(start, end, confidence):
+    return JoinKey.of(Edge(start, "joins", end, "inference", confidence), {})
 
 
 def test_joins_are_arrows_and_guesses_are_dotted():
-    orders, customers = ColumnRef("a.orders", "customer_id"), ColumnRef("a.customers", "id")
-    assert joins_diagram([Join(orders, customers, 0.9, ""), Join(customers, orders, 0.3, "")]) == (
+    orders, customers = (
+        Endpoint("lake", "a.orders", "customer_id"),
+        Endpoint("lake", "a.customers", "id"),
+    )
+    assert joins_diagram([join(orders, customers, 0.9), join(customers, orders, 0.3)]) == (
         "flowchart LR\n"
         '    t0["a.orders"]\n'
         '    t1["a.customers"]\n'
@@ -36,7 +44,10 @@ def test_impact_follows_the_data_and_marks_what_is_broken():
 
 
 def test_a_diagram_too_large_for_mermaid_is_cut_and_says_so():
-    joins = [Join(ColumnRef(f"a.t{n}", "k"), ColumnRef("a.u", "k"), 0.9, "") for n in range(600)]
+    joins = [
+        join(Endpoint("lake", f"a.t{n}", "k"), Endpoint("lake", "a.u", "k"), 0.9)
+        for n in range(600)
+    ]
     diagram = joins_diagram(joins)
     assert diagram.count("-->") == 490
     assert "110 more do not fit" in diagram

@@ -8,10 +8,7 @@ from tests.analysis.builders import table
 
 def flags(name, columns, **fields):
     entry = table(f"a.{name}", columns, **fields)
-    found = flag_personal_data(entry)
-    return {
-        column.name: found[column.id].category for column in entry.columns if column.id in found
-    }
+    return {column: flag.category for column, flag in flag_personal_data(entry).items()}
 
 
 @pytest.mark.parametrize(
@@ -101,7 +98,7 @@ def test_a_comment_counts_when_it_says_what_the_column_is():
 def test_a_declaration_beats_inference_in_both_directions(declared):
     entry = table("a.t", "notes email", **declared)
     [(field, flag)] = flag_personal_data(entry).items()
-    assert (field, flag.confidence) == (1, 1.0)
+    assert (field, flag.confidence) == ("notes", 1.0)
     assert flag.reason.startswith("declared by")
 
 
@@ -109,6 +106,10 @@ def test_a_declaration_can_give_the_category_and_covers_nested_fields():
     columns = {"visit": {"code": "string", "room": "string"}}
     docs = {"visit": "PII: health", "visit.room": "not PII"}
     assert flags("t", columns, docs=docs) == {"visit": "health", "visit.code": "health"}
+
+
+def test_a_field_can_qualify_the_struct_that_holds_it():
+    assert flags("t", {"name": {"first": "string", "size": "int"}}) == {"name.first": "name"}
 
 
 def test_a_table_declared_personal_is_never_without_a_flag():
@@ -120,4 +121,4 @@ def test_a_table_declared_personal_is_never_without_a_flag():
 @given(st.text(), st.text(), st.text())
 def test_any_text_can_be_read(name, doc, value):
     entry = table("a.t", {name: "string"}, docs={name: f"{doc} pii"}, properties={"pii": value})
-    assert flag_personal_data(entry).keys() <= {1}
+    assert flag_personal_data(entry).keys() <= {entry.columns[0].name}

@@ -9,8 +9,9 @@ from markdown_it import MarkdownIt
 
 from benchmarks import forge
 from cognee_iceberg.metadata.parse import parse
-from cognee_iceberg.model import Column, Query, Table, View
-from cognee_iceberg.render.markdown import Window, commits_page, structure_pages
+from cognee_iceberg.model import Activity, Column, Query, Table, View
+from cognee_iceberg.render import markdown
+from cognee_iceberg.render.sections import Budget
 from cognee_iceberg.text import plain
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -19,6 +20,10 @@ awkward_text = st.lists(
     st.sampled_from([*"`|\\*_#<>[]()!~&\"' \n\r\x1b\u202ea1.", "```", "<b>", "\n# ", "&amp;"]),
     min_size=1,
 ).map("".join)
+
+
+def structure_pages(table, budget):
+    return markdown.pages(table, Activity(), budget)
 
 
 def tokens(page):
@@ -49,7 +54,7 @@ def orders(commits=0):
 
 
 def test_a_table_reads_as_one_page():
-    (page,) = structure_pages(orders().table, Window())
+    (page,) = structure_pages(orders().table, Budget())
 
     assert page.title == "Iceberg table prod.sales.eu.orders"
     assert page.body.splitlines() == [
@@ -60,34 +65,34 @@ def test_a_table_reads_as_one_page():
         "- In namespace prod.sales.eu, in namespace prod.sales, in catalog prod",
         "- Description: `One row an order`",
         "- Owner: `billing`",
-        "- Identified by column prod.sales.eu.orders.id",
-        "- Partitioned by `day(at)`, on column prod.sales.eu.orders.at",
+        "- Layout: `partitioned by day(at)`, on column prod.sales.eu.orders.at",
         "- Location: `file:///lake`",
-        "- Format version 2",
-        "",
-        "## Properties",
-        "",
-        "- `tier = gold`",
+        "- Format version: `2`",
         "",
         "## Columns",
         "",
-        "| Id | Column | Type | Nullability | Comment |",
+        "| Id | Column | Type | Traits | Comment |",
         "|-|-|-|-|-|",
-        "| 1 | prod.sales.eu.orders.id | long | required |  |",
-        "| 2 | prod.sales.eu.orders.at | timestamp | optional | `When it was placed` |",
-        "| 3 | prod.sales.eu.orders.to | struct | optional |  |",
-        "| 4 | prod.sales.eu.orders.to.city | string | optional |  |",
+        "| 1 | prod.sales.eu.orders.id | long | required, identifier |  |",
+        "| 2 | prod.sales.eu.orders.at | timestamp |  | `When it was placed` |",
+        "| 3 | prod.sales.eu.orders.to | struct |  |  |",
+        "| 4 | prod.sales.eu.orders.to.city | string |  |  |",
+        "",
+        "## Properties",
+        "",
+        "- tier = `gold`",
     ]
 
 
 def test_commits_take_one_page_however_many_there_are():
     busy = orders(commits=50)
 
-    page = commits_page(busy.table, busy.activity, Window(600))
+    [page] = [
+        p for p in markdown.pages(busy.table, busy.activity, Budget(600)) if "Commits" in p.title
+    ]
 
     assert len(f"# {page.title}\n\n{page.body}") <= 600
     assert re.findall(r"([\d,]+) rows in all", page.body) == ["50,000", "49,000", "48,000"]
-    assert commits_page(busy.table, orders().activity, Window()) is None
 
 
 @given(awkward_text)
@@ -96,7 +101,7 @@ def test_catalog_text_is_never_markup(text):
     view = View(1, (Query(text, text),))
     table = Table(text, (text, text), (column,), (), (), {text: text}, text, text, view=view)
 
-    (page,) = structure_pages(table, Window())
+    (page,) = structure_pages(table, Budget())
 
     inline = {child.type for token in tokens(page) for child in token.children or ()}
     assert inline <= {"text", "code_inline"}
@@ -110,7 +115,7 @@ def test_catalog_text_is_never_markup(text):
 def test_every_page_fits_its_window_and_no_comment_is_lost(comments, size):
     columns = tuple(Column(n, f"c{n}", "int", doc=doc) for n, doc in enumerate(comments))
 
-    pages = structure_pages(Table("prod", ("a", "t"), columns), Window(size))
+    pages = structure_pages(Table("prod", ("a", "t"), columns), Budget(size))
 
     assert all(len(f"# {page.title}\n\n{page.body}") <= size for page in pages)
     assert len({page.topic for page in pages}) == len(pages)
@@ -123,7 +128,7 @@ def test_every_page_fits_its_window_and_no_comment_is_lost(comments, size):
 def test_a_new_column_or_owner_disturbs_one_page_of_a_wide_table():
     def pages(width, owner):
         columns = tuple(Column(n, f"c{n}", "int") for n in range(width))
-        return set(structure_pages(Table("prod", ("a", "t"), columns, owner=owner), Window(1000)))
+        return set(structure_pages(Table("prod", ("a", "t"), columns, owner=owner), Budget(1000)))
 
     assert len(pages(2001, "ops") - pages(2000, "ops")) == 1
     assert len(pages(2000, "the platform team") - pages(2000, "ops")) == 1

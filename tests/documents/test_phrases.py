@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cognee_iceberg.model import Change, ChangeKind, Column, Commit
+from cognee_iceberg.model import Change, ChangeKind, Commit
 from cognee_iceberg.render import phrases
 from cognee_iceberg.text import plain
 
@@ -62,8 +62,3 @@ def test_every_kind_of_change_says_how_sure_its_date_is(kind):
 def test_a_commit_claims_a_row_count_only_when_it_is_known(counts, said):
     line = phrases.commit(Commit("1", NOON, **counts))
     assert line == f"2025-03-01 12:00:00 UTC: unknown operation; {said}"
-
-
-def test_a_column_is_said_with_its_traits():
-    field = Column(1, "id", "long", required=True, doc="The\nkey", identifier=True)
-    assert phrases.column(field) == "id (long, required, identifier): The key"

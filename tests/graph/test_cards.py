@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from cognee_iceberg import embedding
 from cognee_iceberg.model import Activity, Change, Column, Commit, Query, Table, TableRecord, View
 from cognee_iceberg.render import cards
+from cognee_iceberg.render.description import describe, sections, title
 
 HEADING = "Iceberg table deep.er.events in catalog lake"
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
@@ -18,8 +19,13 @@ def record(columns, **fields):
     return TableRecord(Table("lake", ("deep", "er", "events"), tuple(columns), **fields))
 
 
+def table_cards(of):
+    table = describe(of, changes=100)
+    return cards.table_cards(title(table), "summary", sections(table))
+
+
 def passages(of):
-    return [passage for card in cards.table_cards(of, "cue", []) for passage in card.passages]
+    return [passage for card in table_cards(of) for passage in card.passages]
 
 
 def wide():
@@ -35,11 +41,11 @@ def test_two_thousand_columns_are_each_told_once_under_the_tables_name():
     assert lines == [f"metric_{n} (double): Reading {n}" for n in range(2_000)]
 
 
-def test_dropping_one_of_two_thousand_columns_changes_few_cues():
-    def cues(columns):
-        return {card.cue for card in cards.table_cards(record(columns), "cue", [])}
+def test_dropping_one_of_two_thousand_columns_changes_few_texts():
+    def texts(columns):
+        return {card.embedded for card in table_cards(record(columns))}
 
-    before, after = cues(wide()), cues(wide()[:100] + wide()[101:])
+    before, after = texts(wide()), texts(wide()[:100] + wide()[101:])
 
     assert len(before) > 50
     assert 0 < len(after - before) <= 4
@@ -62,35 +68,35 @@ def test_any_text_fits_and_cannot_start_a_line_of_its_own(columns, repeat):
 
 def test_the_first_card_tells_the_newest_migrations_and_another_tells_all():
     changes = [Change("deep.er.events", "column_added", NOON, True, f"c{n}") for n in range(30)]
-    first, *further = cards.table_cards(
-        msgspec.structs.replace(record([]), changes=tuple(changes)), "cue", []
-    )
+    first, *further = table_cards(msgspec.structs.replace(record([]), changes=tuple(changes)))
 
     assert "column c29 added" in first.passages[0]
     assert "column c0 added" not in str(first.passages)
-    assert sum(card.cue.count(" added") for card in further) == 30
+    assert sum(card.embedded.count(" added") for card in further) == 30
 
 
 def test_the_latest_commit_comes_first_even_behind_newer_staged_ones():
     staged = [Commit(str(n), NOON, "append", "staged") for n in range(9, 1, -1)]
     activity = Activity((*staged, Commit("1", NOON, "append")), current="1")
 
-    [passage] = cards.activity_passages(msgspec.structs.replace(record([]), activity=activity), [])
+    [passage] = passages(msgspec.structs.replace(record([]), activity=activity))
 
-    assert passage.splitlines()[1].startswith("Latest commit 1 at 2026-01-01 12:00:00 UTC")
+    assert "Recent commits:\nLatest commit 1: 2026-01-01 12:00:00 UTC" in passage
     assert "staged, not published" in passage
 
 
-def test_a_table_with_a_rhythm_says_when_its_next_write_is_due():
+def test_a_table_with_regular_writes_says_when_its_next_write_is_due():
     daily = [Commit(str(n), NOON - timedelta(days=n), "append") for n in range(20)]
     written = msgspec.structs.replace(record([]), activity=Activity(tuple(daily), current="0"))
 
-    assert "unless written again by 2026-01-04 12:00" in str(cards.activity_passages(written, []))
+    assert "Next write expected by: 2026-01-04 12:00" in str(passages(written))
 
 
 def test_a_views_sql_has_a_card_of_its_own():
     view = View(1, (Query("spark", "SELECT a\n  FROM b"),))
 
-    *_, card = cards.table_cards(record([], view=view), "cue", [])
+    *_, card = table_cards(record([], view=view))
 
-    assert card.cue.startswith("Iceberg view deep.er.events in catalog lake, SQL\nSELECT a")
+    assert card.embedded.startswith(
+        "Iceberg view deep.er.events in catalog lake, SQL (spark)\nSELECT a"
+    )

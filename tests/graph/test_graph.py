@@ -1,11 +1,17 @@
 """What the graph says of a catalog."""
 
+from importlib import import_module
+
 import pytest
 
 from benchmarks.forge import evolve, table
-from cognee_iceberg.graph.retrieve import census, retrieve
 
 pytestmark = pytest.mark.cognee
+
+
+def read():
+    """Imported late, because it imports Cognee."""
+    return import_module("cognee_iceberg.graph.retrieve")
 
 
 async def test_a_catalog_becomes_typed_nodes_and_edges(shop, memory):
@@ -59,7 +65,7 @@ async def test_a_column_deep_in_a_wide_table_is_found_by_its_own_words(shop, mem
     shop.put("science.readings", table(columns))
     await memory.sync(shop)
 
-    context = await retrieve("volcano eruptions, lava and ash", memory.dataset, limit=1)
+    context = await read().retrieve("volcano eruptions, lava and ash", memory.dataset, limit=1)
 
     assert "Iceberg table science.readings in catalog lake, further columns" in context
     assert "volcano_eruptions (int)" in context
@@ -74,18 +80,20 @@ async def test_a_table_that_could_not_be_read_is_marked_until_it_can(shop, memor
     path.write_text("{")
 
     assert (await memory.attempt(shop)).failed
-    assert "Unverified: this is its last good state" in await retrieve("orders", memory.dataset)
+    assert "UNVERIFIED: this is its last good state" in await read().retrieve(
+        "orders", memory.dataset
+    )
 
     path.write_bytes(good)
     await memory.sync(shop)
-    assert (await census(memory.dataset, "Unverified")).nodes == 0
+    assert (await read().count(memory.dataset, "UNVERIFIED")).nodes == 0
 
 
 async def test_a_census_counts_what_is_there(shop, memory):
     await memory.sync(shop)
-    seen, counted = await memory.look(), await census(memory.dataset)
+    seen, counted = await memory.look(), await read().count(memory.dataset)
 
     assert (counted.nodes, counted.edges) == (len(seen.nodes), len(seen.edges))
     assert counted.vectors == len(seen.vectors)
     assert counted.types["IcebergTable"] == 4
-    assert 0 < (await census(memory.dataset, "temp_payroll")).vectors < counted.vectors
+    assert 0 < (await read().count(memory.dataset, "temp_payroll")).vectors < counted.vectors

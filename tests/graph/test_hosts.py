@@ -10,7 +10,6 @@ from textwrap import dedent
 import pytest
 
 from cognee_iceberg.errors import CogneeError
-from cognee_iceberg.graph.retrieve import retrieve
 from tests.support.cognee_env import cognee_env, plain_env
 
 pytestmark = pytest.mark.cognee
@@ -42,7 +41,7 @@ async def graph_file(dataset):
 async def test_a_graph_that_another_process_holds_is_waited_for_and_caught_up_later(
     shop, memory, monkeypatch
 ):
-    monkeypatch.setattr("cognee_iceberg.graph.connection.PATIENCE", 1)
+    monkeypatch.setattr("cognee_iceberg.graph.connection.LOCK_TIMEOUT", 1)
     file = await graph_file((await memory.sync(shop)).dataset)
     await memory.sync(shop)
     shop.drop("scratch.temp_payroll")
@@ -77,6 +76,8 @@ async def test_the_hosts_settings_are_left_as_they_were(shop, memory):
 
 
 async def test_reading_an_unknown_dataset_says_to_sync(dataset):
+    from cognee_iceberg.graph.retrieve import retrieve
+
     with pytest.raises(CogneeError, match="Run a sync first"):
         await retrieve("anything", dataset)
 

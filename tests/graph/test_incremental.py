@@ -7,7 +7,7 @@ import pytest
 from benchmarks.forge import Forge, append, evolve, table, view
 from cognee_iceberg import Lakehouse, forget
 from cognee_iceberg.store import Store
-from cognee_iceberg.store.publications import targets
+from cognee_iceberg.store.ledger import targets
 
 pytestmark = pytest.mark.cognee
 

@@ -71,7 +71,7 @@ async def test_adapters_store_a_given_vector_and_give_it_back(dataset):
 
     async def work(opened):
         assert await opened.stored("TextDocument_name", [id]) == {}
-        card = GraphNode(CARD, id, {"name": "Title"}, cue=EmbeddingText(id, "cue"))
+        card = GraphNode(CARD, id, {"name": "Title"}, embedded=EmbeddingText(id, "cue"))
         await opened.add_vectors([card], {id: vector})
         await opened.compact()
         assert await opened.stored("TextDocument_name", [id]) == {id: vector}

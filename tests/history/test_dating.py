@@ -107,7 +107,7 @@ def test_a_table_that_only_had_commits_costs_no_old_file(forge):
         append(metadata)
     current, opened = forge.path("a.t"), []
     parsed = parse(current.read_bytes(), "lake", ("a", "t"))
-    [created] = trace(parsed, f"file://{current}", None, opened.append, now()).changes
+    [created] = trace(parsed, f"file://{current}", None, opened.append, now())[1].changes
     assert (created.at, created.exact, opened) == (hour(0), True, [])
 
 
@@ -204,9 +204,8 @@ def test_syncing_at_any_moments_finds_every_migration_once_and_on_time(actions, 
         schema = metadata["schemas"][-1]["fields"]
         if action == "sync":
             parsed = parse(files[location], "lake", ("a", "t"))
-            history = trace(parsed, location, known, files.get, now())
+            known, history = trace(parsed, location, known, files.get, now())
             found += [(c.kind, c.at, c.exact) for c in history.changes if c.kind != "table_created"]
-            known = parsed.table, history.cursor
             continue
         if action == "commit" or (action == "drop" and len(schema) == 1):
             append(metadata)

@@ -31,7 +31,6 @@ def test_every_change_that_spark_made_is_found_with_its_exact_time(spark):
         if changes
     } == {
         "analytics.daily_revenue_rtas": [
-            ("table_replaced", None, None, None),
             ("column_added", "status", None, "string"),
             ("partitioning_changed", None, None, "year(day)"),
         ],
@@ -87,7 +86,10 @@ def test_sparks_branches_tags_and_staged_commits(spark):
     ]
     staged = lake.commits("ops.wap_staged")[0]
     assert (staged.state, staged.wap_id, staged.engine) == ("staged", "job-42", "spark 3.5.10")
-    assert [c.state for c in lake.commits("analytics.daily_revenue_rtas")] == ["main", "replaced"]
+    assert [(c.state, c.rebuild) for c in lake.commits("analytics.daily_revenue_rtas")] == [
+        ("main", True),
+        ("replaced", False),
+    ]
     assert lake.show("sales.payments_mor").row_count is None
 
 

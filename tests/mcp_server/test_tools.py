@@ -1,5 +1,6 @@
 """The official client, against the server as a process of its own."""
 
+import inspect
 import re
 import subprocess
 from contextlib import asynccontextmanager, contextmanager
@@ -10,8 +11,11 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from benchmarks.forge import Forge, evolve, fields, table, view
-from cognee_iceberg import sync
-from cognee_iceberg.mcp_server.answers import MAX_CHARACTERS
+from cognee_iceberg import Lakehouse, sync
+from cognee_iceberg.cli.main import main
+from cognee_iceberg.lakehouse.queries import QUERIES
+from cognee_iceberg.mcp_server.pages import MAX_CHARACTERS
+from cognee_iceberg.mcp_server.server import Server
 from tests.support.cognee_env import plain_env
 from tests.support.stories import COMMAND, remember, run_command
 
@@ -82,6 +86,7 @@ transports = pytest.mark.parametrize("transport", ["stdio", "http"])
 @transports
 async def test_every_tool_answers_and_sees_the_next_sync(lake, home, transport):
     stories = {
+        "catalog_status": ({}, "3 tables, 1 view"),
         "find_tables": ({"question": "orders of each customer"}, "sales.orders"),
         "describe_table": ({"table": "marts.revenue"}, "BROKEN: "),
         "list_tables": ({"column": "email", "owner": ""}, "sales.customers | table"),
@@ -132,6 +137,16 @@ async def test_a_wide_table_comes_in_pages_that_add_up(lake, home, transport):
         narrowed = await call(client, "describe_table", table="plant.readings", columns="_1999")
         assert "sensor_1999" in narrowed and "offset=" not in narrowed
         assert "Next: offset=3" in await call(client, "list_tables", limit=2, offset=1)
+
+
+async def test_python_the_command_line_and_mcp_take_the_same_parameters(home):
+    tools = {tool.name: tool for tool in await Server(Lakehouse(home)).list_tools()}
+    for query in QUERIES:
+        name = query.method.__name__
+        python = set(inspect.signature(getattr(Lakehouse(home), name)).parameters)
+        assert {each.name for each in main.commands[name].params} - {"as_json", "mermaid"} == python
+        paging = {"offset"} if name == "show" else set()
+        assert tools[query.tool].input_schema["properties"].keys() == python | paging
 
 
 def test_http_refuses_a_missing_or_wrong_token(home):

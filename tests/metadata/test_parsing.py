@@ -87,7 +87,7 @@ def test_format_1_needs_no_lists_ids_uuid_or_manifest_list():
     assert parsed.table.uuid is None
     assert list(map(str, parsed.table.partitioning)) == ["identity(day)"]
     latest = parsed.activity.latest
-    assert (latest.id, latest.operation, latest.total_records, latest.rows) == (
+    assert (latest.id, latest.operation, latest.total_records, latest.exact_rows) == (
         "7",
         None,
         None,
@@ -97,9 +97,9 @@ def test_format_1_needs_no_lists_ids_uuid_or_manifest_list():
 
 def test_records_are_not_rows_once_there_are_delete_files():
     metadata = forge.table([("c", "int")], commits=1)
-    assert read(metadata).activity.latest.rows == 1000
+    assert read(metadata).activity.latest.exact_rows == 1000
     metadata["snapshots"][0]["summary"]["total-delete-files"] = "1"
-    assert read(metadata).activity.latest.rows is None
+    assert read(metadata).activity.latest.exact_rows is None
 
 
 def test_row_values_in_a_summary_are_not_kept():
@@ -168,7 +168,7 @@ def test_any_damage_gives_a_table_or_a_refusal(data, view):
     node[key] = data.draw(JSON)
     try:
         parsed = read(metadata)
-        history = trace(parsed, None, None, lambda location: None, now())
+        _, history = trace(parsed, None, None, lambda location: None, now())
     except UnreadableError as error:
         assert str(error).startswith("it")
     else:

@@ -1,18 +1,23 @@
-"""Random DDL and faults on a REST catalog. An error is never a drop, and a clean sync is exact."""
+"""Random DDL and faults on a REST catalog.
+
+An error is never a drop, a clean sync is exact, and a recorded change is never lost.
+"""
 
 import tempfile
+from collections import Counter
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from benchmarks.forge import append, evolve, table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.catalogs import retry
 from cognee_iceberg.errors import CatalogError
+from cognee_iceberg.store import Store
 from tests.support.rest_server import Response, RestServer
 from tests.support.stories import everything, remember
 
@@ -35,11 +40,18 @@ FAULTS = st.sampled_from(
 )
 
 
+def present(table):
+    """A description without what depends on a past that a fresh sync cannot know."""
+    past = ("recent_changes", "recent_commits", "latest_commit", "next_write_by")
+    return {key: value for key, value in table.items() if key not in past}
+
+
 class Lake(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder, self.server = tempfile.TemporaryDirectory(), RestServer().__enter__()
         self.home, self.live, self.seeds = Path(self.folder.name, "home"), {}, count()
+        self.recorded, self.records = Counter(), 0
         self.instant_retries = patch.object(retry, "FIRST_PAUSE", 0)
         self.instant_retries.start()
 
@@ -54,9 +66,10 @@ class Lake(RuleBasedStateMachine):
             self.create(name)
         self.sync_cleanly()
 
-    @rule(name=NAMES)
-    def create(self, name):
-        columns = [("id", "long"), ("user_id", "long"), ("post_id", "long")]
+    @rule(name=NAMES, others=st.lists(st.sampled_from(["user_id", "post_id"]), unique=True))
+    def create(self, name, others=("user_id", "post_id")):
+        """Under a name that is taken, this is a rebuild."""
+        columns = [(column, "long") for column in ("id", *others)]
         self.put(name, table(columns, keys=["id"], seed=next(self.seeds)))
 
     @precondition(lambda self: self.live)
@@ -80,6 +93,48 @@ class Lake(RuleBasedStateMachine):
         old = sorted(self.live)[pick % len(self.live)]
         self.server.drop(old)
         self.put(new, self.live.pop(old))
+
+    @precondition(lambda self: len(self.live) > 1)
+    @rule(pick=st.integers(0, 8))
+    def swap(self, pick):
+        one, other = (sorted(self.live)[(pick + step) % len(self.live)] for step in (0, 1))
+        was = self.live[one]
+        self.put(one, self.live[other])
+        self.put(other, was)
+
+    @precondition(lambda self: self.live)
+    @rule(pick=st.integers(0, 8))
+    def hide_for_one_sync(self, pick):
+        self.sync_cleanly()
+        name = sorted(self.live)[pick % len(self.live)]
+        before = Lakehouse(self.home).changes()
+        self.server.drop(name)
+        remember(self.server, home=self.home)
+        self.server.put(name, self.live[name])
+        remember(self.server, home=self.home)
+        assert Lakehouse(self.home).changes() == before
+
+    @rule(namespace=st.sampled_from(["a", "a.b", "c"]))
+    def sync_one_namespace(self, namespace):
+        def others():
+            lake = Lakehouse(self.home)
+            names = (name for name in self.remembered() if not name.startswith(f"{namespace}."))
+            return {name: lake.show(name).synced_at for name in names}
+
+        before = others()
+        remember(self.server, home=self.home, include=namespace)
+        assert others() == before
+
+    @invariant()
+    def no_change_is_ever_lost(self):
+        """Those of dropped tables are out of sight, so the store itself is read."""
+        with Store.open(self.home / "store.db") as store:
+            histories = [store.history(each.id) for each in store.stored("lake").values()]
+        now = Counter((c.kind, c.column, c.old, c.new) for h in histories for c in h.changes)
+        assert self.recorded.keys() <= now.keys()
+        # Two records of one table merge, and what both had recorded is then kept once.
+        assert self.recorded <= now or len(histories) < self.records
+        self.recorded, self.records = now, len(histories)
 
     @rule(faults=st.lists(st.tuples(PLACES, FAULTS), min_size=1, max_size=3))
     def sync_through_faults(self, faults):
@@ -110,7 +165,10 @@ class Lake(RuleBasedStateMachine):
         fresh = Path(self.folder.name, f"fresh-{next(self.seeds)}")
         remember(self.server, home=fresh)
         ours, theirs = everything(lake), everything(Lakehouse(fresh))
-        assert all(ours[part] == theirs[part] for part in ("tables", "commits", "joins"))
+        assert ours["joins"] == theirs["joins"]
+        assert list(map(present, ours["tables"])) == list(map(present, theirs["tables"]))
+        for kept, seen in zip(ours["commits"], theirs["commits"], strict=True):
+            assert [c["id"] for c in kept if c["state"] == "main"] == [c["id"] for c in seen]
 
     def put(self, name, metadata):
         self.live[name] = metadata
@@ -122,4 +180,4 @@ class Lake(RuleBasedStateMachine):
 
 
 TestAnySequence = Lake.TestCase
-TestAnySequence.settings = settings(max_examples=20, stateful_step_count=20)
+TestAnySequence.settings = settings(max_examples=25, stateful_step_count=20)

@@ -89,7 +89,7 @@ def test_a_second_sync_says_who_holds_the_lock_and_readers_go_on(forge):
     fill(forge)
     remember(forge)
     with Store.open(find_store()) as store, store.db.lock("lake"), store.db.transaction():
-        store.db.execute("DELETE FROM tables")
+        store.db.execute("DELETE FROM assets")
         with pytest.raises(SyncRunningError, match=f"process {os.getpid()}"):
             remember(forge)
         assert len(names()) == 5

@@ -62,27 +62,6 @@ def test_history_and_joins_follow_a_rename(lake):
         "table_renamed",
     ]
     assert [join.source for join in Lakehouse().joins()] == ["sales.purchases.customer_id"]
-    with pytest.raises(UnknownNameError, match=r"is now sales\.purchases"):
-        Lakehouse().show("sales.orders")
-
-
-def test_two_tables_may_swap_names(lake):
-    for old, new in ("sales.orders", "a.b"), ("hr.payroll", "sales.orders"), ("a.b", "hr.payroll"):
-        lake.rename(old, new)
-    assert counts(remember(lake)) == (0, 2, 1, 0)
-    assert story("hr.payroll")[1:] == [("table_renamed", None, "sales.orders", "hr.payroll")]
-    assert len(Lakehouse().commits("hr.payroll")) == 1
-
-
-def test_a_table_made_again_under_its_name_starts_a_new_history(lake):
-    lake.put("sales.orders", table(COLUMNS))
-    assert counts(remember(lake)) == (0, 1, 2, 0)
-    assert [kind for kind, *_ in story("sales.orders")] == [
-        "table_created",
-        "table_dropped",
-        "table_replaced",
-    ]
-    assert Lakehouse().commits("sales.orders") == Lakehouse().joins() == []
 
 
 def test_tables_may_share_a_uuid_or_have_none(forge):

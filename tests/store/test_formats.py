@@ -1,79 +1,132 @@
-"""Stores of other versions. `python -m tests.store.test_formats` wrote the one beside this file."""
+"""Homes that other versions wrote. story.py says how each fixture was made."""
 
-import gzip
 import json
+import shutil
 import sqlite3
+import tarfile
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
-from benchmarks.forge import append, evolve, fields, table, view
+from benchmarks.forge import table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.errors import ConfigError, StoreError
 from cognee_iceberg.home import find_store
-from cognee_iceberg.store import Store, schema
+from cognee_iceberg.model import fingerprint
+from cognee_iceberg.model.redaction import NOT_KEPT
+from cognee_iceberg.store import Store, migration
+from tests.store.story import ORDERS, SCRUBBED, serve
+from tests.support import stock_reader
+from tests.support.cognee_env import cognee_env
 from tests.support.rest_server import RestServer
-from tests.support.stories import counts, everything, names, remember
+from tests.support.stories import counts, everything, names, remember, run_command
 
-STORE = Path(__file__).with_name("format-1.db.gz")
-ANSWERS = Path(__file__).with_name("format-1.json")
-
-CUSTOMERS = [("customer_id", "long", "Key"), ("contact", [("email", "string")])]
-ORDERS = [("order_id", "long"), ("customer_id", "long"), ("at", "timestamp")]
+formats = pytest.mark.parametrize("format_", [1, 2])
 
 
-def serve(server, release):
-    orders = table(
-        ORDERS, partition=[("at", "day")], properties={"owner": "ops"}, commits=1, seed=1
-    )
-    orders["refs"]["v1"] = {"snapshot-id": orders["current-snapshot-id"], "type": "tag"}
-    server.put("sales.customers", table(CUSTOMERS, keys=["customer_id"], seed=2))
-    recent = view("SELECT order_id FROM sales.orders", ORDERS[:1])
-    server.put("marts.recent", recent | {"view-uuid": "00000000-0000-4000-8000-000000000001"})
-    server.put("sales.scratch", table(ORDERS, seed=3))
-    if release == 2:
-        append(evolve(orders, fields([*ORDERS, ("note", "string")])))
-        server.drop("sales.scratch")
-    server.put("sales.orders", orders)
+def unpack(format_, home):
+    with tarfile.open(Path(__file__).with_name(f"format-{format_}.tar.xz")) as archive:
+        archive.extractall(home, filter="data")
+
+
+def load_into_postgres(file, url):
+    """Format 1 had the same SQL on both databases."""
+    import psycopg
+
+    with closing(sqlite3.connect(file)) as old, psycopg.connect(url) as new:
+        new.execute("CREATE SCHEMA cognee_iceberg; SET search_path = cognee_iceberg")
+        schema = "SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL ORDER BY rowid"
+        for kind, name, sql in old.execute(schema).fetchall():
+            new.execute(sql)
+            for row in old.execute(f"SELECT * FROM {name}") if kind == "table" else ():
+                new.execute(f"INSERT INTO {name} VALUES ({', '.join(['%s'] * len(row))})", row)
 
 
 def covers(now, then):
-    """A later version may say more, but not less."""
+    """A later version may say more, but not less, apart from text that was scrubbed."""
     if isinstance(then, dict):
         return all(key in now and covers(now[key], value) for key, value in then.items())
     if isinstance(then, list):
         return len(now) == len(then) and all(map(covers, now, then))
+    if SCRUBBED in str(then):
+        return now in (NOT_KEPT, "SELECT order_id FROM sales.orders WHERE ? > ?")
     return now == then
 
 
-@pytest.fixture
-def format_1(home):
-    home.mkdir()
-    (home / "store.db").write_bytes(gzip.decompress(STORE.read_bytes()))
+@formats
+@pytest.mark.usefixtures("either_store")
+def test_an_older_store_opens_whole_and_syncs_on(home, format_):
+    unpack(format_, home)
+    if isinstance(url := find_store(), str):
+        load_into_postgres(home / "store.db", url)
+    lake, then = (
+        Lakehouse(),
+        json.loads(Path(__file__).with_name(f"format-{format_}.json").read_text()),
+    )
 
+    now = everything(lake)
+    for answers in (now, then):
+        answers["changes"].sort(key=lambda change: (change["table"], change["kind"], change["at"]))
+    assert covers(now, then)
+    past = lake.show("sales.orders", as_of="v1")
+    assert len(past.columns) == 3 and SCRUBBED not in str(past)
+    assert [each.columns for each in lake.impact("crm.customers", column="contact")] == [("email",)]
+    assert [each.broken for each in lake.impact("sales.scratch")] == [True]
+    assert lake.find("clients")[0].name == "crm.customers"
+    if not isinstance(url, str):
+        assert not [f for f in home.glob("store.db*") if SCRUBBED.encode() in f.read_bytes()]
 
-def test_a_format_1_store_opens_whole_and_syncs_on(format_1):
-    lake = Lakehouse()
-    assert covers(everything(lake), json.loads(ANSWERS.read_text()))
-    assert len(lake.show("sales.orders", as_of="v1").columns) == 3
     with RestServer() as server:
         serve(server, 2)
-        assert counts(remember(server, allow_move=True)) == (0, 0, 3, 0)
-    assert lake.find("email of a customer")[0].name == "sales.customers"
+        report = remember(server, allow_move=True)
+    assert (counts(report), report.embedded) == ((0, 0, 5, 0), 0)
+    assert everything(lake)["changes"] == sorted(now["changes"], key=json.dumps)
 
 
-def test_a_migration_runs_once_and_leaves_no_trace_if_it_fails(format_1):
-    add = "ALTER TABLE tables ADD COLUMN note TEXT"
-    schema.MIGRATIONS.append((add, "not SQL"))
-    try:
+@formats
+@pytest.mark.cognee
+def test_a_dataset_that_an_older_version_published_ends_as_a_fresh_one_would(
+    home, tmp_path, format_
+):
+    unpack(format_, home)
+    relocate(home)
+    fresh = tmp_path / "fresh"
+    fresh.mkdir()
+    shutil.copy(home / "store.db", fresh)
+
+    with RestServer() as server:
+        serve(server, 2)
+        for each in (home, fresh):
+            run_command(each, "sync", "lake", "--uri", server.uri, "--allow-move", check=True)
+    upgraded, new = (stock_reader.read(cognee_env(each), "lakehouse") for each in (home, fresh))
+
+    assert upgraded.content() == new.content()
+    assert upgraded.mentions("sales.orders") and not upgraded.mentions(SCRUBBED)
+
+
+def relocate(home):
+    """Cognee and the ledger hold the absolute path of the folder that wrote the fixture."""
+    with closing(sqlite3.connect(home / "store.db")) as store, store:
+        [(id, old)] = store.execute("SELECT id, location FROM publications")
+        new = str(home / "cognee" / "system")
+        moved = fingerprint("lake", new, "lakehouse")
+        store.execute("UPDATE publications SET id = ?, location = ?", (moved, new))
+        store.execute("UPDATE published SET publication = ? WHERE publication = ?", (moved, id))
+    with closing(sqlite3.connect(Path(new, "databases", "cognee_db"))) as cognee, cognee:
+        sql = "UPDATE dataset_database SET vector_database_url = REPLACE(vector_database_url, ?, ?)"
+        cognee.execute(sql, (old, new))
+
+
+def test_a_migration_that_fails_leaves_the_store_as_it_was(home, monkeypatch):
+    unpack(1, home)
+    with monkeypatch.context() as faulty:
+        faulty.setattr(migration, "_copy_search_index", lambda store: store.db.execute("not SQL"))
         with pytest.raises(StoreError):
             names()
-        schema.MIGRATIONS[-1] = (add,)
-        assert names() == names() == ["marts.recent", "sales.customers", "sales.orders"]
-    finally:
-        schema.MIGRATIONS.pop()
+    with closing(sqlite3.connect(home / "store.db")) as db:
+        assert db.execute("SELECT format FROM store").fetchone() == (1,)
+    assert len(names()) == 5
 
 
 @pytest.mark.usefixtures("either_store")
@@ -90,16 +143,21 @@ def test_a_newer_store_is_refused_and_left_untouched(forge, home):
 
 
 @pytest.mark.server
-def test_a_reader_on_postgres_needs_only_select(forge, postgres_url):
-    forge.put("a.orders", table(ORDERS))
-    remember(forge, store=postgres_url)
-    with Store.open(postgres_url) as store:
-        store.db.execute("CREATE ROLE agent LOGIN PASSWORD 'agent'")
-        store.db.execute("GRANT USAGE ON SCHEMA cognee_iceberg TO agent")
-        store.db.execute("GRANT SELECT ON ALL TABLES IN SCHEMA cognee_iceberg TO agent")
+def test_a_reader_on_postgres_needs_only_select_also_after_a_migration(home, postgres_url):
+    import psycopg
+
+    unpack(1, home)
+    load_into_postgres(home / "store.db", postgres_url)
+    with psycopg.connect(postgres_url) as db:
+        db.execute("CREATE ROLE agent LOGIN PASSWORD 'agent'")
+        db.execute("GRANT USAGE ON SCHEMA cognee_iceberg TO agent")
+        db.execute("GRANT SELECT ON ALL TABLES IN SCHEMA cognee_iceberg TO agent")
+    Store.open(postgres_url).close()
+
     lake = Lakehouse(store="postgresql://agent:agent@" + postgres_url.rpartition("@")[2])
-    assert [table["name"] for table in everything(lake)["tables"]] == ["a.orders"]
-    assert lake.find("orders")[0].name == "a.orders"
+
+    assert len(everything(lake)["tables"]) == 5
+    assert lake.find("orders")[0].name == "sales.orders"
 
 
 def test_another_programs_file_is_refused_and_left_untouched(forge, home):
@@ -128,12 +186,3 @@ def test_a_mistaken_url_is_refused_without_its_password(url):
     with pytest.raises(ConfigError) as refusal:
         Lakehouse(store=url).tables()
     assert "hunter2" not in str(refusal.value)
-
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as folder, RestServer() as server:
-        for release in (1, 2):
-            serve(server, release)
-            remember(server, home=folder)
-        ANSWERS.write_text(json.dumps(everything(Lakehouse(folder)), indent=1) + "\n")
-        STORE.write_bytes(gzip.compress(Path(folder, "store.db").read_bytes(), mtime=0))

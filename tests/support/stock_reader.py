@@ -38,9 +38,11 @@ class Reading:
         return {node["name"]: node for node in self.nodes if node["type"] == type_}
 
     def content(self) -> tuple[list[str], ...]:
-        """Nodes, edges and vectors without their ids, to compare one dataset with another."""
+        """Nodes, edges and vectors without ids and bookkeeping, to compare two datasets."""
         nodes = {
-            node["id"]: str(sorted(item for item in node.items() if not item[0].endswith("id")))
+            node["id"]: str(
+                sorted(item for item in node.items() if not item[0].endswith(("id", "state")))
+            )
             for node in self.nodes
         }
         edges = [

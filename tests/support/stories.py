@@ -17,7 +17,7 @@ COMMAND = [sys.executable, "-m", "cognee_iceberg"]
 
 
 def remember(catalog, **options):
-    """Sync a `Forge` or a `RestServer` into the store alone."""
+    """Sync a `Forge`, a `RestServer` or a pyiceberg catalog into the store alone."""
     name = getattr(catalog, "name", "lake")
     return asyncio.run(sync(name, properties=catalog.properties, cognee=False, **options))
 
@@ -36,15 +36,17 @@ def story(table=None, **filters):
     return [(change.kind, change.column, change.old, change.new) for change in found]
 
 
+def kinds(table=None, **filters):
+    return [kind for kind, *_ in story(table, **filters)]
+
+
 def everything(lake):
     """All that a store says, less the times that only tell when a sync ran."""
     tables = [f"{table.catalog}:{table.name}" for table in lake.tables()]
-    unwitnessed = ("table_dropped", "table_renamed")
-    changes = [{**c, "at": None} if c["kind"] in unwitnessed else c for c in _plain(lake.changes())]
     return {
         "tables": [_untimed(_plain(lake.show(name))) for name in tables],
         "commits": [_plain(lake.commits(name)) for name in tables],
-        "changes": sorted(changes, key=json.dumps),
+        "changes": sorted(_undated(_plain(lake.changes())), key=json.dumps),
         "joins": _plain(lake.joins(min_confidence=0)),
     }
 
@@ -68,7 +70,19 @@ def run_command(home, *arguments, env=(), **options):
 
 def _untimed(table):
     broken = [re.sub(r"no later than .*? UTC", "", reason) for reason in table["broken"]]
-    return {**table, "synced_at": None, "broken": broken}
+    changes = _undated(table.get("recent_changes", ()))
+    return {
+        **table,
+        "synced_at": None,
+        "broken": broken,
+        "recent_changes": changes,
+        "findings": None,
+    }
+
+
+def _undated(changes):
+    unwitnessed = ("table_dropped", "table_renamed")
+    return [{**c, "at": None} if c["kind"] in unwitnessed else c for c in changes]
 
 
 def _plain(value):

@@ -3,11 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 
-from cognee_iceberg.analysis.freshness import rhythm
-from cognee_iceberg.lineage.impact import why_broken
-from cognee_iceberg.model import MASK, Activity, Finding, Table, TableRecord
+from cognee_iceberg.analysis.freshness import cadence
+from cognee_iceberg.model import MASK, Finding, PersonalData, SqlTrace, Table, TableRecord
 from cognee_iceberg.text import abridged, listed
 
 MIB = 1024 * 1024
@@ -20,22 +18,20 @@ MANY_DELETE_FILES = 10
 DELETE_FILE_SHARE = 0.1
 MANY_SNAPSHOTS = 200
 
+ABOUT_ACTIVITY = ("small_files", "delete_files", "snapshot_buildup", "overdue")
+"""The kinds of finding that a data commit can raise or clear."""
+
 # Stars that someone typed: a rule, `***bold***` or `*** BANNER ***`.
 _DECORATION = re.compile(r"\*{4,}|(?<!\S)\*{3} ?\w[^*=:]{0,200}\*{3}(?![^\s.,:;!])")
 
 
-def audit(record: TableRecord, now: datetime | None) -> list[Finding]:
-    """Every finding. With no `now`, those that depend on the clock are left out."""
+def audit(record: TableRecord) -> list[Finding]:
+    """Every finding. A table is overdue only if it was when a sync last confirmed it."""
+    now = None if record.unverified else record.synced_at
     findings = [*_governance(record), *_files(record), *_snapshots(record), *_view(record)]
-    if now and (beat := rhythm(record.activity)) and now > beat.due:
-        findings.append(Finding("overdue", beat.describe(now)))
+    if now and (pace := cadence(record.activity)) and now > pace.due:
+        findings.append(Finding("overdue", pace.describe(now)))
     return findings
-
-
-def due_by(activity: Activity) -> datetime | None:
-    """When the table becomes overdue unless it is written to; None if it has no rhythm."""
-    beat = rhythm(activity)
-    return beat.due if beat else None
 
 
 def _governance(record: TableRecord) -> Iterator[Finding]:
@@ -49,16 +45,16 @@ def _governance(record: TableRecord) -> Iterator[Finding]:
             "no_description",
             f"no comment on the {table.kind}; columns with one: {documented:,} of {len(named):,}",
         )
-    if record.personal_data:
+    if flags := record.known(PersonalData):
         by_category = defaultdict(list)
         for column in table.columns:
-            if flag := record.personal_data.get(column.id):
+            if flag := flags.get(column.name):
                 by_category[flag.category].append(column.name)
         yield Finding(
             "personal_data",
             "; ".join(f"{category}: {listed(names)}" for category, names in by_category.items()),
         )
-    secrets = [key for key, value in table.properties.items() if _held_a_secret(value)]
+    secrets = [key for key, value in record.properties.items() if _held_a_secret(value)]
     if secrets:
         yield Finding(
             "secret_in_properties",
@@ -103,8 +99,8 @@ def _snapshots(record: TableRecord) -> Iterator[Finding]:
 
 
 def _view(record: TableRecord) -> Iterator[Finding]:
-    if record.lineage and record.lineage.broken:
-        yield Finding("broken_view", "; ".join(abridged(why_broken(record.lineage), 8)))
+    if (trace := record.known(SqlTrace).get("")) and trace.broken:
+        yield Finding("broken_view", "; ".join(abridged(trace.broken, 8)))
 
 
 def _size(size: float) -> str:

@@ -4,20 +4,15 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from cognee_iceberg.model import Activity, Value
+from cognee_iceberg.text import duration
 
 FEWEST_WRITES = 5
-SHORTEST_RHYTHM = timedelta(minutes=30)
+SHORTEST_SPAN = timedelta(minutes=30)
 """Writes that all fall within this are one load, not a schedule."""
 GRACE = timedelta(hours=1)
 
-_UNITS = (
-    ("days", timedelta(days=1)),
-    ("hours", timedelta(hours=1)),
-    ("minutes", timedelta(minutes=1)),
-)
 
-
-class Rhythm(Value, frozen=True):
+class Cadence(Value, frozen=True):
     writes: int
     last: datetime
     usual_gap: timedelta
@@ -26,18 +21,18 @@ class Rhythm(Value, frozen=True):
     @property
     def due(self) -> datetime:
         # The longest gap so far stands for nights and weekends.
-        patience = max(3 * self.usual_gap, 1.5 * self.longest_gap, GRACE)
-        return self.last + min(patience, datetime.max.replace(tzinfo=UTC) - self.last)
+        allowance = max(3 * self.usual_gap, 1.5 * self.longest_gap, GRACE)
+        return self.last + min(allowance, datetime.max.replace(tzinfo=UTC) - self.last)
 
     def describe(self, now: datetime) -> str:
         return (
-            f"last written {_span(now - self.last)} ago, on {self.last:%Y-%m-%d}; "
-            f"its last {self.writes} writes were usually {_span(self.usual_gap)} apart, "
-            f"and at most {_span(self.longest_gap)}"
+            f"last written {duration(now - self.last)} ago, on {self.last:%Y-%m-%d}; "
+            f"its last {self.writes} writes were usually {duration(self.usual_gap)} apart, "
+            f"and at most {duration(self.longest_gap)}"
         )
 
 
-def rhythm(activity: Activity) -> Rhythm | None:
+def cadence(activity: Activity) -> Cadence | None:
     """The pace at which data reaches the main branch, if there have been enough writes to tell."""
     times = sorted(
         commit.at
@@ -49,13 +44,6 @@ def rhythm(activity: Activity) -> Rhythm | None:
         return None
     gaps = sorted(later - earlier for earlier, later in pairwise(times))
     # Without its longest gap, so that two bursts with a pause between them do not count.
-    if sum(gaps[:-1], timedelta()) < SHORTEST_RHYTHM:
+    if sum(gaps[:-1], timedelta()) < SHORTEST_SPAN:
         return None
-    return Rhythm(len(times), times[-1], gaps[len(gaps) // 2], gaps[-1])
-
-
-def _span(span: timedelta) -> str:
-    for name, unit in _UNITS:
-        if span >= 2 * unit:
-            return f"{round(span / unit):,} {name}"
-    return f"{span.total_seconds():.0f} seconds"
+    return Cadence(len(times), times[-1], gaps[len(gaps) // 2], gaps[-1])

@@ -4,16 +4,14 @@ import asyncio
 import re
 from collections.abc import Collection, Iterable
 
-from cognee_iceberg.ask.exact import Exact, Source, consult
+from cognee_iceberg.ask.exact import Source, StoreFacts, consult, fitted
 from cognee_iceberg.ask.question import mentioned
-from cognee_iceberg.ask.sections import Section, fitted
 from cognee_iceberg.errors import CogneeError
-from cognee_iceberg.graph.completion import complete, documented
-from cognee_iceberg.graph.loading import load_cognee
-from cognee_iceberg.graph.retrieve import retrieve
+from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.home import PathLike
 from cognee_iceberg.lakehouse.api import check_question
 from cognee_iceberg.model import Value, dotted, split
+from cognee_iceberg.render.sections import Item, Section
 from cognee_iceberg.text import plain
 
 _GRAPH = 16_000
@@ -56,6 +54,8 @@ async def ask(
     check_question(question)
 
     load_cognee()
+    from cognee_iceberg.graph.retrieve import complete
+
     exact = await asyncio.to_thread(consult, question, home, store)
     notes = [f"Cut to fit: {heading}" for heading in exact.cut]
     graph, known = "", set[Source]()
@@ -78,9 +78,10 @@ async def ask(
     )
 
 
-async def _graph(question: str, dataset: str, exact: Exact) -> tuple[str, set[Source]]:
+async def _graph(question: str, dataset: str, exact: StoreFacts) -> tuple[str, set[Source]]:
     """Graph completion's context, and the tables that came by the document route."""
     from cognee_iceberg.graph.connection import location
+    from cognee_iceberg.graph.retrieve import documented, retrieve
 
     if (location(), dataset) in {(target.location, target.dataset) for target in exact.behind}:
         raise CogneeError(f"Dataset {dataset!r} is behind it until the next sync into Cognee.")
@@ -88,10 +89,12 @@ async def _graph(question: str, dataset: str, exact: Exact) -> tuple[str, set[So
     return context, {Source(path[0], dotted(path[1:])) for path in await documented(dataset)}
 
 
-def _facts(question: str, exact: Exact, graph: str) -> str:
+def _facts(question: str, exact: StoreFacts, graph: str) -> str:
     blocks = ["# Exact results", *exact.blocks] if exact.blocks else []
     if lines := _without(graph, exact):
-        blocks += fitted([Section("Retrieved from the knowledge graph", lines)], _GRAPH)[0]
+        blocks += fitted(
+            [Section("Retrieved from the knowledge graph", list(map(Item, lines)))], _GRAPH
+        )[0]
         blocks[-1] = blocks[-1].removeprefix("#")
 
     gone = {
@@ -99,14 +102,15 @@ def _facts(question: str, exact: Exact, graph: str) -> str:
         *mentioned("\n".join(blocks), exact.dropped, lambda table: table.name),
     }
     if gone:
-        lines = [
-            f"{t.name} in catalog {t.catalog}: dropped {exact.dropped[t]}" for t in sorted(gone)
+        items = [
+            Item(f"{t.name} in catalog {t.catalog}", f"dropped {exact.dropped[t]}")
+            for t in sorted(gone)
         ]
-        blocks[1:1] = fitted([Section("Dropped tables, which no longer exist", lines)], _DROPPED)[0]
+        blocks[1:1] = fitted([Section("Dropped tables, which no longer exist", items)], _DROPPED)[0]
     return "\n\n".join(blocks) or "Nothing in memory bears on this question."
 
 
-def _without(graph: str, exact: Exact) -> list[str]:
+def _without(graph: str, exact: StoreFacts) -> list[str]:
     """The graph's lines, less all that speaks of a table which the store knows to be dropped.
 
     Documents are refreshed on a schedule of their own, and can be older than the store.

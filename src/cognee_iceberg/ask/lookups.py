@@ -7,26 +7,23 @@ from datetime import datetime
 from itertools import product
 from typing import TypeVar
 
-from cognee_iceberg.ask.question import Side, mentioned, terms, times
-from cognee_iceberg.ask.sections import Section
+from cognee_iceberg.ask.question import mentioned, terms, times
 from cognee_iceberg.errors import InputError, UnknownNameError
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.lakehouse.paging import Page
-from cognee_iceberg.lakehouse.results import TableSummary
+from cognee_iceberg.lakehouse.periods import Side
 from cognee_iceberg.model import dotted, split
-from cognee_iceberg.present import table as present
-from cognee_iceberg.present.rows import Result, cells
-from cognee_iceberg.render import phrases
+from cognee_iceberg.render.description import COLUMNS, OVERVIEW, sections, title
+from cognee_iceberg.render.results import Page, Result, TableSummary, cells
+from cognee_iceberg.render.sections import Item, Section
 from cognee_iceberg.text import listed
 
-Row = TypeVar("Row", bound=Result)
+R = TypeVar("R", bound=Result)
 
 _ROWS = 2_000
 _TABLES_SHOWN = 6
-_RECENT = 10
 
 _PARTITIONED_BY = re.compile(r"\b(?:partition|bucket)\w* (?:by|on) (.+)", re.IGNORECASE)
-_CUES = {
+_KEYWORDS = {
     "listing": r"tables|views|columns?\b|fields?\b|where\b",
     "owners": r"own|team|responsib",
     "personal": r"personal|pii|gdpr|sensitive|privacy",
@@ -40,14 +37,16 @@ _CUES = {
 
 
 class Lookups:
-    """Reads English cues. In any language, a name in the question and `find` still apply."""
+    """Reads English keywords. In any language, a name in the question and `find` still apply."""
 
     def __init__(self, lake: Lakehouse, question: str, now: datetime, releases: list[str]) -> None:
         """`releases` holds the tags, newest first, if the question speaks of them."""
         self._lake, self._question, self._now, self._releases = lake, question, now, releases
         self._terms = terms(question)
-        self._cues = {
-            cue for cue, words in _CUES.items() if re.search(rf"(?i)\b(?:{words})", question)
+        self._topics = {
+            topic
+            for topic, words in _KEYWORDS.items()
+            if re.search(rf"(?i)\b(?:{words})", question)
         }
         self.tables = lake.tables()
         self._qualified = len({table.catalog for table in self.tables}) > 1
@@ -68,18 +67,18 @@ class Lookups:
         yield from self._by_column()
         yield from self._by_trait()
         subjects = [_address(table) for table in (self._named or self._hinted)[:_TABLES_SHOWN]]
-        if "changes" in self._cues:
+        if "changes" in self._topics:
             yield from self._changes(subjects)
         for table in subjects:
-            if "commits" in self._cues:
+            if "commits" in self._topics:
                 yield self._rows(f"Commits to {table}, newest first", self._lake.commits(table))
-            if "impact" in self._cues:
+            if "impact" in self._topics:
                 yield self._rows(f"Views that depend on {table}", self._lake.impact(table))
         if len(subjects) == 2:
             with suppress(InputError):  # They are in different catalogs.
                 path = self._lake.joins(*subjects)
                 yield self._rows(f"Likely join path from {' to '.join(subjects)}", path)
-        if "audit" in self._cues:
+        if "audit" in self._topics:
             for scope in subjects if self._named else [None]:
                 findings = self._lake.audit(scope, limit=_ROWS)
                 yield self._rows(f"Audit findings for {scope or 'all tables'}", findings)
@@ -95,7 +94,7 @@ class Lookups:
     def _by_column(self) -> Iterator[Section]:
         tables = {split(table.name)[-1].casefold() for table in self._hinted}
         for term, plainly in self._terms.items():
-            if not plainly and "listing" not in self._cues:
+            if not plainly and "listing" not in self._topics:
                 continue
             found = self._lake.tables(column=term, limit=_ROWS)
             if found or (plainly and "." not in term and term.casefold() not in tables):
@@ -103,10 +102,10 @@ class Lookups:
 
     def _by_trait(self) -> Iterator[Section]:
         tables = self._lake.tables
-        if "listing" in self._cues:
+        if "listing" in self._topics:
             for namespace in self._namespaces:
                 yield self._names(f"in namespace {namespace}", tables(namespace=namespace))
-        if "owners" in self._cues:
+        if "owners" in self._topics:
             owners = {table.owner.casefold() for table in self.tables if table.owner}
             for owner in mentioned(self._question, sorted(owners)):
                 yield self._names(f"owned by {owner}", tables(owner=owner))
@@ -114,7 +113,7 @@ class Lookups:
             for term in terms(by[1]):
                 if found := tables(partitioned_by=term, limit=_ROWS):
                     yield self._names(f"partitioned by {term}", found)
-        if "personal" in self._cues:
+        if "personal" in self._topics:
             flagged = tables(personal_data=True, limit=_ROWS)
             yield self._names("with columns that likely hold personal data", flagged)
 
@@ -144,16 +143,13 @@ class Lookups:
 
     def _description(self, address: str, matched: Sequence[str]) -> Section:
         table = self._lake.show(address)
-        recent = self._lake.changes(address, limit=_RECENT)
-        first = {*matched, *self._terms}
-        columns = sorted(present.columns(table), key=lambda row: row[0] not in first)
-        lines = [
-            *(f"{label}: {value}" for label, value in present.facts(table)[1:]),
-            *(f"recent change: {phrases.change(change)}" for change in recent),
-            *(f"column {_line(row)}" for row in columns),
-            *(f"property {key} = {value}" for key, value in present.properties(table)),
-        ]
-        return Section(f"Iceberg {table.kind} {table.name} in catalog {table.catalog}", lines)
+        first, items = {*matched, *self._terms}, list[Item]()
+        # Columns can fill all the room, so they come last, led by those that were asked about.
+        for section in sorted(sections(table), key=lambda section: section.title == COLUMNS):
+            lead = "" if section.title == OVERVIEW else section.title
+            ordered = sorted(section.items, key=lambda item: item.label not in first)
+            items += (Item(lead, section.line(item)) for item in ordered)
+        return Section(title(table), items)
 
     def _names(self, trait: str, found: Page[TableSummary], besides: str = "") -> Section:
         lines = []
@@ -164,11 +160,17 @@ class Lookups:
             lines.append(
                 _line((name, kind, listed(columns, 40), table.unverified and "UNVERIFIED"))
             )
-        return Section(f"Tables and views {trait}: {found.total:,}", lines, found.total)
+        return Section(
+            f"Tables and views {trait}: {found.total:,}", list(map(Item, lines)), found.total
+        )
 
-    def _rows(self, heading: str, found: Page[Row]) -> Section:
+    def _rows(self, heading: str, found: Page[R]) -> Section:
         lines = ["; ".join(map(_line, cells(row, qualified=self._qualified))) for row in found]
-        return Section(" ".join([f"{heading}: {found.total:,}.", *found.notes]), lines, found.total)
+        return Section(
+            " ".join([f"{heading}: {found.total:,}.", *found.notes]),
+            list(map(Item, lines)),
+            found.total,
+        )
 
 
 def _address(table: TableSummary) -> str:

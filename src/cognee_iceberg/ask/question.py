@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from typing import Literal, TypeVar
+from typing import TypeVar
+
+from cognee_iceberg.lakehouse.periods import Side
 
 T = TypeVar("T")
-
-Side = Literal["since", "until"]
 
 _MOST_TERMS = 60
 _LONGEST_TIME = 4

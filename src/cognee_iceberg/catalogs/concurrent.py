@@ -7,14 +7,14 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import TypeVar
 
-Item = TypeVar("Item")
+T = TypeVar("T")
 R = TypeVar("R")
 
 _PREFETCH = 4
 """Items queued per worker, so that one slow item stalls no worker and memory stays bounded."""
 
 
-def concurrently(work: Callable[[Item], R], items: Iterable[Item], workers: int) -> Iterator[R]:
+def concurrently(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
     """Yield `work(item)` for each item, in order. Leaving early cancels what has not begun.
 
     The threads are daemons, because an executor's would hold Ctrl-C up until every request in
@@ -24,7 +24,7 @@ def concurrently(work: Callable[[Item], R], items: Iterable[Item], workers: int)
         yield from map(work, items)
         return
 
-    tasks: SimpleQueue[tuple[Item, Future[R]] | None] = SimpleQueue()
+    tasks: SimpleQueue[tuple[T, Future[R]] | None] = SimpleQueue()
     pending: deque[Future[R]] = deque()
     started = 0
 

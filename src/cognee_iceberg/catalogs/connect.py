@@ -30,6 +30,16 @@ def open_catalog(catalog: "str | Catalog | None", properties: Mapping[str, str])
     return _OPENERS[kind](name or DEFAULT_NAME, settings)
 
 
+def respell(reader: Reader, known: Collection[str]) -> None:
+    """Give a catalog the spelling that it is known by. pyiceberg's configuration ignores case.
+
+    A SQL catalog is named by its database, where case counts.
+    """
+    if reader.name not in known and not isinstance(reader, SqlReader):
+        alike = (name for name in known if name.casefold() == reader.name.casefold())
+        reader.name = next(alike, reader.name)
+
+
 def _kind(settings: Settings) -> str:
     if "py-catalog-impl" in settings:
         return "custom"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, Protocol
 
 from cognee_iceberg.errors import CatalogError
+from cognee_iceberg.metadata.parse import Metadata, parse
 from cognee_iceberg.model import Identifier, Kind, Namespace, Value
 
 
@@ -41,6 +42,12 @@ class Document(Value, frozen=True):
     """What the catalog itself says of the table, such as its owner. The metadata's own win."""
     column_docs: dict[str, str] = {}
     """Comments that the catalog keeps on top-level columns. The metadata's own win."""
+
+    def parse(
+        self, catalog: str, identifier: Identifier, moving: frozenset[str] = frozenset()
+    ) -> Metadata:
+        added = {"properties": self.properties, "column_docs": self.column_docs}
+        return parse(self.content, catalog, identifier, **added, moving=moving)
 
 
 Absent = Literal["gone", "not_iceberg"]

@@ -13,7 +13,7 @@ from cognee_iceberg.catalogs.settings import DEFAULT_NAME, Settings
 from cognee_iceberg.catalogs.storage import WORKERS, is_local
 from cognee_iceberg.catalogs.walk import ListingBuilder
 from cognee_iceberg.errors import ConfigError, UnknownNameError
-from cognee_iceberg.metadata.namespace import parse_namespace
+from cognee_iceberg.metadata.properties import parse_namespace
 from cognee_iceberg.model import Identifier
 from cognee_iceberg.text import suggest
 
@@ -107,6 +107,8 @@ class SqlReader(MetastoreReader):
         chosen = name or (held[0] if len(held) == 1 else DEFAULT_NAME)
         if chosen in held or not held:
             return chosen
+        if len(alike := [each for each in held if each.casefold() == chosen.casefold()]) == 1:
+            return alike[0]
         problem = f"no catalog named {name!r}" if name else "several catalogs, so name one"
         raise UnknownNameError(f"{self.address} holds {problem}.{suggest(name or '', held)}")
 

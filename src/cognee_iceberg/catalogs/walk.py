@@ -6,7 +6,7 @@ from typing import Protocol
 from cognee_iceberg.catalogs.concurrent import concurrently
 from cognee_iceberg.catalogs.reader import ListedTable, Listing
 from cognee_iceberg.errors import CatalogError, UnreadableError
-from cognee_iceberg.metadata.namespace import parse_namespace
+from cognee_iceberg.metadata.properties import parse_namespace
 from cognee_iceberg.model import Identifier, Namespace
 
 MAX_DEPTH = 64

@@ -4,15 +4,17 @@ import os
 import shlex
 import sys
 from contextlib import redirect_stdout, suppress
+from pathlib import Path
 
 import click
 
 from cognee_iceberg.cli import options
 from cognee_iceberg.cli.options import examples
-from cognee_iceberg.cli.output import heading, note, print_json
+from cognee_iceberg.cli.progress import showing_progress
 from cognee_iceberg.cli.runtime import configure_cognee, run
 from cognee_iceberg.home import find_home
 from cognee_iceberg.lakehouse import Lakehouse
+from cognee_iceberg.render.terminal import heading, note, print_json
 from cognee_iceberg.text import plain
 
 
@@ -21,13 +23,16 @@ from cognee_iceberg.text import plain
 @options.dataset
 @options.host_cognee
 @options.as_json
-def ask(question: tuple[str, ...], dataset: str, host_cognee: bool, as_json: bool) -> None:
+@click.pass_obj
+def ask(
+    home: Path | None, question: tuple[str, ...], dataset: str, host_cognee: bool, as_json: bool
+) -> None:
     """Answer with your LLM, or show the facts if you have none."""
     from cognee_iceberg.ask import ask
 
     with redirect_stdout(sys.stderr):
-        configure_cognee(host=host_cognee, create=True)
-        answer = run(ask(" ".join(question), dataset=dataset))
+        configure_cognee(home, host=host_cognee)
+        answer = run(ask(" ".join(question), dataset=dataset, home=home))
     if as_json:
         print_json(answer)
     else:
@@ -46,11 +51,12 @@ def ask(question: tuple[str, ...], dataset: str, host_cognee: bool, as_json: boo
     help="For HTTP. Any but loopback needs COGNEE_ICEBERG_MCP_TOKEN.  [default: 127.0.0.1]",
 )
 @click.option("--port", type=click.IntRange(0, 65_535), help="For HTTP.  [default: 8765]")
-def mcp(http: bool, host: str | None, port: int | None) -> None:
+@click.pass_obj
+def mcp(home: Path | None, http: bool, host: str | None, port: int | None) -> None:
     """Serve the queries to agents, as read-only MCP tools."""
     from cognee_iceberg.mcp_server.server import TOKEN_VARIABLE, Server
 
-    server = Server(Lakehouse())
+    server = Server(Lakehouse(home))
     with suppress(KeyboardInterrupt):
         if http or host or port is not None:
             token = os.environ.get(TOKEN_VARIABLE, "").strip()
@@ -63,11 +69,12 @@ def mcp(http: bool, host: str | None, port: int | None) -> None:
 @click.command(epilog=examples("env > .env", "env --json"))
 @options.host_cognee
 @options.as_json
-def env(host_cognee: bool, as_json: bool) -> None:
+@click.pass_obj
+def env(home: Path | None, host_cognee: bool, as_json: bool) -> None:
     """Print the settings that open this memory from any Cognee client."""
     from cognee_iceberg.graph.settings import environment
 
-    settings = environment(find_home(), host=host_cognee)
+    settings = environment(find_home(home), host=host_cognee)
     if as_json:
         print_json(settings)
     else:
@@ -79,14 +86,12 @@ def env(host_cognee: bool, as_json: bool) -> None:
 @options.as_json
 def demo(as_json: bool) -> None:
     """Try it all on a small lakehouse in a temporary folder."""
-    from cognee_iceberg.cli.tour import tour
+    from cognee_iceberg.demo.tour import tour
 
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        figures = run(tour(configure_cognee, showing_progress))
     if as_json:
-        with redirect_stdout(sys.stderr):
-            figures = run(tour())
         print_json(figures)
-    else:
-        run(tour())
 
 
 COMMANDS = (ask, mcp, env, demo)

@@ -1,6 +1,5 @@
 """The command group, and how an error becomes one message and an exit code."""
 
-import os
 import sys
 from io import TextIOWrapper
 from pathlib import Path
@@ -46,12 +45,12 @@ class _Commands(click.Group):
     help="In place of COGNEE_ICEBERG_HOME.",
 )
 @click.version_option(__version__, prog_name="cognee-iceberg")
-def main(home: Path | None) -> None:
+@click.pass_context
+def main(context: click.Context, home: Path | None) -> None:
     """An exact, current memory of an Apache Iceberg lakehouse for AI agents, in Cognee.
 
     Exit codes: 0 done, 1 failed, 2 usage, 3 done in part.
     """
     if isinstance(sys.stdout, TextIOWrapper):  # A name may not fit the locale's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
-    if home:
-        os.environ["COGNEE_ICEBERG_HOME"] = str(home)
+    context.obj = home

@@ -5,6 +5,7 @@ import logging
 import signal
 import sys
 from collections.abc import Coroutine
+from pathlib import Path
 from typing import Any, TypeVar
 
 from cognee_iceberg.home import find_home
@@ -24,11 +25,10 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(work)
 
 
-def configure_cognee(*, host: bool, create: bool = False) -> None:
-    from cognee_iceberg.graph.loading import load_cognee
-    from cognee_iceberg.graph.settings import configure
+def configure_cognee(home: Path | None, *, host: bool = False) -> None:
+    from cognee_iceberg.graph.settings import configure, load_cognee
 
-    configure(find_home(), host=host, create=create)
+    configure(find_home(home), host=host, create=True)
     if "cognee" not in sys.modules:
         # Cognee's modules live as long as the process, so no collection need ever walk them.
         gc.disable()

@@ -6,17 +6,18 @@ from collections.abc import Awaitable, Callable
 from contextlib import redirect_stdout, suppress
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from cognee_iceberg.cli import options
 from cognee_iceberg.cli.options import examples
-from cognee_iceberg.cli.output import note, print_json, warn
-from cognee_iceberg.cli.report import report_lines, showing_progress
+from cognee_iceberg.cli.progress import showing_progress
 from cognee_iceberg.cli.runtime import configure_cognee, run
 from cognee_iceberg.errors import CatalogError, StoreError
 from cognee_iceberg.lakehouse.dates import parse_duration
+from cognee_iceberg.render.terminal import note, print_json, warn
 from cognee_iceberg.text import counted, plain
 
 if TYPE_CHECKING:
@@ -75,7 +76,10 @@ def _interval(context: object, option: object, text: str | None) -> timedelta | 
 @click.option("--no-cognee", is_flag=True, help="Update only the store and the search index.")
 @options.host_cognee
 @options.as_json
+@click.pass_obj
 def sync(
+    home: Path | None,
+    /,
     uri: str | None,
     warehouse: str | None,
     properties: dict[str, str],
@@ -93,17 +97,17 @@ def sync(
 
     given = {"uri": uri, "warehouse": warehouse}
     properties |= {key: value for key, value in given.items() if value is not None}
-    cognee = False if no_cognee else partial(configure_cognee, host=host_cognee, create=True)
+    cognee = False if no_cognee else partial(configure_cognee, home, host=host_cognee)
 
     async def once() -> "SyncReport":
         with redirect_stdout(sys.stderr), showing_progress() as progress:
             report = await sync(
-                properties=properties, cognee=cognee, progress=progress, **arguments
+                properties=properties, cognee=cognee, progress=progress, home=home, **arguments
             )
         if as_json:
             print_json(report, indent=0 if watch else 2)
         else:
-            click.echo("\n".join(map(plain, report_lines(report))))
+            click.echo("\n".join(report.lines()))
         return report
 
     if watch:
@@ -132,16 +136,19 @@ async def _watch(once: Callable[[], Awaitable[object]], pause: timedelta) -> Non
 @click.argument("table", required=False)
 @options.host_cognee
 @options.as_json
-def forget(catalog: str, table: str | None, host_cognee: bool, as_json: bool) -> None:
+@click.pass_obj
+def forget(
+    home: Path | None, catalog: str, table: str | None, host_cognee: bool, as_json: bool
+) -> None:
     """Erase a catalog, namespace or table from memory.
 
     Its history goes too. The catalog itself is never touched.
     """
     from cognee_iceberg.pipeline.forget import forget
 
-    prepare = partial(configure_cognee, host=host_cognee, create=True)
+    prepare = partial(configure_cognee, home, host=host_cognee)
     with redirect_stdout(sys.stderr):
-        report = run(forget(catalog, table, prepare_cognee=prepare))
+        report = run(forget(catalog, table, prepare_cognee=prepare, home=home))
     if as_json:
         print_json(report)
     else:

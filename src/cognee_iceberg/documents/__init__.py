@@ -1,1 +1,1 @@
-"""The parts of the document route: reading a catalog, making rows, and running under Cognee."""
+"""The document route: a catalog as a dlt source of Markdown, for `cognee.add` and `cognify`."""

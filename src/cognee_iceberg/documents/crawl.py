@@ -6,7 +6,7 @@ from cognee_iceberg.catalogs.concurrent import concurrently
 from cognee_iceberg.catalogs.reader import ListedTable, Listing, Reader
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogError, UnknownNameError
-from cognee_iceberg.metadata.parse import Metadata, parse
+from cognee_iceberg.metadata.parse import Metadata
 from cognee_iceberg.model import Identifier, dotted
 from cognee_iceberg.text import plain, suggest
 
@@ -48,15 +48,7 @@ def load(reader: Reader, entries: list[ListedTable]) -> Iterator[Metadata]:
     def read(entry: ListedTable) -> Metadata | None:
         try:
             found = reader.load(entry, None)
-            if isinstance(found, str):
-                return None
-            return parse(
-                found.content,
-                reader.name,
-                entry.identifier,
-                properties=found.properties,
-                column_docs=found.column_docs,
-            )
+            return None if isinstance(found, str) else found.parse(reader.name, entry.identifier)
         except CatalogError as error:
             raise _naming(error, f"{dotted(entry.identifier)} cannot be read") from error
 

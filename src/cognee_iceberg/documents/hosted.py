@@ -10,39 +10,36 @@ from pathlib import Path
 from typing import Any
 
 import dlt
-from cognee.infrastructure.databases.relational import get_relational_config
-from cognee.infrastructure.databases.vector.embeddings import get_embedding_engine
-from cognee.infrastructure.databases.vector.embeddings.input_limit import resolve_input_limit
-from cognee.infrastructure.llm.utils import get_llm_token_ceiling
-from cognee.tasks.chunks import chunk_by_word
-from cognee.tasks.chunks.chunk_by_sentence import get_word_size
 
+from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.model import fingerprint
-from cognee_iceberg.render.markdown import Window
+from cognee_iceberg.render.sections import Budget
 
 _MARGIN = 0.98
 """Lines are measured apart, and a tokenizer may count slightly more where two meet."""
 
 
-def window(chunk_size: int | None) -> Window:
+def budget(chunk_size: int | None) -> Budget:
     """One chunk of `cognify`, counted as its chunker counts, so that no page is ever cut.
 
     Runs on the thread that Cognee gives dlt, which has no event loop of its own.
     """
-    embeddable = asyncio.run(resolve_input_limit(get_embedding_engine()))
-    size = min(embeddable, chunk_size or get_llm_token_ceiling() // 2)
-    tokens = lru_cache(maxsize=2**16)(get_word_size)
-    return Window(size * _MARGIN, lambda text: sum(tokens(w) for w, _ in chunk_by_word(text)))
+    embeddable = asyncio.run(internals.resolve_input_limit(internals.get_embedding_engine()))
+    size = min(embeddable, chunk_size or internals.get_llm_token_ceiling() // 2)
+    tokens = lru_cache(maxsize=2**16)(internals.get_word_size)
+    return Budget(
+        size * _MARGIN, lambda text: sum(tokens(w) for w, _ in internals.chunk_by_word(text))
+    )
 
 
 @contextmanager
-def succeeding(resource: str) -> Iterator[dict[str, Any]]:
+def carried_state(resource: str) -> Iterator[dict[str, Any]]:
     """Take over from this resource's earlier pipelines: keep their state, delete their folders.
 
     Each run has a pipeline of its own, so dlt would carry nothing over and clear nothing away.
     """
     pipeline = dlt.current.pipeline()
-    staging = get_relational_config()
+    staging = internals.get_relational_config()
     place = (staging.db_path, staging.db_host, staging.db_port, pipeline.dataset_name, resource)
     own = Path(pipeline.working_dir, f"iceberg-{fingerprint(*place)}.json")
     earlier = sorted(

@@ -1,4 +1,4 @@
-"""The document route: an Iceberg catalog as a dlt source, for `cognee.add` and `cognify`."""
+"""The dlt source, and the rows that Cognee's document mode reads."""
 
 from __future__ import annotations
 
@@ -9,20 +9,32 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import dlt
+from dlt.common.storages.exceptions import CurrentLoadPackageStateNotAvailable
 from dlt.extract import DltSource
 
 from cognee_iceberg.catalogs.connect import open_catalog
 from cognee_iceberg.catalogs.selection import Selection, several
 from cognee_iceberg.documents import crawl
-from cognee_iceberg.documents.rows import COLUMNS, Row, rows
-from cognee_iceberg.errors import InputError, LakehouseError
-from cognee_iceberg.model import Identifier, fingerprint, split
-from cognee_iceberg.render.markdown import Window
+from cognee_iceberg.errors import InputError, LakehouseError, UnreadableError
+from cognee_iceberg.metadata.masking import mask_error
+from cognee_iceberg.metadata.parse import Metadata
+from cognee_iceberg.model import Activity, Identifier, dotted, fingerprint, split
+from cognee_iceberg.render import markdown
+from cognee_iceberg.render.sections import Budget
+from cognee_iceberg.text import plain
 
 if TYPE_CHECKING:
     from pyiceberg.catalog import Catalog
 
-_Read = Callable[[Window, dict[str, Any]], Iterator[Row]]
+DocumentRow = dict[str, Any]
+
+_COLUMNS: dict[str, Any] = {
+    **{name: {"data_type": "text"} for name in ("id", "catalog", "name", "title", "content")},
+    **{name: {"data_type": "json"} for name in ("cognee_node_set", "cognee_structure")},
+}
+"""Declared, so that an empty catalog still has a staging table to replace."""
+
+_Read = Callable[[Budget, dict[str, Any]], Iterator[DocumentRow]]
 
 
 def iceberg_source(
@@ -59,11 +71,11 @@ def iceberg_source(
     if chunk_size is not None and chunk_size < 1:
         raise InputError(f"`chunk_size` is a number of tokens, so it cannot be {chunk_size}.")
 
-    def read(window: Window, state: dict[str, Any]) -> Iterator[Row]:
+    def read(budget: Budget, state: dict[str, Any]) -> Iterator[DocumentRow]:
         with closing(open_catalog(catalog, properties or {})) as reader:
             entries = crawl.select(reader, roots, selection, state.setdefault("namespaces", []))
             for metadata in crawl.load(reader, entries):
-                yield from rows(metadata, window, commits=commits)
+                yield from _rows(metadata, budget, commits=commits)
 
     return _Source(_staging_name(name), read, chunk_size)
 
@@ -74,24 +86,21 @@ class _Source(DltSource):
     cognee_document_source = "iceberg"
 
     def __init__(self, name: str, read: _Read, chunk_size: int | None) -> None:
-        self._under_cognee = False
-
         # A closure, because dlt writes the arguments of a resource to its trace file.
         def documents() -> Iterator[object]:
-            under_cognee, self._under_cognee = self._under_cognee, False
-            if not under_cognee:
-                yield from _staged(read(Window(), dlt.current.source_state()))
+            if not _under_cognee():
+                yield from _staged(read(Budget(), dlt.current.source_state()))
                 return
 
             from cognee_iceberg.documents import hosted
 
             # `add` can override the disposition, and any other would keep dropped tables.
             dlt.current.resource().apply_hints(write_disposition="replace")
-            with hosted.succeeding(name) as state:
-                yield from _staged(read(hosted.window(chunk_size), state))
+            with hosted.carried_state(name) as state:
+                yield from _staged(read(hosted.budget(chunk_size), state))
 
         resource = dlt.resource(
-            documents, name=name, primary_key="id", write_disposition="replace", columns=COLUMNS
+            documents, name=name, primary_key="id", write_disposition="replace", columns=_COLUMNS
         )
         super().__init__(dlt.Schema(name), "iceberg", [resource])
 
@@ -102,11 +111,48 @@ class _Source(DltSource):
         It is never the same twice. A pipeline that finds the load package of a killed run loads
         that, skips the source, and reports success.
         """
-        self._under_cognee = True
         return uuid4().hex
 
 
-def _staged(rows: Iterator[Row]) -> Iterator[object]:
+def _under_cognee() -> bool:
+    """Whether a pipeline is extracting the source now, and it is one that Cognee named."""
+    try:
+        dlt.current.load_package_state()
+    except CurrentLoadPackageStateNotAvailable:
+        return False
+    return bool(re.fullmatch("ingest_dlt_[0-9a-f]{32}", dlt.current.pipeline().pipeline_name))
+
+
+def _rows(metadata: Metadata, budget: Budget, *, commits: bool) -> Iterator[DocumentRow]:
+    """The first page hangs below its namespace, and the others below the first."""
+    table = metadata.table
+    try:
+        pages = markdown.pages(table, metadata.activity if commits else Activity(), budget)
+    except Exception as error:  # Cognee's tokenizer runs here too, and may raise anything.
+        raise UnreadableError(
+            plain(f"{table.name} cannot be rendered: {mask_error(error)}")
+        ) from error
+
+    path = (table.catalog, *table.namespace)
+    containers = [plain(dotted(path[:depth])) for depth in range(len(path), 0, -1)]
+    ancestors: list[DocumentRow] = [{"kind": "namespace", "id": name} for name in containers[:-1]]
+    ancestors.append({"kind": "catalog", "id": containers[-1]})
+
+    name = plain(markdown.full_name(table))
+    first = {"kind": table.kind, "id": f"{pages[0].topic}:{name}", "document": True}
+    for page in pages:
+        yield {
+            "id": f"{page.topic}:{name}",
+            "catalog": plain(table.catalog),
+            "name": plain(table.name),
+            "title": page.title,
+            "content": page.body,
+            "cognee_node_set": containers,
+            "cognee_structure": {"ancestors": ancestors if page is pages[0] else [first]},
+        }
+
+
+def _staged(rows: Iterator[DocumentRow]) -> Iterator[object]:
     # Without this, a catalog that has lost its last table would leave staging as it was.
     yield dlt.mark.materialize_table_schema()
     try:

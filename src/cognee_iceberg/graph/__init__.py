@@ -1,1 +1,1 @@
-"""The two routes into Cognee. No other package imports cognee or dlt."""
+"""The exact route: the store, projected into Cognee with no LLM."""

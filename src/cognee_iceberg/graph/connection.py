@@ -6,33 +6,17 @@ from contextlib import asynccontextmanager, redirect_stdout
 from io import StringIO
 from typing import Any, TypeVar
 
-from cognee.api.v1.serve.state import is_remote_mode
-from cognee.base_config import get_base_config
-from cognee.context_global_variables import set_database_global_context_variables
-from cognee.infrastructure.databases.dataset_queue import dataset_queue
-from cognee.infrastructure.databases.graph import get_graph_engine
-from cognee.infrastructure.databases.graph.config import get_graph_context_config
-from cognee.infrastructure.databases.graph.get_graph_engine import graph_engine_cache
-from cognee.infrastructure.databases.relational import get_relational_config
-from cognee.infrastructure.databases.vector import get_vector_engine_async
-from cognee.infrastructure.locks.dataset_lock import dataset_lock
-from cognee.modules.data.methods import get_authorized_existing_datasets
-from cognee.modules.engine.operations.setup import setup
-from cognee.modules.migrations.runner import migration_lock
-from cognee.modules.migrations.startup import run_migrations_and_block
-from cognee.modules.pipelines.layers.resolve_authorized_user_datasets import (
-    resolve_authorized_user_datasets,
-)
-from cognee.modules.users.methods import get_default_user
+import cognee
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_fixed
 
+from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.errors import CogneeError, LakehouseError
 from cognee_iceberg.graph.dataset import Dataset
-from cognee_iceberg.metadata.masking import mask_text
+from cognee_iceberg.metadata.masking import mask_error
 
 T = TypeVar("T")
 
-PATIENCE = 20.0
+LOCK_TIMEOUT = 20.0
 """Seconds to wait for another process to let go of the graph."""
 
 _FILE_GRAPHS = ("ladybug", "kuzu")
@@ -44,15 +28,15 @@ class NoDatasetError(CogneeError):
 
 def location() -> str:
     """Which Cognee this is: the database that lists its datasets."""
-    config = get_relational_config()
+    config = internals.get_relational_config()
     if config.db_provider == "postgres":
         return f"postgresql://{config.db_host}:{config.db_port}/{config.db_name}"
-    return str(get_base_config().system_root_directory)
+    return str(internals.get_base_config().system_root_directory)
 
 
 async def within(name: str, work: Callable[[Dataset], Awaitable[T]], *, create: bool = False) -> T:
     """Do some work in a dataset. Afterwards no lock on it is held, whatever happened."""
-    if is_remote_mode():
+    if internals.is_remote_mode():
         raise CogneeError(
             "This process is connected to a remote Cognee by cognee.serve(), which takes no typed "
             "nodes. Call cognee.disconnect() and configure the server's databases here, "
@@ -75,14 +59,15 @@ async def within(name: str, work: Callable[[Dataset], Awaitable[T]], *, create: 
 async def _find(name: str, create: bool) -> Any:
     """The dataset's row. Two first syncs at once would otherwise both set Cognee up."""
     with redirect_stdout(StringIO()):  # Cognee's migrations print.
-        await run_migrations_and_block(name, None)
-        async with migration_lock():
-            await setup()
-            user = await get_default_user()
+        await internals.run_migrations_and_block(name, None)
+        async with internals.migration_lock():
+            await internals.setup()
+            user = await internals.get_default_user()
             if create:
-                _, rows = await resolve_authorized_user_datasets(name, user)
+                _, rows = await internals.resolve_authorized_user_datasets(name, user)
             else:
-                rows = await get_authorized_existing_datasets([name], "read", user)
+                readable = await cognee.datasets.list_datasets(user)
+                rows = [row for row in readable if (row.name, row.owner_id) == (name, user.id)]
     if not rows:
         raise NoDatasetError(f"Cognee at {location()} has no dataset {name!r}. Run a sync first.")
     return rows[0]
@@ -93,28 +78,28 @@ async def _open(name: str, create: bool) -> AsyncIterator[Dataset]:
     row, config = await _find(name, create), None
     try:
         async with (
-            dataset_lock(row.id),
-            set_database_global_context_variables(row.id, row.owner_id),
+            internals.dataset_lock(row.id),
+            internals.set_database_global_context_variables(row.id, row.owner_id),
         ):
-            config = get_graph_context_config()
-            patiently = AsyncRetrying(
+            config = internals.get_graph_context_config()
+            retrying = AsyncRetrying(
                 retry=retry_if_exception(_is_locked),
-                stop=stop_after_delay(PATIENCE),
+                stop=stop_after_delay(LOCK_TIMEOUT),
                 wait=wait_fixed(0.5),
                 reraise=True,
             )
-            graph: Any = await patiently(get_graph_engine)
-            yield Dataset(row.id, graph, await get_vector_engine_async())
+            graph: Any = await retrying(internals.get_graph_engine)
+            yield Dataset(row.id, graph, await internals.get_vector_engine_async())
     finally:
-        if config and str(row.id) not in dataset_queue().active_dataset_ids():
+        if config and str(row.id) not in internals.dataset_queue().active_dataset_ids():
             await _release(config)
 
 
 async def _release(config: dict[str, Any]) -> None:
     """Close a graph that is a file: Cognee would keep it open, and so locked."""
     if config["graph_database_provider"] in _FILE_GRAPHS:
-        graph_engine_cache.evict(force_close=True, **config)
-        await graph_engine_cache._factory.cache_await_closed(
+        internals.graph_engine_cache.evict(force_close=True, **config)
+        await internals.graph_engine_cache._factory.cache_await_closed(
             graph_file_path=config["graph_file_path"]
         )
 
@@ -128,8 +113,8 @@ def _explain(name: str, error: Exception) -> str:
     if _is_locked(error):
         return (
             f"Another process has held the graph of dataset {name!r} at {location()} for "
-            f"{PATIENCE:.0f} s. Stop it, or start it with SUBPROCESS_IDLE_TTL_SECONDS=0 so that it "
-            "lets go between queries. Then run this again."
+            f"{LOCK_TIMEOUT:.0f} s. Stop it, or start it with SUBPROCESS_IDLE_TTL_SECONDS=0 so "
+            "that it lets go between queries. Then run this again."
         )
-    reason = mask_text(" ".join(str(error).split()))
+    reason = mask_error(error)
     return f"Cognee at {location()} failed on dataset {name!r}: {type(error).__name__}: {reason}"

@@ -8,18 +8,8 @@ from typing import Any
 from uuid import UUID, uuid4
 
 import cognee
-from cognee.infrastructure.databases.graph.graph_db_interface import GraphDBInterface
-from cognee.infrastructure.databases.provenance import EdgeIdentity, make_source_ref_key
-from cognee.infrastructure.databases.provenance.markers import mark_graph_provenance_if_empty
-from cognee.infrastructure.databases.vector.lancedb.LanceDBAdapter import IndexSchema
-from cognee.infrastructure.databases.vector.vector_db_interface import VectorDBInterface
-from cognee.modules.engine.utils.generate_edge_object_id import generate_edge_object_id
-from cognee.modules.graph.models.EdgeType import EdgeType
-from cognee.modules.pipelines.operations import log_pipeline_run_complete
-from cognee.modules.session_lifecycle.invalidate_sessions import (
-    invalidate_sessions_for_deleted_data,
-)
 
+from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph.elements import (
     CARD,
@@ -53,8 +43,8 @@ class Dataset:
     async def claim(self, owner: str) -> None:
         """Prepare to write. Nodes are stamped as one source's, by which Cognee forgets them."""
         for engine, interface, method in (
-            (self.graph, GraphDBInterface, "delete_edge_triples"),
-            (self.vectors, VectorDBInterface, "upsert_raw_vectors"),
+            (self.graph, internals.GraphDBInterface, "delete_edge_triples"),
+            (self.vectors, internals.VectorDBInterface, "upsert_raw_vectors"),
         ):
             stub = getattr(interface, method)
             if getattr(engine.__class__, method, stub) is stub:
@@ -63,8 +53,8 @@ class Dataset:
                     "needs. Nothing was written. Use one of Cognee's built-in databases, or send "
                     "iceberg_source() to cognee.add()."
                 )
-        await mark_graph_provenance_if_empty(self.graph)
-        self._owner = make_source_ref_key(self.id, UUID(owner))
+        await internals.mark_graph_provenance_if_empty(self.graph)
+        self._owner = internals.make_source_ref_key(self.id, UUID(owner))
 
     async def owned(self) -> list[str]:
         """The ids of all nodes that bear the claimed stamp."""
@@ -100,20 +90,20 @@ class Dataset:
     async def add_vectors(self, nodes: Sequence[GraphNode], by_card: Mapping[str, Vector]) -> None:
         for type in INDEXED:
             points = [
-                {"id": node.id, "vector": by_card[node.cue.card], "payload": _payload(node)}
+                {"id": node.id, "vector": by_card[node.embedded.card], "payload": _payload(node)}
                 for node in nodes
-                if node.cue and node.type == type
+                if node.embedded and node.type == type
             ]
-            await self.vectors.upsert_raw_vectors(collection(type), points, IndexSchema)
+            await self.vectors.upsert_raw_vectors(collection(type), points, internals.IndexSchema)
 
     async def add_edge_text(self) -> None:
-        point = EdgeType(relationship_name=_PART_OF_TEXT, number_of_edges=1)
+        point = internals.EdgeType(relationship_name=_PART_OF_TEXT, number_of_edges=1)
         await self.vectors.create_vector_index("EdgeType", "relationship_name")
         await self.vectors.index_data_points("EdgeType", "relationship_name", [point])
 
     async def delete_edge_text_if_unused(self) -> None:
         if await self.graph.is_empty():
-            await self._delete_vectors(_EDGE_TEXTS, [str(EdgeType.id_for(_PART_OF_TEXT))])
+            await self._delete_vectors(_EDGE_TEXTS, [str(internals.EdgeType.id_for(_PART_OF_TEXT))])
 
     async def delete_vectors(self, keys: Sequence[Key]) -> None:
         for type in INDEXED:
@@ -121,7 +111,9 @@ class Dataset:
 
     async def delete(self, keys: Sequence[Key]) -> None:
         await self.delete_vectors(keys)
-        if links := [EdgeIdentity(key[1], key[2], key[0]) for key in keys if len(key) == 3]:
+        if links := [
+            internals.EdgeIdentity(key[1], key[2], key[0]) for key in keys if len(key) == 3
+        ]:
             await self.graph.delete_edge_triples(links)
         ids = list(dict.fromkeys(node_ids(keys)))
         for start in range(0, len(ids), _IDS_PER_DELETE):
@@ -129,12 +121,14 @@ class Dataset:
 
     async def forget_turns(self, keys: Iterable[Key]) -> None:
         """Remove the cached answers that rest on any of these nodes."""
-        await invalidate_sessions_for_deleted_data(self.id, set(node_ids(keys)), set(), strict=True)
+        await internals.invalidate_sessions_for_deleted_data(
+            self.id, set(node_ids(keys)), set(), strict=True
+        )
 
     async def mark_ready(self) -> None:
         """`cognee.recall` searches no dataset until some pipeline has finished on it."""
         if not await cognee.datasets.get_status([self.id], [_PIPELINE]):
-            await log_pipeline_run_complete(uuid4(), uuid4(), _PIPELINE, self.id)
+            await internals.log_pipeline_run_complete(uuid4(), uuid4(), _PIPELINE, self.id)
 
     async def compact(self) -> None:
         await self.vectors.compact()
@@ -157,7 +151,7 @@ class _Point:
     def model_dump(self) -> dict[str, object]:
         node = self._node
         fields = {"id": node.id, "type": node.type, **node.properties}
-        if node.cue:
+        if node.embedded:
             fields["metadata"] = {"index_fields": [INDEXED[node.type]]}
         return fields
 
@@ -166,7 +160,7 @@ def _edge(edge: GraphEdge) -> tuple[str, str, str, dict[str, object]]:
     """Only the edges that searches return carry what ranking and feedback need."""
     properties = edge.properties
     if edge.relation == PART_OF:
-        id = generate_edge_object_id(edge.source, edge.target, edge.relation)
+        id = internals.generate_edge_object_id(edge.source, edge.target, edge.relation)
         properties = {"edge_text": _PART_OF_TEXT, "edge_object_id": id}
     return edge.source, edge.target, edge.relation, properties
 

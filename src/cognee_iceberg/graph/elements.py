@@ -48,7 +48,7 @@ class GraphNode(Value, frozen=True):
     properties: dict[str, object]
     edges: tuple[GraphEdge, ...] = ()
     """Each must last until one of its ends is deleted. One that may not is a fragment's link."""
-    cue: EmbeddingText | None = None
+    embedded: EmbeddingText | None = None
 
     @property
     def key(self) -> Key:
@@ -88,7 +88,7 @@ def delta(old: Manifest, new: Fragment) -> Delta:
     nodes: list[GraphNode] = []
     edges: list[GraphEdge] = []
     for key, node in {node.key: node for node in new.nodes}.items():
-        own, wiring = _digest((node.properties, node.cue)), _digest(node.edges)
+        own, wiring = _digest((node.properties, node.embedded)), _digest(node.edges)
         manifest[key], before = own + wiring, old.get(key, b"")
         if not before.startswith(own):
             nodes.append(node)
@@ -102,7 +102,7 @@ def delta(old: Manifest, new: Fragment) -> Delta:
     return Delta(nodes, edges, delete, [node.key for node in nodes if node.key in old], manifest)
 
 
-def in_doubt(keys: Iterable[Key]) -> Manifest:
+def unconfirmed(keys: Iterable[Key]) -> Manifest:
     """A manifest of things that may or may not exist: each will be rewritten or deleted."""
     return dict.fromkeys(keys, b"")
 

@@ -7,11 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cognee.infrastructure.databases.vector.embeddings.config import (
-    get_embedding_context_config,
-    resolve_embedding_defaults,
-)
-from cognee.infrastructure.llm.config import get_llm_context_config
 
 from cognee_iceberg import embedding
 from cognee_iceberg.errors import CogneeError
@@ -21,8 +16,9 @@ from cognee_iceberg.graph.elements import CARD, EmbeddingText
 from cognee_iceberg.model import fingerprint
 
 # Collections whose every vector is the embedding of the text beside it, cards aside.
-_WITNESSES = ("EdgeType_relationship_name", "Entity_name", "TextSummary_text", "DocumentChunk_text")
-_WITNESSES_READ = 5
+_SAMPLED = ("EdgeType_relationship_name", "Entity_name", "TextSummary_text", "DocumentChunk_text")
+_SAMPLES = 5
+_TEXTS_IN_FLIGHT = 150
 _SAME_MODEL = 0.9
 """The cosine from which two vectors of one text come from the same model."""
 
@@ -31,25 +27,26 @@ class Embedder:
     def __init__(self, dataset: Dataset, indexed: Callable[[list[str]], Mapping[str, Any]]) -> None:
         """`indexed` gives the search index's vectors of the named tables."""
         self._dataset, self._indexed = dataset, indexed
-        config = get_embedding_context_config()
-        provider, self.model, width = resolve_embedding_defaults(config, get_llm_context_config())
-        cache = os.environ.get("FASTEMBED_CACHE_PATH")
-        self._local = (provider, self.model) == (local_model.PROVIDER, local_model.NAME) and bool(
-            cache and local_model.is_in(Path(cache))
+        engine = dataset.vectors.embedding_engine
+        self.model, cache = engine.model, os.environ.get("FASTEMBED_CACHE_PATH")
+        kind, endpoint = engine.__class__.__name__, getattr(engine, "endpoint", None)
+        in_process = (
+            kind.lower().startswith(local_model.PROVIDER) and self.model == local_model.NAME
         )
-        self.identity = fingerprint(provider, self.model, width, config.embedding_endpoint)
+        self._local = bool(in_process and cache and local_model.is_in(Path(cache)))
+        self.identity = fingerprint(kind, self.model, engine.get_vector_size(), endpoint)
         self.embedded = 0
 
-    async def vectors(self, cues: Iterable[EmbeddingText]) -> dict[str, Vector]:
+    async def vectors(self, texts: Iterable[EmbeddingText]) -> dict[str, Vector]:
         """By card. A text is embedded only if neither the search index nor Cognee has it."""
-        wanted = {cue.card: cue for cue in cues}
+        wanted = {each.card: each for each in texts}
         found: dict[str, Vector] = {}
         if self._local:
-            cards = {cue.table: card for card, cue in wanted.items() if cue.table}
+            cards = {each.table: card for card, each in wanted.items() if each.table}
             found = {cards[name]: row.tolist() for name, row in self._indexed(list(cards)).items()}
         rest = [card for card in wanted if card not in found]
         found |= await self._dataset.stored(collection(CARD), rest)
-        missing = {card: cue.text for card, cue in wanted.items() if card not in found}
+        missing = {card: each.text for card, each in wanted.items() if card not in found}
         return found | dict(zip(missing, await self._embed(list(missing.values())), strict=True))
 
     async def refuse_to_mix(self, dataset: str) -> None:
@@ -57,8 +54,8 @@ class Embedder:
 
         Cognee compares only their width, and Cognee's default model has the width of ours.
         """
-        for name in _WITNESSES:
-            payloads = await self._dataset.payloads(name, _WITNESSES_READ)
+        for name in _SAMPLED:
+            payloads = await self._dataset.payloads(name, _SAMPLES)
             ids = [id for id, payload in payloads.items() if not _is_card(payload)]
             theirs = await self._dataset.stored(name, ids)
             ours = await self._embed_as_cognee([payloads[id]["text"] for id in theirs])
@@ -83,8 +80,7 @@ class Embedder:
         self.embedded += len(texts)
         engine = self._dataset.vectors.embedding_engine
         size = engine.get_batch_size()
-        limit = get_embedding_context_config().embedding_max_concurrent_data_points
-        slots = asyncio.Semaphore(max(1, limit // size))
+        slots = asyncio.Semaphore(max(1, _TEXTS_IN_FLIGHT // size))
 
         async def embed(start: int) -> Any:
             async with slots:

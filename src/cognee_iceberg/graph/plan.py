@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from cognee_iceberg.graph import elements, projection, relationships
 from cognee_iceberg.graph.elements import PASSAGE, Delta, Fragment, GraphScope, Key, Manifest
 from cognee_iceberg.model import TableRecord, Value, fingerprint
-from cognee_iceberg.store import Store
-from cognee_iceberg.store.publications import Ledger, LedgerKey, owners, state_of
+from cognee_iceberg.store import Store, listing, sources
+from cognee_iceberg.store.ledger import Ledger, LedgerKey, state_of
 from cognee_iceberg.version import __version__
 
 NODES_PER_BATCH = 15_000
 """About 500 usual tables. Each batch costs the graph two checkpoints, and is held in memory."""
 
 CATALOG: LedgerKey = ("catalog", "")
-WEB: LedgerKey = ("web", "")
+RELATIONSHIPS: LedgerKey = ("web", "")
 
 _TABLES_PER_READ = 100
 _NODES_BESIDES_COLUMNS = 5
@@ -42,7 +42,7 @@ class PublishPlan:
 
     def __init__(self, store: Store, scope: GraphScope, ledger: Ledger) -> None:
         self._store, self._scope, self._ledger = store, scope, ledger
-        self._stamps = store.stamps(scope.catalog)
+        self._stamps = store.fingerprints(scope.catalog)
         self._namespaces = store.namespaces(scope.catalog)
         self.state = state_of(self._stamps, self._namespaces)
 
@@ -52,7 +52,10 @@ class PublishPlan:
             ("structure", name): f"{__version__} {stamp.structure} {stamp.context}"
             for name, stamp in sorted(self._stamps.items())
         }
-        wanted |= {CATALOG: self.state, WEB: fingerprint(list(wanted.items()), self._namespaces)}
+        wanted |= {
+            CATALOG: self.state,
+            RELATIONSHIPS: fingerprint(list(wanted.items()), self._namespaces),
+        }
         for name, stamp in self._stamps.items():
             wanted["activity", name] = f"{wanted['structure', name]} {stamp.activity}"
         have = self._ledger.stamps()
@@ -76,19 +79,17 @@ class PublishPlan:
         if batch:
             yield batch
 
-    def web(self) -> Fragment:
+    def relationships(self) -> Fragment:
         """Drawn after the tables, whose manifests then tell which nodes there are to link."""
         store, scope = self._store, self._scope
         frame = relationships.hierarchy(
-            scope, self._namespaces, self._stamps, owners(store, scope.catalog)
+            scope, self._namespaces, self._stamps, listing.owners(store, scope.catalog)
         )
-        joins, lineages = store.joins(scope.catalog), store.lineages(scope.catalog)
-        linked = {end.table for join in joins for end in (join.source, join.target)}
-        linked.update(name for lineage in lineages for name in (lineage.view, *lineage.tables))
+        ids = store.ids(scope.catalog).values()
+        edges = sources.edges_of(store.db, ids, ("joins", "reads", "derived_from"), incoming=False)
+        linked = {end.table for edge in edges for end in (edge.start, edge.end)}
         nodes = {id for keys in self.written(linked) for id in elements.node_ids(keys)}
-        return Fragment(
-            frame.nodes, frame.links + relationships.inferred(scope, joins, lineages, nodes)
-        )
+        return Fragment(frame.nodes, [*frame.links, *relationships.between(scope, edges, nodes)])
 
     def manifest(self, entry: LedgerKey) -> Manifest:
         return elements.unpack(self._ledger.manifests([entry[1]]).get(entry))

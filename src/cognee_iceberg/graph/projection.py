@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from cognee_iceberg.analysis.audit import audit
-from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
+from cognee_iceberg.analysis.audit import ABOUT_ACTIVITY
 from cognee_iceberg.graph.elements import (
     CARD,
     PART_OF,
@@ -16,13 +15,15 @@ from cognee_iceberg.graph.elements import (
     GraphNode,
     GraphScope,
 )
-from cognee_iceberg.model import Activity, Finding, Table, TableRecord
+from cognee_iceberg.model import Activity, Finding, SqlTrace, TableRecord
 from cognee_iceberg.render import cards, phrases
 from cognee_iceberg.render.cards import Card
+from cognee_iceberg.render.description import COLUMNS, Description, describe, sections, title
+from cognee_iceberg.render.sections import Section
 from cognee_iceberg.search.entry import summary
 from cognee_iceberg.text import plain
 
-COLUMN = "IcebergColumn"
+MIGRATIONS_KEPT = 100
 
 
 def table_id(scope: GraphScope, table: str) -> str:
@@ -35,21 +36,17 @@ def column_id(scope: GraphScope, table: str, column: str) -> str:
 
 def structure(scope: GraphScope, record: TableRecord) -> Fragment:
     """Everything that a data commit leaves alone."""
-    likely = tuple(join for join in record.joins if join.confidence >= DEFAULT_CONFIDENCE)
-    record = msgspec.structs.replace(record, joins=likely, activity=Activity())
-    table, findings = record.table, audit(record, None)
-    root = table_id(scope, table.name)
+    table = describe(msgspec.structs.replace(record, activity=Activity()), changes=MIGRATIONS_KEPT)
+    root, told = table_id(scope, table.name), sections(table)
     columns = {field.name: column_id(scope, table.name, field.name) for field in table.columns}
-    # Each column's line already carries its flag.
-    told = [found for found in findings if found.kind != "personal_data"]
-    first, *further = cards.table_cards(record, summary(table), told)
+    first, *further = cards.table_cards(title(table), summary(record.table), told)
     return Fragment(
         [
-            _table(root, record),
-            *_columns(scope, root, record, columns),
+            _table(root, table, told[0], record.known(SqlTrace).get("")),
+            *_columns(scope, root, table, columns),
             *_partition_fields(scope, root, table, columns),
-            *_migrations(scope, root, record, columns),
-            *_findings(scope, root, table, findings),
+            *_migrations(scope, root, table, columns),
+            *_findings(scope, root, table.name, table.findings),
             *card_nodes(scope, root, first, table.name),
             *(node for card in further for node in card_nodes(scope, root, card)),
         ]
@@ -58,16 +55,19 @@ def structure(scope: GraphScope, record: TableRecord) -> Fragment:
 
 def activity(scope: GraphScope, record: TableRecord) -> Fragment:
     """Recent commits, findings about files and snapshots, and the passages that tell them."""
-    table = record.table
-    root = table_id(scope, table.name)
-    lasting = audit(msgspec.structs.replace(record, activity=Activity()), None)
-    findings = [found for found in audit(record, None) if found not in lasting]
-    card = Card(cards.title(table), summary(table), cards.activity_passages(record, findings))
+    # Without a sync time, nothing here depends on the clock.
+    table = describe(TableRecord(record.table, record.activity))
+    root, heading = table_id(scope, table.name), title(table)
+    told = [section for section in sections(table) if section.activity]
+    passages = cards.table_cards(f"{heading}, recent commits", "", told)[0].passages if told else ()
+    card = Card(heading, summary(record.table), passages)
     return Fragment(
         [
-            *_commits(scope, root, record),
-            *_findings(scope, root, table, findings),
-            *_passages(scope, _cue(scope, root, card, table.name), card, first=-len(card.passages)),
+            *_commits(scope, root, table),
+            *_findings(
+                scope, root, table.name, (f for f in table.findings if f.kind in ABOUT_ACTIVITY)
+            ),
+            *_passages(scope, _embedding_text(scope, root, card, table.name), card, -len(passages)),
         ]
     )
 
@@ -79,29 +79,14 @@ def card_nodes(
 
     Graph completion ranks an edge by both of its ends, so both hold the card's vector.
     """
-    cue = _cue(scope, subject, card, table)
-    properties = {"name": card.title, "description": card.title, "mime_type": "text/plain"}
-    edge = GraphEdge(cue.card, "describes", subject)
-    return [GraphNode(CARD, cue.card, dict(properties), (edge,), cue), *_passages(scope, cue, card)]
-
-
-def _cue(scope: GraphScope, subject: str, card: Card, table: str | None) -> EmbeddingText:
-    """A card's id follows from its cue, so a vector that is stored under it is always current."""
-    return EmbeddingText(scope.id("card", subject, card.cue), card.cue, table)
-
-
-def _passages(
-    scope: GraphScope, cue: EmbeddingText, card: Card, first: int = 0
-) -> Iterator[GraphNode]:
-    for index, text in enumerate(card.passages, first):
-        id = scope.id("passage", cue.card, index)
-        properties = {
-            "text": text,
-            "chunk_index": index,
-            "document_id": cue.card,
-            "document_name": card.title,
-        }
-        yield GraphNode(PASSAGE, id, properties, (GraphEdge(id, PART_OF, cue.card),), cue)
+    text = _embedding_text(scope, subject, card, table)
+    properties: dict[str, object] = {
+        "name": card.title,
+        "description": card.title,
+        "mime_type": "text/plain",
+    }
+    edge = GraphEdge(text.card, "describes", subject)
+    return [GraphNode(CARD, text.card, properties, (edge,), text), *_passages(scope, text, card)]
 
 
 def node(
@@ -111,13 +96,33 @@ def node(
     return GraphNode(type, id, {"name": plain(name), "description": about, **fields}, edges)
 
 
-def _table(root: str, record: TableRecord) -> GraphNode:
-    table = record.table
+def _embedding_text(
+    scope: GraphScope, subject: str, card: Card, table: str | None
+) -> EmbeddingText:
+    """A card's id follows from its embedded text, so a vector under that id is always current."""
+    return EmbeddingText(scope.id("card", subject, card.embedded), card.embedded, table)
+
+
+def _passages(
+    scope: GraphScope, embedded: EmbeddingText, card: Card, first: int = 0
+) -> Iterator[GraphNode]:
+    for index, text in enumerate(card.passages, first):
+        id = scope.id("passage", embedded.card, index)
+        properties = {
+            "text": text,
+            "chunk_index": index,
+            "document_id": embedded.card,
+            "document_name": card.title,
+        }
+        yield GraphNode(PASSAGE, id, properties, (GraphEdge(id, PART_OF, embedded.card),), embedded)
+
+
+def _table(root: str, table: Description, overview: Section, trace: SqlTrace | None) -> GraphNode:
     return node(
         "IcebergTable",
         root,
         table.name,
-        cards.overview(record),
+        "\n".join([title(table), *overview.lines()]),
         catalog=table.catalog,
         kind=table.kind,
         owner=table.owner,
@@ -125,31 +130,30 @@ def _table(root: str, record: TableRecord) -> GraphNode:
         location=table.location,
         format_version=table.format_version,
         table_properties=msgspec.json.encode(table.properties, order="sorted").decode(),
-        unverified=record.unverified,
-        broken=record.lineage.broken if record.lineage else None,
+        unverified=table.unverified,
+        broken=bool(trace.broken) if trace else None,
     )
 
 
 def _columns(
-    scope: GraphScope, root: str, record: TableRecord, ids: dict[str, str]
+    scope: GraphScope, root: str, table: Description, ids: dict[str, str]
 ) -> Iterator[GraphNode]:
-    table = record.table.name
-    by_field = {field.id: ids[field.name] for field in record.table.columns}
-    for field in record.table.columns:
-        id, name = ids[field.name], f"{table}.{field.name}"
+    by_field, section = {field.id: ids[field.name] for field in table.columns}, Section(COLUMNS, ())
+    for field in table.columns:
+        id, name = ids[field.name], f"{table.name}.{field.name}"
         if field.parent is None:
             edge = GraphEdge(root, "has_column", id)
         else:
             edge = GraphEdge(by_field[field.parent], "has_field", id)
         facts = {"field_id": field.id, "data_type": field.type, "required": field.required}
-        yield node(COLUMN, id, name, phrases.column(field), edge, **facts)
-        if flag := record.personal_data.get(field.id):
+        yield node("IcebergColumn", id, name, section.line(field.item()), edge, **facts)
+        if flag := field.personal_data:
             flag_id = scope.id("personal data", id)
             yield node(
                 "IcebergPersonalData",
                 flag_id,
                 f"{name}: {flag.category}",
-                cards.personal_data(flag),
+                plain(f"personal data: {flag.category} ({flag.confidence:.2f}), {flag.reason}"),
                 GraphEdge(id, "holds_personal_data", flag_id),
                 category=flag.category,
                 confidence=flag.confidence,
@@ -157,7 +161,7 @@ def _columns(
 
 
 def _partition_fields(
-    scope: GraphScope, root: str, table: Table, ids: dict[str, str]
+    scope: GraphScope, root: str, table: Description, ids: dict[str, str]
 ) -> Iterator[GraphNode]:
     for field in table.partitioning:
         sources = [ids[each.name] for each in table.columns if each.id in field.source_ids]
@@ -174,15 +178,15 @@ def _partition_fields(
 
 
 def _migrations(
-    scope: GraphScope, root: str, record: TableRecord, ids: dict[str, str]
+    scope: GraphScope, root: str, table: Description, ids: dict[str, str]
 ) -> Iterator[GraphNode]:
-    for change in cards.migrations(record):
+    for change in table.recent_changes:
         id = scope.id("migration", root, change)
         column = ids.get(change.column or "")
         yield node(
             "IcebergMigration",
             id,
-            f"{record.table.name}: {change.kind.replace('_', ' ')}",
+            f"{table.name}: {change.kind.replace('_', ' ')}",
             phrases.change(change),
             GraphEdge(root, "has_migration", id),
             *([GraphEdge(id, "changed", column)] if column else ()),
@@ -194,32 +198,29 @@ def _migrations(
 
 
 def _findings(
-    scope: GraphScope, root: str, table: Table, findings: Iterable[Finding]
+    scope: GraphScope, root: str, table: str, findings: Iterable[Finding]
 ) -> Iterator[GraphNode]:
     for found in findings:
-        id = scope.id("finding", root, found.kind)
-        name, edge = (
-            f"{table.name}: {found.kind.replace('_', ' ')}",
-            GraphEdge(root, "has_finding", id),
-        )
-        yield node("IcebergFinding", id, name, cards.finding(found), edge, kind=found.kind)
+        id, kind = scope.id("finding", root, found.kind), found.kind.replace("_", " ")
+        about, edge = plain(f"{kind}: {found.evidence}"), GraphEdge(root, "has_finding", id)
+        yield node("IcebergFinding", id, f"{table}: {kind}", about, edge, kind=found.kind)
 
 
-def _commits(scope: GraphScope, root: str, record: TableRecord) -> Iterator[GraphNode]:
+def _commits(scope: GraphScope, root: str, table: Description) -> Iterator[GraphNode]:
     """A node for each place in the list, so that a commit rewrites nodes and adds no edge.
 
     To add one edge, Ladybug rewrites those of the 100,000 nodes around it.
     """
-    for place, commit in enumerate(cards.recent_commits(record.activity)):
+    for place, commit in enumerate(table.recent_commits):
         id = scope.id("commit", root, place)
         yield node(
             "IcebergCommit",
             id,
-            f"{record.table.name}: commit {commit.id}",
+            f"{table.name}: commit {commit.id}",
             phrases.commit(commit),
             GraphEdge(root, "has_commit", id),
             snapshot_id=commit.id,
             at=commit.at.isoformat(),
             operation=commit.operation,
-            latest=commit.id == record.activity.current,
+            latest=commit is table.latest_commit,
         )

@@ -9,15 +9,45 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
 from cognee_iceberg.graph import elements, relationships
+from cognee_iceberg.graph.connection import NoDatasetError, location, within
 from cognee_iceberg.graph.dataset import INDEXED, Dataset, Vector, collection
 from cognee_iceberg.graph.elements import CARD, Delta, GraphScope, Key
 from cognee_iceberg.graph.embedder import Embedder
-from cognee_iceberg.graph.plan import CATALOG, WEB, Job, PublishPlan, outdated
-from cognee_iceberg.graph.publication import Publication
+from cognee_iceberg.graph.plan import CATALOG, RELATIONSHIPS, Job, PublishPlan, outdated
 from cognee_iceberg.model import Value
 from cognee_iceberg.search.vectors import table_vectors
 from cognee_iceberg.store import Store
-from cognee_iceberg.store.publications import Ledger, LedgerKey, LedgerState
+from cognee_iceberg.store.ledger import Ledger, LedgerKey, LedgerState, PublishReport
+
+
+async def publish(
+    store: Store, catalog: str, dataset: str, progress: Callable[[int, int], None]
+) -> PublishReport:
+    """Make a dataset say of a catalog what the store does. `progress` counts changed tables."""
+
+    async def work(opened: Dataset) -> PublishReport:
+        publisher = Publisher(store, GraphScope(dataset, catalog), opened)
+        await publisher.publish(progress)
+        await opened.mark_ready()
+        return publisher.result()
+
+    return await within(dataset, work, create=True)
+
+
+async def withdraw(store: Store, catalog: str, dataset: str) -> None:
+    """Remove from a dataset what the store has forgotten. A deleted dataset stays deleted."""
+
+    async def work(opened: Dataset) -> None:
+        publisher = Publisher(store, GraphScope(dataset, catalog), opened)
+        if store.catalog(catalog) and await publisher.mark():
+            await publisher.publish(lambda done, total: None)
+        else:
+            await publisher.purge()
+
+    try:
+        await within(dataset, work)
+    except NoDatasetError:
+        Ledger(store, catalog, location(), dataset).erase()
 
 
 class Batch(Value, frozen=True):
@@ -28,17 +58,17 @@ class Batch(Value, frozen=True):
 
 
 class Publisher:
-    def __init__(self, store: Store, scope: GraphScope, location: str, dataset: Dataset) -> None:
-        self._scope, self._location, self._dataset = scope, location, dataset
-        self._ledger = Ledger(store, scope.catalog, location, scope.dataset)
+    def __init__(self, store: Store, scope: GraphScope, dataset: Dataset) -> None:
+        self._scope, self._dataset = scope, dataset
+        self._ledger = Ledger(store, scope.catalog, location(), scope.dataset)
         self._plan = PublishPlan(store, scope, self._ledger)
         self._embedder = Embedder(dataset, partial(table_vectors, store, scope.catalog))
         self._stale: dict[LedgerKey, str | None] = {}
         self._written = self._removed = 0
 
-    def result(self) -> Publication:
+    def result(self) -> PublishReport:
         counts = self._written, self._removed, self._embedder.embedded
-        return Publication(self._location, self._scope.dataset, *counts)
+        return PublishReport(location(), self._scope.dataset, *counts)
 
     async def mark(self) -> str | None:
         """The state that Cognee holds, unless it has lost or changed what the ledger lists."""
@@ -88,9 +118,9 @@ class Publisher:
         plan = self._plan
         self._stale = plan.stale()
         done, total = 0, len({name for _, name in self._stale if name})
-        old_web = plan.manifest(WEB) if WEB in self._stale else {}
-        if old_web:  # Deleting a table takes its links along, long before the web is written.
-            self._ledger.put({WEB: _unfinished(old_web)})
+        old_links = plan.manifest(RELATIONSHIPS) if RELATIONSHIPS in self._stale else {}
+        if old_links:  # Deleting a table also deletes its links, well before they are redrawn.
+            self._ledger.put({RELATIONSHIPS: _unfinished(old_links)})
 
         async def write(batch: Batch) -> None:
             nonlocal done
@@ -105,16 +135,18 @@ class Publisher:
             await _together(following, write(ready))
             ready = following.result()
         await write(ready)
-        if WEB in self._stale:
-            await self._write(await self._embed({WEB: elements.delta(old_web, plan.web())}))
+        if RELATIONSHIPS in self._stale:
+            await self._write(
+                await self._embed({RELATIONSHIPS: elements.delta(old_links, plan.relationships())})
+            )
 
     async def _prepare(self, jobs: list[Job]) -> Batch:
         deltas = await asyncio.to_thread(lambda: {j.entry: j.delta(self._scope) for j in jobs})
         return await self._embed(deltas)
 
     async def _embed(self, deltas: dict[LedgerKey, Delta]) -> Batch:
-        cues = (node.cue for delta in deltas.values() for node in delta.nodes if node.cue)
-        return Batch(deltas, await self._embedder.vectors(cues))
+        texts = (node.embedded for d in deltas.values() for node in d.nodes if node.embedded)
+        return Batch(deltas, await self._embedder.vectors(texts))
 
     async def _write(self, batch: Batch) -> None:
         deltas, dataset = batch.deltas, self._dataset
@@ -137,7 +169,7 @@ class Publisher:
 
 
 def _unfinished(keys: Iterable[Key]) -> tuple[str, bytes]:
-    return "", elements.pack(elements.in_doubt(keys))
+    return "", elements.pack(elements.unconfirmed(keys))
 
 
 async def _together(*steps: Awaitable[object]) -> None:

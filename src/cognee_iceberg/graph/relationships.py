@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.graph.elements import Fragment, GraphEdge, GraphNode, GraphScope
 from cognee_iceberg.graph.projection import card_nodes, column_id, node, table_id
-from cognee_iceberg.model import ColumnRef, Identifier, Join, Lineage, Namespace, split
+from cognee_iceberg.model import Edge, Endpoint, Identifier, Namespace, split
 from cognee_iceberg.render import cards
 from cognee_iceberg.text import plain
 
@@ -47,7 +47,7 @@ def hierarchy(
         namespace, id = known.get(path, Namespace(path)), id_of(path)
         card = cards.namespace_card(scope.catalog, namespace, members.get(path, []))
         edge = GraphEdge(id_of(path[:-1]), "has_namespace", id)
-        nodes.append(node("IcebergNamespace", id, namespace.name, card.cue, edge))
+        nodes.append(node("IcebergNamespace", id, namespace.name, card.embedded, edge))
         nodes += card_nodes(scope, id, card)
         if namespace.owner:
             owned[id] = namespace.owner
@@ -62,29 +62,20 @@ def hierarchy(
     return Fragment(nodes, links)
 
 
-def inferred(
-    scope: GraphScope, joins: Iterable[Join], lineages: Iterable[Lineage], nodes: Collection[str]
-) -> list[GraphEdge]:
-    """Joins and lineage between the given nodes. Some graphs refuse an edge to a missing one."""
-    edges = [*_joins(scope, joins), *_lineage(scope, lineages)]
-    return [edge for edge in edges if edge.source in nodes and edge.target in nodes]
+def between(
+    scope: GraphScope, edges: Iterable[Edge], nodes: Collection[str]
+) -> Iterator[GraphEdge]:
+    """Likely joins and lineage between the given nodes. Some graphs refuse an edge to any other."""
 
+    def id_of(end: Endpoint) -> str | None:
+        id = column_id(scope, end.table, end.column) if end.column else table_id(scope, end.table)
+        return id if end.catalog == scope.catalog and id in nodes else None
 
-def _column(scope: GraphScope, ref: ColumnRef) -> str:
-    return column_id(scope, ref.table, ref.column)
-
-
-def _joins(scope: GraphScope, joins: Iterable[Join]) -> Iterator[GraphEdge]:
-    for join in joins:
-        if join.confidence >= DEFAULT_CONFIDENCE:
-            why = {"confidence": join.confidence, "reason": join.reason}
-            yield GraphEdge(_column(scope, join.source), "joins", _column(scope, join.target), why)
-
-
-def _lineage(scope: GraphScope, lineages: Iterable[Lineage]) -> Iterator[GraphEdge]:
-    for lineage in lineages:
-        for table in lineage.tables:
-            yield GraphEdge(table_id(scope, lineage.view), "reads", table_id(scope, table))
-        for column, sources in lineage.columns.items():
-            own = column_id(scope, lineage.view, column)
-            yield from (GraphEdge(own, "derived_from", _column(scope, ref)) for ref in sources)
+    for edge in edges:
+        if (
+            edge.confidence >= DEFAULT_CONFIDENCE
+            and (start := id_of(edge.start))
+            and (end := id_of(edge.end))
+        ):
+            why = {"confidence": edge.confidence, "reason": edge.reason} if edge.reason else {}
+            yield GraphEdge(start, edge.kind, end, why)

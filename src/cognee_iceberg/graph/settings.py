@@ -1,6 +1,6 @@
 """Which Cognee the command line uses: the host's, or one embedded in the home.
 
-Cognee reads its settings from the environment as it is imported, so nothing here imports it.
+Cognee reads its settings from the environment as it is imported, so they must be in place first.
 """
 
 import atexit
@@ -11,15 +11,16 @@ import re
 import runpy
 import warnings
 from collections.abc import Mapping
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 from dotenv import dotenv_values
 
 from cognee_iceberg import embedding
-from cognee_iceberg.errors import ConfigError
+from cognee_iceberg.errors import CogneeError, ConfigError
 from cognee_iceberg.graph import local_model
-from cognee_iceberg.metadata.masking import mask_text
+from cognee_iceberg.metadata.masking import mask_error, mask_text
 
 Environment = dict[str, str]
 
@@ -68,6 +69,16 @@ def configure(home: Path, *, host: bool = False, create: bool = False) -> None:
     warnings.filterwarnings("ignore", module=r"cognee\.")
     # Python would spend seconds at exit collecting Cognee's modules.
     atexit.register(gc.freeze)
+
+
+def load_cognee() -> None:
+    """Import Cognee, which checks its settings as it loads."""
+    try:
+        import_module("cognee_iceberg.cognee_internals")
+    except Exception as error:  # Any of its libraries may object.
+        # pydantic goes on to quote the settings that it was given, keys and all.
+        reason = mask_error(str(error).partition("[type=")[0])
+        raise CogneeError(f"Cognee cannot start with its settings: {reason}") from error
 
 
 def environment(home: Path, *, host: bool = False) -> Environment:

@@ -1,12 +1,12 @@
 """One method for each question that can be asked of the store."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
 from threading import Lock
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
 
 from msgspec.structs import asdict, replace
 
@@ -15,33 +15,42 @@ from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.analysis.joins.paths import join_path
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.home import PathLike, find_store
-from cognee_iceberg.lakehouse import describe, names
-from cognee_iceberg.lakehouse.bounds import When, bound
+from cognee_iceberg.lakehouse import names
 from cognee_iceberg.lakehouse.causes import explain
-from cognee_iceberg.lakehouse.filters import Filters
-from cognee_iceberg.lakehouse.paging import Page, page, span
-from cognee_iceberg.lakehouse.results import (
+from cognee_iceberg.lakehouse.periods import When, bound, describe_past
+from cognee_iceberg.lakehouse.queries import query
+from cognee_iceberg.lineage.impact import impact, once_gone
+from cognee_iceberg.model import Endpoint, Kind, PersonalData, SqlTrace
+from cognee_iceberg.model.facts import FindingKind
+from cognee_iceberg.render.description import Description, describe
+from cognee_iceberg.render.mermaid import impact_diagram, joins_diagram
+from cognee_iceberg.render.results import (
     Affected,
     Audit,
     CatalogStatus,
     DatedChange,
-    Description,
     JoinKey,
     Match,
+    Page,
     TableCommit,
     TableSummary,
 )
-from cognee_iceberg.lineage.impact import impact
-from cognee_iceberg.model import Join, Kind
-from cognee_iceberg.model.facts import FindingKind
-from cognee_iceberg.model.times import from_millis
-from cognee_iceberg.store import CatalogState, Store, listing, past
-from cognee_iceberg.store.publications import targets
+from cognee_iceberg.store import CatalogState, Store, listing, past, sources
+from cognee_iceberg.store.ledger import targets
 
 if TYPE_CHECKING:
     from cognee_iceberg.search.index import Index
 
 MAX_QUESTION = 10_000
+
+_WHEN = "a date (2026-03-31), a duration (7d) or an Iceberg tag, which marks a release"
+
+TableName = Annotated[str, "namespace.table"]
+AnyTable = Annotated[str | None, "namespace.table; leave out for all"]
+InCatalog = Annotated[str | None, "Only this catalog."]
+InNamespace = Annotated[str | None, "Only this namespace and those below it."]
+Limit = Annotated[int, "The most results to give."]
+Offset = Annotated[int, "How many results to skip."]
 
 
 class Lakehouse:
@@ -62,83 +71,141 @@ class Lakehouse:
         with self._store() as store:
             return store.catalogs()
 
+    @query("catalog_status", "--json")
     def status(self) -> list[CatalogStatus]:
+        """Say how fresh each catalog's memory is."""
         with self._store() as store:
             return [_status(store, state) for state in store.catalogs()]
 
+    @query(
+        "list_tables",
+        "--column customer_id",
+        "--namespace finance --personal-data",
+        if_empty="No table matches.",
+        advice="Try column=*word*, or find_tables.",
+        page_size=100,
+    )
     def tables(
         self,
         *,
-        catalog: str | None = None,
-        namespace: str | None = None,
-        column: str | None = None,
-        owner: str | None = None,
-        partitioned_by: str | None = None,
-        personal_data: bool = False,
-        kind: Kind | None = None,
-        limit: int = 0,
-        offset: int = 0,
+        namespace: InNamespace = None,
+        column: Annotated[str | None, "With this column, at any depth. * is a wildcard."] = None,
+        owner: Annotated[str | None, "With this owner."] = None,
+        partitioned_by: Annotated[str | None, "Partitioned on this column or transform."] = None,
+        personal_data: Annotated[bool, "With a column flagged as personal data."] = False,
+        kind: Annotated[Kind | None, "Only tables, or only views."] = None,
+        catalog: InCatalog = None,
+        limit: Limit = 0,
+        offset: Offset = 0,
     ) -> Page[TableSummary]:
-        """Every table and view that passes all the filters, which ignore letter case.
+        """List every table and view that passes exact filters.
 
-        `column` is a name or nested path, and `partitioned_by` a source column or transform.
-        Both take `*` as a wildcard.
+        They ignore letter case. Use it when the answer must be complete, as in "which tables have column X".
         """
         with self._store() as store:
             among = names.catalogs(store, catalog)
             inside = names.in_namespace(store, among, namespace)
-            filters = Filters(inside, kind, column, owner, partitioned_by, personal_data)
-            passing = {each: filters.passing(store, each) for each in among}
-            found = [(each, name) for each in among for name in passing[each]]
-            rows: list[TableSummary] = []
-            for each, shown in groupby(found[span(limit, offset)], itemgetter(0)):
-                rows += filters.summaries(store, each, {n: passing[each][n] for _, n in shown})
+            found = [
+                (each, name, columns)
+                for each in among
+                for name, columns in listing.passing(
+                    store, each, kind, column, owner, partitioned_by, personal_data
+                ).items()
+                if inside(name)
+            ]
+            rows = []
+            for each, group in groupby(found[_span(limit, offset)], itemgetter(0)):
+                shown = {name: columns for _, name, columns in group}
+                for record in (
+                    store.records(each, shown, brief=True)
+                    if personal_data and column is None
+                    else ()
+                ):
+                    shown[record.table.name] = tuple(record.known(PersonalData))
+                about = listing.summaries(store, each, shown)
+                rows += [
+                    replace(TableSummary(each, name, *about[name]), columns=shown[name])
+                    for name in shown
+                ]
             return Page(rows, len(found))
 
-    def show(self, table: str, *, as_of: When | None = None) -> Description:
-        """A table or view in full. `as_of` is a date (its end), a duration ago or a tag."""
-        with self._store() as store:
-            catalog, name = names.find_table(store, table)
-            [record] = store.records(catalog, [name])
-            state = store.catalog(catalog)
-            assert state
-            if as_of is None:
-                doubts, lineage = listing.unverified(store, catalog), record.lineage
-                broken = explain(store, catalog, lineage) if lineage and lineage.broken else ()
-                return replace(describe.describe(record, doubts, state.synced_at), broken=broken)
-            moment = from_millis(bound(store, as_of, "until").on(catalog, name))
-            revision = past.revision_at(store, catalog, name, moment)
-            return describe.describe_past(record, revision, moment, state.synced_at)
+    @query("describe_table", "finance.orders", "prod:finance.orders --as-of 2026-03-31")
+    def show(
+        self,
+        table: TableName,
+        *,
+        columns: Annotated[str | None, "Only columns whose name or comment has this text."] = None,
+        as_of: Annotated[When | None, f"Its structure at {_WHEN}."] = None,
+    ) -> Description:
+        """Describe a table or view.
 
-    def find(self, question: str, *, catalog: str | None = None, limit: int = 10) -> list[Match]:
-        """The tables that a question needs, best first."""
+        It gives columns, personal data, partitioning, owner, recent changes and commits, findings,
+        likely joins and properties. For a view, also its SQL, what it reads, and why it is broken.
+        """
+        with self._store() as store:
+            address = names.find_table(store, table)
+            [record] = store.records(address.catalog, [address.table])
+            if as_of is None:
+                found = describe(record, listing.unverified(store, address.catalog))
+                found = replace(found, broken=explain(store, record))
+            else:
+                found = describe_past(store, record, as_of)
+        wanted = (columns or "").casefold()
+        shown = [c for c in found.columns if wanted in f"{c.name} {c.doc or ''}".casefold()]
+        return replace(found, columns=shown)
+
+    @query(
+        "find_tables",
+        '"customer transactions"',
+        if_empty="No table is related.",
+        advice="Try other words, or list_tables.",
+    )
+    def find(self, question: str, *, catalog: InCatalog = None, limit: Limit = 10) -> list[Match]:
+        """Rank the tables that a question needs.
+
+        Give the whole question in plain words: tables needed only for a join are found too.
+        Each comes with its partitioning and why it matches.
+        """
         check_question(question)
-        most = span(limit).stop or 0
+        most = _span(limit).stop or 0
         with self._store() as store:
             among = names.catalogs(store, catalog)
             if not among:
                 return []
             hits = self._fresh_index(store).find(question, most, among[0] if catalog else None)
-            doubts = {each: listing.unverified(store, each) for each in among}
+            unverified = {each: listing.unverified(store, each) for each in among}
             return [
-                describe.match(hit, table, doubts[hit.catalog].get(hit.name))
+                Match(
+                    *hit, t.kind, t.description, t.partitioning, unverified[t.catalog].get(t.name)
+                )
                 for hit in hits
-                for table in store.tables(hit.catalog, [hit.name])
+                for t in store.tables(hit.catalog, [hit.name])
             ]
 
+    @query(
+        "list_changes",
+        "--since 7d --breaking",
+        "finance.orders --since v1.4",
+        if_empty="No change to structure.",
+        advice="For writes, try list_commits.",
+    )
     def changes(
         self,
-        table: str | None = None,
+        table: AnyTable = None,
         *,
-        since: When | None = None,
-        until: When | None = None,
-        breaking: bool = False,
-        catalog: str | None = None,
-        namespace: str | None = None,
-        limit: int = 0,
-        offset: int = 0,
+        since: Annotated[When | None, f"From {_WHEN}."] = None,
+        until: Annotated[When | None, "The same. A date includes its whole day."] = None,
+        breaking: Annotated[bool, "Only changes that can break readers."] = False,
+        namespace: InNamespace = None,
+        catalog: InCatalog = None,
+        limit: Limit = 0,
+        offset: Offset = 0,
     ) -> Page[DatedChange]:
-        """Changes to structure, newest first. `since` and `until` are dates, durations or tags."""
+        """List dated changes to structure, newest first.
+
+        They are schema migrations, changes to partitioning, owners, properties and view SQL, and
+        tables created, renamed and dropped.
+        """
         with self._store() as store:
             among, name = names.scope(store, catalog, table, dropped=True)
             inside = names.in_namespace(store, among, namespace)
@@ -155,34 +222,67 @@ class Lakehouse:
                 and (not start or event.at_ms >= start.on(each, event.name))
                 and (not end or event.at_ms <= end.on(each, event.name))
             ]
-            doubts = {each: listing.unverified(store, each) for each in among}
+            unverified = {each: listing.unverified(store, each) for each in among}
             notes = [side.note for side in (start, end) if side]
             if not notes and (tags := past.tag_names(store)):
                 notes = [f"Newest tags, to start or end a period with: {', '.join(tags[:5])}."]
         rows = (
-            DatedChange(**asdict(event.change()), unverified=doubts[event.catalog].get(event.name))
-            for event in sorted(events, key=lambda e: e[:4], reverse=True)[span(limit, offset)]
+            DatedChange(**asdict(e.change()), unverified=unverified[e.catalog].get(e.name))
+            for e in sorted(events, key=lambda e: e[:4], reverse=True)[_span(limit, offset)]
         )
         return Page(rows, len(events), notes)
 
-    def commits(self, table: str, *, limit: int = 0, offset: int = 0) -> Page[TableCommit]:
-        """A table's data commits on every branch, newest first."""
-        with self._store() as store:
-            catalog, name = names.find_table(store, table)
-            [record] = store.records(catalog, [name])
-        return page(describe.commits(record), limit, offset)
+    @query("list_commits", "finance.orders --limit 5", if_empty="It has no commits.", page_size=20)
+    def commits(
+        self, table: TableName, *, limit: Limit = 0, offset: Offset = 0
+    ) -> Page[TableCommit]:
+        """List a table's data commits, newest first.
 
+        Each has its operation, counts, engine, job, branches, tags, rollbacks and rebuilds.
+        """
+        with self._store() as store:
+            address = names.find_table(store, table)
+            [record] = store.records(address.catalog, [address.table], brief=True)
+        activity = record.activity
+        rows = (
+            TableCommit(
+                **asdict(commit),
+                row_count=commit.exact_rows,
+                current=commit.id == activity.current,
+                refs=tuple(ref for ref in activity.refs if ref.commit == commit.id),
+                restored_at=tuple(back.at for back in activity.rollbacks if back.to == commit.id),
+                unverified=record.unverified,
+            )
+            for commit in activity.commits[_span(limit, offset)]
+        )
+        return Page(rows, len(activity.commits))
+
+    @query(
+        "find_joins",
+        "finance.orders",
+        "web.events finance.refunds --mermaid",
+        if_empty="No likely join.",
+        advice="Compare columns with describe_table.",
+        diagram=lambda found, **_: joins_diagram(found),
+    )
     def joins(
         self,
-        table: str | None = None,
-        other: str | None = None,
+        table: AnyTable = None,
+        other: Annotated[str | None, "Gives the path from table to this one"] = None,
         *,
-        catalog: str | None = None,
-        min_confidence: float = DEFAULT_CONFIDENCE,
-        limit: int = 0,
-        offset: int = 0,
+        catalog: InCatalog = None,
+        min_confidence: Annotated[
+            float, "From 0 to 1. Lower it to see weaker guesses."
+        ] = DEFAULT_CONFIDENCE,
+        limit: Limit = 0,
+        offset: Offset = 0,
     ) -> Page[JoinKey]:
-        """Likely join keys: all of them, one table's, or the path from `table` to `other`."""
+        """List likely join keys, or the path between two tables.
+
+        All are inferred, and each has a confidence and a reason.
+        """
+        if not 0 <= min_confidence <= 1:
+            raise InputError(f"A confidence is between 0 and 1, so it cannot be {min_confidence}.")
         with self._store() as store:
             among, name = names.scope(store, catalog, table)
             goal = names.find_table(store, other) if name and other else None
@@ -190,69 +290,88 @@ class Lakehouse:
                 raise InputError(
                     f"{table} and {other} are in different catalogs. Joins stay within one."
                 )
-            found: list[tuple[str, Join]] = []
-            for each in among:
-                joins = store.joins_of(each, [name]) if name and not goal else store.joins(each)
-                joins = [join for join in joins if join.confidence >= min_confidence]
-                if name and goal:
-                    joins = join_path(joins, name, goal.name)
-                elif name:
-                    joins.sort(key=lambda join: -join.confidence)
-                found += ((each, join) for join in joins)
-            doubts = {each: listing.unverified(store, each) for each in among}
-        shown = found[span(limit, offset)]
-        return Page((describe.join_key(c, join, doubts[c]) for c, join in shown), len(found))
+            only = [name] if name and not goal else None
+            ids = [id for each in among for id in store.ids(each, only).values()]
+            found = sources.edges_of(store.db, ids, ["joins"], incoming=bool(only))
+            unverified = {each: listing.unverified(store, each) for each in among}
+        found = [join for join in found if join.confidence >= min_confidence]
+        if name and goal:
+            found = join_path(found, name, goal.table)
+        elif name:
+            found.sort(key=lambda join: -join.confidence)
+        shown = found[_span(limit, offset)]
+        return Page(
+            (JoinKey.of(join, unverified[join.start.catalog]) for join in shown), len(found)
+        )
 
+    @query(
+        "trace_impact",
+        "finance.orders --column amount",
+        if_empty="No view depends on it. Jobs outside the catalog may.",
+        diagram=lambda found, table, column, **_: impact_diagram(
+            found[0].via[0] if found else table, column, found
+        ),
+    )
     def impact(
-        self, table: str, *, column: str | None = None, limit: int = 0, offset: int = 0
+        self,
+        table: TableName,
+        *,
+        column: Annotated[str | None, "Only what depends on this column."] = None,
+        limit: Limit = 0,
+        offset: Offset = 0,
     ) -> Page[Affected]:
-        """The views that depend on a table or column, nearest first. Either may be gone."""
-        with self._store() as store:
-            catalog, name = names.find_table(store, table, dropped=True)
-            if column is not None:
-                column = names.find_column(store, catalog, name, column)
-            doubts = listing.unverified(store, catalog)
-            found = impact(store.lineages(catalog), name, column)
-        rows = [
-            Affected(**asdict(d), catalog=catalog, unverified=doubts.get(d.view)) for d in found
-        ]
-        return page(rows, limit, offset)
+        """List the views that depend on a table or column.
 
+        They come nearest first, and broken ones say so. The table or column may have been dropped.
+        """
+        with self._store() as store:
+            start = names.find_table(store, table, dropped=True)
+            edges = sources.downstream(store, [start, once_gone(start)])
+            if column is not None:
+                start = replace(start, column=names.find_column(store, start, column))
+            views = {edge.start.table for edge in edges}
+            traces = sources.table_facts(store, start.catalog, SqlTrace, views)
+            unverified = listing.unverified(store, start.catalog)
+        found = impact(edges, {Endpoint(start.catalog, v): t for v, t in traces.items()}, start)
+        shown = found[_span(limit, offset)]
+        return Page(
+            (Affected(**asdict(d), unverified=unverified.get(d.view)) for d in shown), len(found)
+        )
+
+    @query("audit_tables", "--namespace finance", "--kind personal_data", if_empty="No findings.")
     def audit(
         self,
-        table: str | None = None,
+        table: AnyTable = None,
         *,
-        catalog: str | None = None,
-        namespace: str | None = None,
-        kind: str | None = None,
-        limit: int = 0,
-        offset: int = 0,
+        kind: Annotated[FindingKind | None, "Only this kind of finding."] = None,
+        namespace: InNamespace = None,
+        catalog: InCatalog = None,
+        limit: Limit = 0,
+        offset: Offset = 0,
     ) -> Page[Audit]:
-        """Governance and health findings by table, each with its evidence."""
+        """List governance and health findings, with their evidence."""
+        kinds: Sequence[str] = get_args(FindingKind)
         if kind is not None:
-            kind = names.choose("kind of finding", kind.replace("-", "_"), get_args(FindingKind))
-        rows = []
+            kinds = [names.choose("kind of finding", kind.replace("-", "_"), kinds)]
         with self._store() as store:
             among, name = names.scope(store, catalog, table)
             inside = names.in_namespace(store, among, namespace)
-            for state in (state for state in store.catalogs() if state.name in among):
-                wanted = [name] if name else filter(inside, store.names(state.name))
-                for record in store.records(state.name, wanted, brief=True):
-                    # A table is overdue only if it was when we last looked.
-                    looked = None if record.unverified else state.synced_at
-                    findings = [f for f in audit(record, looked) if kind in (None, f.kind)]
-                    if findings:
-                        rows.append(
-                            Audit(state.name, record.table.name, findings, record.unverified)
-                        )
+            rows = [
+                Audit(each, record.table.name, findings, record.unverified)
+                for each in among
+                for record in store.records(
+                    each, [name] if name else filter(inside, store.names(each)), brief=True
+                )
+                if (findings := [found for found in audit(record) if found.kind in kinds])
+            ]
         counts = Counter(k for row in rows for k in {finding.kind for finding in row.findings})
         summary = ", ".join(f"{kind} {count:,}" for kind, count in counts.most_common())
         notes = [f"Tables by finding: {summary}."] if len(rows) > 1 else []
-        return page(rows, limit, offset, notes)
+        return Page(rows[_span(limit, offset)], len(rows), notes)
 
     @contextmanager
     def _store(self) -> Iterator[Store]:
-        """A connection for each answer, so that each sees one state and none outlives a fault."""
+        """A new connection for each answer, so that each sees one state of the store."""
         with Store.open(self._location) as store, store.db.snapshot():
             yield store
 
@@ -274,16 +393,17 @@ def check_question(question: str) -> None:
         raise InputError(f"A question needs between 1 and {MAX_QUESTION:,} characters.")
 
 
+def _span(limit: int, offset: int = 0) -> slice:
+    if limit < 0 or offset < 0:
+        raise InputError("limit and offset cannot be negative. A limit of 0 means all.")
+    return slice(offset, offset + limit if limit else None)
+
+
 def _status(store: Store, state: CatalogState) -> CatalogStatus:
-    kinds = Counter(table.kind for table in store.held(state.name).values())
-    cognee = targets(store, state.name)
+    kinds, cognee = Counter(store.kinds(state.name).values()), targets(store, state.name)
     return CatalogStatus(
-        state.name,
-        state.address,
-        state.synced_at,
-        len(store.namespaces(state.name)),
-        kinds["table"],
-        kinds["view"],
+        *(state.name, state.address, state.synced_at, state.oldest_sync),
+        *(len(store.namespaces(state.name)), kinds["table"], kinds["view"]),
         listing.unverified(store, state.name),
         cognee,
         not cognee or any(target.behind for target in cognee),

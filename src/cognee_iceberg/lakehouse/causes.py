@@ -2,36 +2,32 @@
 
 from collections.abc import Iterator
 
-from cognee_iceberg.lineage.impact import why_broken
-from cognee_iceberg.model import Change, ColumnRef, Lineage
+from cognee_iceberg.model import Change, Endpoint, SqlTrace, TableRecord
 from cognee_iceberg.render import phrases
-from cognee_iceberg.store import Store, past
+from cognee_iceberg.store import Store, past, sources
 
 
-def explain(store: Store, catalog: str, view: Lineage) -> tuple[str, ...]:
+def explain(store: Store, record: TableRecord) -> tuple[str, ...]:
     """Its own faults, those of the views beneath it, and the dated change behind each."""
-    reasons = list(why_broken(view))
-    lineages = {each.view: each for each in store.lineages(catalog)} if view.broken_upstream else {}
-    chain = [view.view]
-    missing = list(view.missing)
-    for name in chain:
-        lineage = lineages.get(name, view)
-        chain += [
-            upstream
-            for upstream in lineage.broken_upstream
-            if upstream in lineages and upstream not in chain
-        ]
-        if name != view.view:
-            reasons += [f"in {name}, {fault}" for fault in lineage.faults]
-            missing += lineage.missing
-    causes = {next(_causes(store, catalog, ref), None): None for ref in missing}
+    if not (own := record.known(SqlTrace).get("")):
+        return ()
+    reasons, missing = list(own.broken), list(own.missing)
+    seen, level = {record.table.name}, set(own.broken_upstream)
+    while level := level - seen:
+        seen |= level
+        traces = sources.table_facts(store, record.table.catalog, SqlTrace, level)
+        for name, trace in sorted(traces.items()):
+            reasons += [f"in {name}, {fault}" for fault in trace.faults]
+            missing += trace.missing
+            level.update(trace.broken_upstream)
+    causes = {next(_causes(store, ref), None): None for ref in missing}
     return (*reasons, *(f"cause: {phrases.change(cause, table=True)}" for cause in causes if cause))
 
 
-def _causes(store: Store, catalog: str, missing: ColumnRef) -> Iterator[Change]:
+def _causes(store: Store, missing: Endpoint) -> Iterator[Change]:
     """Newest first. A renamed table's history is under its new name, so all are searched."""
     table = missing.table if missing.column else None
-    for event in sorted(past.events(store, catalog, table, breaking=True), reverse=True):
+    for event in sorted(past.events(store, missing.catalog, table, breaking=True), reverse=True):
         change = event.change()
         match change.kind:
             case "column_dropped":

@@ -1,21 +1,12 @@
 """Finds the catalog, namespace, table or column that a user means, or says what comes close."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import NamedTuple
 
 from cognee_iceberg.errors import UnknownNameError
-from cognee_iceberg.model import dotted, split
+from cognee_iceberg.model import Endpoint, dotted, split
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store import Store, past
 from cognee_iceberg.text import suggest
-
-
-class Address(NamedTuple):
-    catalog: str
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.catalog}:{self.name}"
 
 
 def catalogs(store: Store, only: str | None = None) -> list[str]:
@@ -35,12 +26,12 @@ def choose(noun: str, wanted: str, names: Collection[str]) -> str:
 
 def find_table(
     store: Store, text: str, catalog: str | None = None, *, dropped: bool = False
-) -> Address:
+) -> Endpoint:
     """Resolve `name` or `catalog:name`. With `dropped`, a table that is gone will do."""
     readings = _readings(catalogs(store, catalog), text)
 
     def held(catalog: str, name: str) -> Iterable[str]:
-        return [name] if store.holds(catalog, name) else []
+        return store.ids(catalog, [name])
 
     def once_held(catalog: str, name: str) -> Iterable[str]:
         return {name} & past.drops(store, catalog).keys()
@@ -51,8 +42,8 @@ def find_table(
     for look_up in (held, once_held, alike):
         if address := _only(text, readings, look_up):
             if look_up is once_held and not dropped:
-                at = phrases.time(past.drops(store, address.catalog)[address.name], exact=False)
-                raise UnknownNameError(f"Table {address.name} was dropped, {at}.")
+                at = phrases.time(past.drops(store, address.catalog)[address.table], exact=False)
+                raise UnknownNameError(f"Table {address.table} was dropped, {at}.")
             return address
     raise _unknown(store, text, readings)
 
@@ -64,15 +55,15 @@ def scope(
     if table is None:
         return catalogs(store, catalog), None
     address = find_table(store, table, catalog, dropped=dropped)
-    return [address.catalog], address.name
+    return [address.catalog], address.table
 
 
-def find_column(store: Store, catalog: str, name: str, column: str) -> str:
+def find_column(store: Store, table: Endpoint, column: str) -> str:
     """A column that the table has or once had."""
-    for record in store.records(catalog, [name]):
+    for record in store.records(table.catalog, [table.table]):
         former = (c.old if c.kind == "column_renamed" else c.column for c in record.changes)
         known = {*(c.name for c in record.table.columns), *filter(None, former)}
-        return choose(f"column in {name} named", column, known)
+        return choose(f"column in {table} named", column, known)
     return column
 
 
@@ -85,17 +76,17 @@ def in_namespace(store: Store, among: list[str], namespace: str | None) -> Calla
     return lambda name: name.startswith(prefix)
 
 
-def _readings(names: list[str], text: str) -> list[Address]:
+def _readings(names: list[str], text: str) -> list[Endpoint]:
     """A colon is part of the name, unless a catalog's name stands before it."""
     if not names:
         raise UnknownNameError(f"There is no table {text!r}: no catalog has been synced yet.")
     prefixed = [
-        Address(catalog, _canonical(text[len(catalog) + 1 :]))
+        Endpoint(catalog, _canonical(text[len(catalog) + 1 :]))
         for catalog in names
         if text.casefold().startswith(catalog.casefold() + ":")
     ]
     exact = [address for address in prefixed if text.startswith(address.catalog + ":")]
-    return exact or prefixed or [Address(catalog, _canonical(text)) for catalog in names]
+    return exact or prefixed or [Endpoint(catalog, _canonical(text)) for catalog in names]
 
 
 def _canonical(name: str) -> str:
@@ -103,21 +94,20 @@ def _canonical(name: str) -> str:
 
 
 def _only(
-    text: str, readings: list[Address], look_up: Callable[[str, str], Iterable[str]]
-) -> Address | None:
-    found = [
-        Address(catalog, name) for catalog, wanted in readings for name in look_up(catalog, wanted)
-    ]
+    text: str, readings: list[Endpoint], look_up: Callable[[str, str], Iterable[str]]
+) -> Endpoint | None:
+    found = [Endpoint(r.catalog, name) for r in readings for name in look_up(r.catalog, r.table)]
     if len(found) > 1:
-        raise UnknownNameError(f"{text!r} could be any of {', '.join(map(str, found))}. Pick one.")
+        options = ", ".join(f"{each.catalog}:{each}" for each in found)
+        raise UnknownNameError(f"{text!r} could be any of {options}. Pick one.")
     return found[0] if found else None
 
 
-def _unknown(store: Store, text: str, readings: list[Address]) -> UnknownNameError:
-    for catalog, name in readings:
-        for event in sorted(past.events(store, catalog, breaking=True), reverse=True):
+def _unknown(store: Store, text: str, readings: list[Endpoint]) -> UnknownNameError:
+    for reading in readings:
+        for event in sorted(past.events(store, reading.catalog, breaking=True), reverse=True):
             change = event.change()
-            if change.kind == "table_renamed" and change.old == name:
-                return UnknownNameError(f"Table {name} was renamed, and is now {change.table}.")
-    names = {name for catalog, _ in readings for name in store.names(catalog)}
-    return UnknownNameError(f"There is no table {text!r}.{suggest(readings[0].name, names)}")
+            if change.kind == "table_renamed" and change.old == reading.table:
+                return UnknownNameError(f"Table {reading} was renamed, and is now {change.table}.")
+    names = {name for reading in readings for name in store.names(reading.catalog)}
+    return UnknownNameError(f"There is no table {text!r}.{suggest(readings[0].table, names)}")

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from cognee_iceberg.lineage.relation import Datum, Relation, blend
 from cognee_iceberg.lineage.scope import Scope
 from cognee_iceberg.lineage.sql import UntraceableError
-from cognee_iceberg.model import ColumnRef, quote
+from cognee_iceberg.model import Endpoint, quote
 from cognee_iceberg.words import vocabulary
 
 MAX_STEPS = 1_000_000
@@ -27,10 +28,10 @@ class ExpressionReader(ABC):
     """Evaluates expressions to their origins, noting on the way what the view needs."""
 
     def __init__(self) -> None:
-        self.named: set[ColumnRef] = set()
-        self.uses: set[ColumnRef] = set()
-        self.equalities: set[tuple[ColumnRef, ColumnRef]] = set()
-        self.missing: set[ColumnRef] = set()
+        self.named: set[Endpoint] = set()
+        self.uses: set[Endpoint] = set()
+        self.equalities: set[tuple[Endpoint, Endpoint]] = set()
+        self.missing: set[Endpoint] = set()
         self.faults: set[str] = set()
         self._steps = 0
 
@@ -88,8 +89,8 @@ class ExpressionReader(ABC):
         # The SQL was valid once. With no table to have changed, this is a name the engine made up.
         is_builtin = name.casefold() in _NOT_COLUMNS or name.startswith("$") or name.isdigit()
         if relation.tables and not is_builtin:
-            self.missing |= {ColumnRef(table, quote(name)) for table in relation.tables}
-            where = " or ".join(relation.tables[:5])
+            self.missing |= {replace(table, column=quote(name)) for table in relation.tables}
+            where = " or ".join(map(str, relation.tables[:5]))
             self.faults.add(f"there is no column {quote(name)} in {where}")
         return Datum(name)
 
@@ -103,7 +104,7 @@ class ExpressionReader(ABC):
         if found := holder.members.get(name):
             return found.named(name)
         if holder.verbatim:
-            gone = ColumnRef(holder.verbatim.table, f"{holder.verbatim.column}.{quote(name)}")
+            gone = replace(holder.verbatim, column=f"{holder.verbatim.column}.{quote(name)}")
             self.missing.add(gone)
             self.faults.add(f"there is no column {gone.column} in {gone.table}")
         return Datum(name)

@@ -1,11 +1,11 @@
 """Which views depend on a table or on one of its columns, through views on views."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from cognee_iceberg.lineage.locate import WHOLE_TABLE
-from cognee_iceberg.model import ColumnRef, Lineage, Value
+from cognee_iceberg.model import Edge, Endpoint, SqlTrace, Value
+from cognee_iceberg.model.facts import OUTSIDE
 from cognee_iceberg.model.names import ancestors
 
 
@@ -24,6 +24,7 @@ class Dependent(Value, frozen=True):
     broken: bool = False
     faults: tuple[str, ...] = ()
     """Why it is broken."""
+    catalog: str = ""
 
 
 @dataclass
@@ -41,88 +42,85 @@ class _Reach:
         return self.whole, self.filters, len(self.columns)
 
 
-def impact(lineages: Iterable[Lineage], table: str, column: str | None = None) -> list[Dependent]:
+def once_gone(table: Endpoint) -> Endpoint:
+    """Where the edges of views that still name a table end, once the catalog has lost it."""
+    return Endpoint(OUTSIDE, table.table.casefold())
+
+
+def impact(
+    edges: Iterable[Edge], traces: Mapping[Endpoint, SqlTrace], start: Endpoint
+) -> list[Dependent]:
     """The views that depend on a table or column, nearest first. Either may have been dropped."""
-    views = {lineage.view: lineage for lineage in lineages}
-    readers = defaultdict(list)
-    for lineage in views.values():
-        for name in {*lineage.tables, *([table] if _lost(lineage, table) else [])}:
-            readers[name].append(lineage)
+    table, column = start.whole, start.column
+    readers: dict[Endpoint, dict[Endpoint, list[Edge]]] = defaultdict(lambda: defaultdict(list))
+    order: dict[Endpoint, dict[str, None]] = defaultdict(dict)
+    orphans = set()
+    for edge in edges:
+        view, read = edge.start.whole, edge.end.whole
+        if read == once_gone(table) and view.catalog == table.catalog:
+            read = table
+            orphans.add(view)
+        readers[read][view].append(edge)
+        order[view][edge.start.column] = None
 
     reached = {table: _Reach(0, whole=not column, columns={column} if column else set())}
     queue = deque([table])
     while queue:
-        name = queue.popleft()
-        change = reached[name]
+        read = queue.popleft()
+        change = reached[read]
         # With no column given, every column of the table counts.
-        changed = _Changed(name, None if name == table and not column else change.columns)
-        for lineage in readers[name]:
-            fed = _fed(lineage, changed)
-            filters = change.filters or any(map(changed.overlaps, lineage.uses))
-            whole = change.whole or (name == table and _lost(lineage, table, column))
-            if lineage.view == table or not (fed or filters or whole):
+        changed = _Changed(None if read == table and not column else change.columns)
+        for view, between in readers[read].items():
+            fed = _fed(between, changed)
+            used = (edge.end.column for edge in between if edge.kind == "filters_on")
+            filters = change.filters or any(map(changed.overlaps, used))
+            lost = read == table and (view in orphans or _misses(traces.get(view), start))
+            if view == table or not (fed or filters or change.whole or lost):
                 continue
-            reach = reached.setdefault(lineage.view, _Reach(change.depth + 1))
+            reach = reached.setdefault(view, _Reach(change.depth + 1))
             before = reach.extent()
-            reach.via.add(name)
+            reach.via.add(read.table)
             reach.columns |= fed
             reach.filters |= filters
-            reach.whole |= whole
+            reach.whole |= change.whole or lost
             if reach.extent() != before:
-                queue.append(lineage.view)
+                queue.append(view)
     del reached[table]
-    dependents = (_dependent(views[name], reach) for name, reach in reached.items())
+    dependents = []
+    for view, reach in reached.items():
+        faults = traces[view].broken if view in traces else ()
+        columns = tuple(name for name in order[view] if name in reach.columns)
+        spread = reach.depth, tuple(sorted(reach.via)), columns, reach.filters
+        dependents.append(Dependent(view.table, *spread, bool(faults), faults, view.catalog))
     return sorted(dependents, key=lambda dependent: (dependent.depth, dependent.view))
 
 
 class _Changed:
     """Some columns of one table, or all."""
 
-    def __init__(self, table: str, columns: set[str] | None) -> None:
-        self._table = table
+    def __init__(self, columns: set[str] | None) -> None:
         self._columns = columns
         self._holders = {path for column in columns or () for path in ancestors(column)}
 
-    def covers(self, ref: ColumnRef) -> bool:
-        return ref.table == self._table and (
-            self._columns is None
-            or ref.column in self._columns
-            or not self._columns.isdisjoint(ancestors(ref.column))
-        )
+    def covers(self, column: str) -> bool:
+        return self._columns is None or not self._columns.isdisjoint((column, *ancestors(column)))
 
-    def overlaps(self, ref: ColumnRef) -> bool:
-        return self.covers(ref) or (ref.table == self._table and ref.column in self._holders)
+    def overlaps(self, column: str) -> bool:
+        return self.covers(column) or column in self._holders
 
 
-def _fed(lineage: Lineage, changed: _Changed) -> set[str]:
+def _fed(edges: Iterable[Edge], changed: _Changed) -> set[str]:
     """The narrowest of a view's columns that hold the change: one field, not its whole struct."""
-    touched = {name for name, refs in lineage.columns.items() if any(map(changed.overlaps, refs))}
-    covered = {name for name in touched if any(map(changed.covers, lineage.columns[name]))}
+    pairs = [(e.start.column, e.end.column) for e in edges if e.kind == "derived_from"]
+    touched = {name for name, origin in pairs if changed.overlaps(origin)}
+    covered = {name for name, origin in pairs if changed.covers(origin)}
     holders = {path for name in touched for path in ancestors(name)}
     return {name for name in covered | (touched - holders) if covered.isdisjoint(ancestors(name))}
 
 
-def _lost(lineage: Lineage, table: str, column: str | None = None) -> bool:
-    """Whether the view's SQL names this table or column, though it is gone."""
-    table = table.casefold()
-    gone = {ref.column.casefold() for ref in lineage.missing if ref.table.casefold() == table}
-    if WHOLE_TABLE in gone or table in map(str.casefold, lineage.external):
-        return True
-    return bool(column and not gone.isdisjoint(map(str.casefold, (column, *ancestors(column)))))
-
-
-def _dependent(lineage: Lineage, reach: _Reach) -> Dependent:
-    return Dependent(
-        view=lineage.view,
-        depth=reach.depth,
-        via=tuple(sorted(reach.via)),
-        columns=tuple(name for name in lineage.columns if name in reach.columns),
-        filters=reach.filters,
-        broken=lineage.broken,
-        faults=why_broken(lineage),
-    )
-
-
-def why_broken(lineage: Lineage) -> tuple[str, ...]:
-    upstream = (f"it reads the broken view {name}" for name in lineage.broken_upstream)
-    return (*lineage.faults, *upstream)
+def _misses(trace: SqlTrace | None, start: Endpoint) -> bool:
+    """Whether a view's SQL names this column, or a struct that held it, though it is gone."""
+    if not (trace and start.column):
+        return False
+    gone = {ref.column.casefold() for ref in trace.missing if ref.table == start.table}
+    return not gone.isdisjoint(map(str.casefold, (start.column, *ancestors(start.column))))

@@ -6,9 +6,6 @@ from collections.abc import Collection, Iterable
 from cognee_iceberg.model import Identifier, Table, Value, dotted, split
 from cognee_iceberg.model.surroundings import Surroundings
 
-WHOLE_TABLE = ""
-"""The column of an entry in `Lineage.missing` whose whole table is gone. No column is so named."""
-
 
 class Located(Value, frozen=True):
     """Every name of one view, sorted into three kinds."""
@@ -30,7 +27,7 @@ class Locator:
     def __init__(
         self, names: Collection[str], namespaces: Iterable[Identifier], surroundings: Surroundings
     ) -> None:
-        self._names, self._surroundings = names, surroundings
+        self._surroundings = surroundings
         self._folded: defaultdict[str, list[str]] = defaultdict(list)
         self._namespaces = {dotted(namespace).casefold() for namespace in namespaces}
         for name in names:

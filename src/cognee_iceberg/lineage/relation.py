@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from cognee_iceberg.model import ColumnRef, Table, split
+from cognee_iceberg.model import Endpoint, Table, split
 
 
 @dataclass(frozen=True, eq=False)
 class Datum:
     name: str = ""
-    origins: frozenset[ColumnRef] = frozenset()
-    verbatim: ColumnRef | None = None
+    origins: frozenset[Endpoint] = frozenset()
+    verbatim: Endpoint | None = None
     """The column that it is, if nothing was computed on the way."""
     members: "Relation | None" = None
     """The fields of a struct, or the slots of a list or map, where they are known."""
@@ -35,7 +35,7 @@ class Relation:
     columns: tuple[Datum, ...] = field(default=())
     rest: Datum | None = None
     """What any other name means, when not all columns are known."""
-    tables: tuple[str, ...] = ()
+    tables: tuple[Endpoint, ...] = ()
     """The tables whose columns it hands on whole, to blame for one that is absent."""
 
     @cached_property
@@ -71,9 +71,11 @@ def of_table(table: Table) -> Relation:
     children: dict[int | None, list[Datum]] = {}
     # Children follow their parent, so backwards they are ready before it.
     for column in reversed(table.columns):
-        ref = ColumnRef(name, column.name)
+        ref = Endpoint(table.catalog, name, column.name)
         inside = children.pop(column.id, None)
         members = Relation(tuple(reversed(inside))) if inside else None
         datum = Datum(split(column.name)[-1], frozenset((ref,)), ref, members, column.shape)
         children.setdefault(column.parent, []).append(datum)
-    return Relation(tuple(reversed(children.get(None, []))), tables=(name,))
+    return Relation(
+        tuple(reversed(children.get(None, []))), tables=(Endpoint(table.catalog, name),)
+    )

@@ -3,7 +3,6 @@
 import inspect
 import socket
 from collections.abc import Callable
-from functools import wraps
 from hmac import compare_digest
 from typing import Any
 
@@ -15,10 +14,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from starlette.middleware.authentication import AuthenticationMiddleware
 
-from cognee_iceberg.errors import ConfigError, LakehouseError, UnknownNameError
+from cognee_iceberg.errors import ConfigError
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.mcp_server.tools import INSTRUCTIONS, Tools
-from cognee_iceberg.text import clipped, plain
+from cognee_iceberg.lakehouse.queries import QUERIES
+from cognee_iceberg.mcp_server.tools import INSTRUCTIONS, tool
 from cognee_iceberg.version import __version__
 
 TOKEN_VARIABLE = "COGNEE_ICEBERG_MCP_TOKEN"
@@ -33,15 +32,11 @@ class Server(MCPServer):
         super().__init__(
             "cognee-iceberg", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING"
         )
-        tools = Tools(lakehouse)
-        self._tools = {
-            name: getattr(tools, name) for name in vars(Tools) if not name.startswith("_")
-        }
-        for tool in self._tools.values():
-            description = " ".join(tool.__doc__.split())
+        self._tools = {query.tool: tool(query, lakehouse) for query in QUERIES}
+        for query in QUERIES:
             self.add_tool(
-                _explaining(tool),
-                description=description,
+                self._tools[query.tool],
+                description=" ".join(query.description.split()),
                 annotations=_READ_ONLY,
                 structured_output=False,
             )
@@ -88,24 +83,3 @@ class _Token:
         if compare_digest(token.encode(), self._token):
             return AccessToken(token=token, client_id="agent", scopes=[])
         return None
-
-
-def _explaining(tool: Callable[..., str]) -> Callable[..., str]:
-    """Let our errors reach the agent. The SDK hides the text of any other."""
-
-    @wraps(tool)
-    def explained(**arguments: Any) -> str:
-        try:
-            # Some clients send an empty string for an argument that they mean to leave out.
-            optional = {
-                n for n, p in inspect.signature(tool).parameters.items() if p.default is None
-            }
-            return tool(
-                **{n: None if v == "" and n in optional else v for n, v in arguments.items()}
-            )
-        except LakehouseError as error:
-            lost = isinstance(error, UnknownNameError)
-            advice = " To see what exists, use find_tables or list_tables." if lost else ""
-            raise ToolError(clipped(plain(str(error)), 2_000) + advice) from error
-
-    return explained

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cognee_iceberg.metadata.parse import Metadata, view_of
-from cognee_iceberg.model import Table
+from cognee_iceberg.metadata.snapshots import fresh_starts, replacements
+from cognee_iceberg.model import Column, Table
 
 
 class Step(NamedTuple):
@@ -15,6 +16,8 @@ class Step(NamedTuple):
     table: Table
     at: int
     exact: bool
+    rebuilt: bool = False
+    """Whether it was replaced at this step, so that field ids do not carry over."""
 
 
 class ObservedVersion(NamedTuple):
@@ -25,7 +28,7 @@ class ObservedVersion(NamedTuple):
     newest_ids: tuple[int, int, int]
 
 
-def sight(metadata: Metadata) -> ObservedVersion:
+def observe(metadata: Metadata) -> ObservedVersion:
     lists = metadata.schemas, metadata.specs, metadata.orders
     schema, spec, order = (max(ids, default=0) for ids in lists)
     return ObservedVersion(metadata.table, metadata.updated_ms, (schema, spec, order))
@@ -35,12 +38,33 @@ def has_evolved(metadata: Metadata) -> bool:
     return max(len(metadata.schemas), len(metadata.specs), len(metadata.orders)) > 1
 
 
+def exact_step(before: ObservedVersion, after: Metadata) -> Step:
+    """The step from one metadata file to the very next."""
+    restarted = any(start.timestamp_ms > before.at for start in fresh_starts(after.file))
+    replaced = max(replacements(after.file), default=0) > before.at
+    rebuilt = replaced or _renumbered(before.table.columns, after.table.columns, restarted)
+    return Step(after.table, after.updated_ms, True, rebuilt)
+
+
+def _renumbered(old: tuple[Column, ...], new: tuple[Column, ...], restarted: bool) -> bool:
+    """Whether columns got other field ids because the table was replaced.
+
+    An ALTER that drops and adds a column also changes its id. But it keeps the data, and the ids
+    of the other columns.
+    """
+    ids = {column.name: column.id for column in old}
+    moved = [column for column in new if ids.get(column.name, column.id) != column.id]
+    all_new = len(moved) > 1 and {column.id for column in new}.isdisjoint(ids.values())
+    return bool(moved) and (restarted or all_new)
+
+
 def estimate(before: ObservedVersion | None, after: Metadata) -> Iterator[Step]:
     """The steps from `before`, or from creation, each dated by the first proof of it."""
     seen_schema, seen_spec, seen_order = before.newest_ids if before else (-1, -1, -1)
     specs = [after.specs[id] for id in sorted(after.specs) if id > seen_spec]
     orders = [after.orders[id] for id in sorted(after.orders) if id > seen_order]
     table = before.table if before else None
+    restarts = {start.timestamp_ms for start in fresh_starts(after.file)}
     for schema_id, at in _schemas_in_order(after, seen_schema, before.at if before else -1):
         columns = after.columns(schema_id)
         if table is None:
@@ -51,8 +75,9 @@ def estimate(before: ObservedVersion | None, after: Metadata) -> Iterator[Step]:
                 else after.table.partitioning,
                 sort_order=after.sort_order(orders[0], columns) if orders else (),
             )
+        rebuilt = _renumbered(table.columns, columns, at in restarts)
         table = replace(table, columns=columns)
-        yield Step(table, at, False)
+        yield Step(table, at, False, rebuilt)
     assert table
     # Nothing in a file dates a spec or an order.
     for spec in specs:
@@ -61,7 +86,9 @@ def estimate(before: ObservedVersion | None, after: Metadata) -> Iterator[Step]:
     for order in orders:
         table = replace(table, sort_order=after.sort_order(order, table.columns))
         yield Step(table, after.updated_ms, False)
-    yield Step(after.table, after.updated_ms, False)
+    restarted = max(restarts, default=-1) > (before.at if before else -1)
+    rebuilt = _renumbered(table.columns, after.table.columns, restarted)
+    yield Step(after.table, after.updated_ms, False, rebuilt)
 
 
 def _schemas_in_order(metadata: Metadata, seen: int, since: int) -> Iterator[tuple[int, int]]:

@@ -5,7 +5,14 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 
 from cognee_iceberg.errors import UnreadableError
-from cognee_iceberg.metadata.evidence import ObservedVersion, Step, estimate, has_evolved, sight
+from cognee_iceberg.metadata.evidence import (
+    ObservedVersion,
+    Step,
+    estimate,
+    exact_step,
+    has_evolved,
+    observe,
+)
 from cognee_iceberg.metadata.parse import Metadata, parse
 from cognee_iceberg.metadata.wire import FileEntry
 
@@ -46,7 +53,7 @@ class Log:
             and self._only_commits(first.timestamp_ms, current.updated_ms, len(self._entries) - 1)
         ):
             yield self._creation(Step(current.table, current.updated_ms, False))
-        elif not (before and self._undisturbed(before, current, len(self._entries))):
+        elif not (before and self._unchanged(before, current, len(self._entries))):
             while not self._whole and len(self._entries) < MAX_FILES:
                 oldest = self._read(0) if len(self._entries) > 1 else None
                 if not (oldest and self._extend(oldest)):
@@ -59,25 +66,25 @@ class Log:
     def _between(
         self, low: int, before: ObservedVersion | None, high: int, after: Metadata
     ) -> Iterator[Step]:
-        if before and self._undisturbed(before, after, high - low):
+        if before and self._unchanged(before, after, high - low):
             return
         if before and high == low + 1 and (low >= 0 or self._whole):
-            yield Step(after.table, after.updated_ms, True)
+            yield exact_step(before, after)
             return
         # Old files go first, so after a miss the newer half is the better bet.
         middle = (low + high) // 2 if before else 0
         while low < middle < high:
             if found := self._read(middle):
                 yield from self._between(low, before, middle, found)
-                yield from self._between(middle, sight(found), high, after)
+                yield from self._between(middle, observe(found), high, after)
                 return
             middle = (middle + high + 1) // 2
         yield from estimate(before, after)
 
-    def _undisturbed(self, before: ObservedVersion, after: Metadata, files: int) -> bool:
+    def _unchanged(self, before: ObservedVersion, after: Metadata, files: int) -> bool:
         return (
             before.table == after.table
-            and before.newest_ids == sight(after).newest_ids
+            and before.newest_ids == observe(after).newest_ids
             and (not 1 < files <= _SHORT or self._only_commits(before.at, after.updated_ms, files))
         )
 
@@ -116,20 +123,14 @@ class Log:
         return entry.timestamp_ms == self._seen.timestamp_ms
 
     def _read(self, index: int) -> Metadata | None:
-        entry, current = self._entries[index], self._current
+        entry, table = self._entries[index], self._current.table
         for location in self._places(entry.metadata_file):
             if content := self._read_file(location):
                 try:
-                    found = parse(
-                        content,
-                        current.table.catalog,
-                        current.table.identifier,
-                        properties=current.added_properties,
-                        column_docs=current.added_docs,
-                    )
+                    found = parse(content, table.catalog, table.identifier, **self._current.options)
                 except UnreadableError:
                     continue
-                if found.table.uuid in (current.table.uuid, None) and not found.table.view:
+                if found.table.uuid in (table.uuid, None) and not found.table.view:
                     return found
         return None
 

@@ -73,6 +73,11 @@ def mask_text(text: str) -> str:
     return _mask(text, code=False) if _MAY_HOLD_A_SECRET.search(text) else text
 
 
+def mask_error(error: object) -> str:
+    """Another library's message, on one line."""
+    return mask_text(" ".join(str(error).split()))
+
+
 def mask_sql(sql: str) -> str:
     """Like `mask_text`, but `a.token = b.token` compares two columns and stays as it is."""
     return _SQL_TEXT.sub(lambda text: mask_text(text[0]), _mask(sql, code=True))

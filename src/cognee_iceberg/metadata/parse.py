@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from types import MappingProxyType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from cognee_iceberg.errors import UnreadableError
 from cognee_iceberg.metadata import wire
 from cognee_iceberg.metadata.columns import flatten
 from cognee_iceberg.metadata.masking import mask_sql, mask_text
-from cognee_iceberg.metadata.properties import settle
+from cognee_iceberg.metadata.properties import is_progress_marker, read_properties
 from cognee_iceberg.metadata.snapshots import read_activity
 from cognee_iceberg.model import (
     Activity,
@@ -38,10 +38,15 @@ def parse(
     *,
     properties: Mapping[str, str] = _NOTHING,
     column_docs: Mapping[str, str] = _NOTHING,
+    moving: frozenset[str] = frozenset(),
 ) -> "Metadata":
-    """Read a table or view. `properties` and `column_docs` fill in what the file leaves unsaid."""
+    """Read a table or view.
+
+    `properties` and `column_docs` fill in what the file leaves unsaid. `moving` names properties
+    that are known to move with the commits.
+    """
     with _decoding():
-        return Metadata(wire.decode(content), catalog, identifier, properties, column_docs)
+        return Metadata(wire.decode(content), catalog, identifier, properties, column_docs, moving)
 
 
 class Metadata:
@@ -54,6 +59,7 @@ class Metadata:
         identifier: Identifier,
         properties: Mapping[str, str],
         column_docs: Mapping[str, str],
+        moving: frozenset[str],
     ) -> None:
         self.file = file
         self.added_properties, self.added_docs = properties, column_docs
@@ -82,13 +88,18 @@ class Metadata:
 
         columns = self.columns(self.schema_id)
         own = {key: _text(value) for key, value in (file.properties or {}).items()}
+        every, description, owner = read_properties({**properties, **own})
+        self.moving = moving.union(key for key in every if is_progress_marker(key, every[key]))
+        self._markers = {key: every.pop(key) for key in sorted(self.moving & every.keys())}
         self.table = Table(
             catalog,
             identifier,
             columns,
             self.partitioning(partitioning, columns),
             self.sort_order(order, columns),
-            *settle({**properties, **own}),
+            every,
+            description,
+            owner,
             uuid=(file.table_uuid or file.view_uuid or "").lower() or None,
             format_version=file.format_version,
             location=file.location and mask_text(file.location),
@@ -97,11 +108,21 @@ class Metadata:
 
     @cached_property
     def activity(self) -> Activity:
-        return read_activity(self.file)
+        return replace(read_activity(self.file), properties=self._markers)
 
-    def with_additions(self, properties: Mapping[str, str], docs: Mapping[str, str]) -> "Metadata":
-        """The same file, as it reads with other additions from the catalog."""
-        return Metadata(self.file, self.table.catalog, self.table.identifier, properties, docs)
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords with which `parse` reads another file of this table in the same way."""
+        return {
+            "properties": self.added_properties,
+            "column_docs": self.added_docs,
+            "moving": self.moving,
+        }
+
+    def reread(self, **options: Any) -> "Metadata":
+        return Metadata(
+            self.file, self.table.catalog, self.table.identifier, **self.options | options
+        )
 
     def columns(self, schema_id: int) -> tuple[Column, ...]:
         with _decoding():

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from cognee_iceberg.metadata import wire
 from cognee_iceberg.metadata.masking import mask_text
-from cognee_iceberg.model import COMMITS_KEPT, Activity, Commit, CommitState, Ref, Rollback
+from cognee_iceberg.model import Activity, Commit, Ref
+from cognee_iceberg.model.activity import COMMITS_KEPT, CommitState, Rollback
 from cognee_iceberg.model.times import from_millis
 
 _NO_SUMMARY = wire.SnapshotSummary()
@@ -27,7 +28,8 @@ def read_activity(file: wire.File) -> Activity:
         if ref.type == "branch" and name != "main"
     }
     once_main = {entry.snapshot_id for entry in log}
-    replaced_at = max(replacements(file), default=0)
+    rebuilds = replacements(file)
+    replaced_at = max(rebuilds, default=0)
     # Expiry can cut the chain of parents, and a tag keeps its snapshot beyond the cut.
     main_since = min((snapshots[id].timestamp_ms for id in main), default=0)
 
@@ -48,7 +50,9 @@ def read_activity(file: wire.File) -> Activity:
     newest_first = sorted(file.snapshots, key=lambda snapshot: snapshot.timestamp_ms)[::-1]
     return Activity(
         commits=tuple(
-            commit(snapshot)
+            replace(commit(snapshot), rebuild=True)
+            if snapshot.timestamp_ms in rebuilds and snapshot.parent_snapshot_id is None
+            else commit(snapshot)
             for rank, snapshot in enumerate(newest_first)
             if rank < COMMITS_KEPT or snapshot.snapshot_id in pinned
         ),
@@ -59,31 +63,57 @@ def read_activity(file: wire.File) -> Activity:
     )
 
 
-def replacements(file: wire.File) -> list[int]:
-    """When REPLACE TABLE ran: main moved to a snapshot that has no parent and keeps no old row."""
-    roots = {
-        snapshot.snapshot_id: snapshot
+def fresh_starts(file: wire.File) -> list[wire.Snapshot]:
+    """The snapshots that have no parent and keep no older row."""
+    return [
+        snapshot
         for snapshot in file.snapshots or ()
         if snapshot.parent_snapshot_id is None
-    }
-    return [
-        root.timestamp_ms
-        for before, entry in pairwise(file.snapshot_log or ())
-        if (root := roots.get(entry.snapshot_id))
-        and root.timestamp_ms > before.timestamp_ms
-        and root.summary
-        and (root.summary.added_records or "0") == root.summary.total_records
+        and snapshot.summary
+        and (snapshot.summary.added_records or "0") == snapshot.summary.total_records
     ]
 
 
-def accumulate(known: Activity, seen: Activity) -> Activity:
-    """Add to what the metadata holds now the commits that have expired from it."""
-    held = {commit.id for commit in seen.commits}
-    expired = [commit for commit in known.commits if commit.id not in held]
-    if not expired and set(known.rollbacks) <= set(seen.rollbacks):
-        return seen
+def replacements(file: wire.File) -> set[int]:
+    """When REPLACE TABLE ran: main moved from another snapshot to a fresh start.
+
+    pyiceberg also clears a snapshot's parent when that expires, which leaves a gap in the sequence
+    numbers. Format 1 has none, so there only an engine that names itself is believed.
+    """
+    starts = {snapshot.snapshot_id: snapshot for snapshot in fresh_starts(file)}
+    numbers = {snapshot.sequence_number for snapshot in file.snapshots or ()}
+    return {
+        start.timestamp_ms
+        for before, entry in pairwise(file.snapshot_log or ())
+        if (start := starts.get(entry.snapshot_id))
+        and start.timestamp_ms > before.timestamp_ms
+        and (
+            start.sequence_number - 1 in numbers
+            if start.sequence_number
+            else _engine(start.summary or _NO_SUMMARY)
+        )
+    }
+
+
+def accumulate(known: Activity, seen: Activity, rebuilt: bool = False) -> Activity:
+    """Add to what the metadata holds now the commits that it has lost to expiry or a rebuild."""
+    before = {commit.id: commit for commit in known.commits}
+    # A table can be made again empty, and get its first commit a sync later.
+    first_after_rebuild = rebuilt or {commit.state for commit in known.commits} == {"replaced"}
+    replaced_at = max((commit.at for commit in seen.commits if commit.rebuild), default=None)
+    commits = []
+    for commit in seen.commits:
+        old = before.pop(commit.id, None)
+        if old and old.state == "replaced" and not rebuilt and commit.id != seen.current:
+            commit = replace(commit, state="replaced")
+        if (old and old.rebuild) or (first_after_rebuild and commit.id == seen.commits[-1].id):
+            commit = replace(commit, rebuild=True)
+        commits.append(commit)
+    for commit in before.values():
+        outdated = rebuilt or (replaced_at and commit.at < replaced_at)
+        commits.append(replace(commit, state="replaced", branches=()) if outdated else commit)
+    commits.sort(key=lambda commit: commit.at, reverse=True)
     pinned = {seen.current, *(ref.commit for ref in seen.refs)}
-    commits = sorted([*seen.commits, *expired], key=lambda commit: commit.at, reverse=True)
     rollbacks = sorted({*known.rollbacks, *seen.rollbacks}, key=lambda r: (r.at, r.to))
     return replace(
         seen,

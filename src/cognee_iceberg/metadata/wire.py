@@ -109,6 +109,7 @@ class Snapshot(Wire):
     snapshot_id: int
     timestamp_ms: Millis
     parent_snapshot_id: int | None = None
+    sequence_number: int = 0
     schema_id: Id | None = None
     summary: SnapshotSummary | None = None
 

@@ -1,8 +1,8 @@
 """Frozen values that every other layer shares."""
 
-from cognee_iceberg.model.activity import COMMITS_KEPT, Activity, Commit, CommitState, Ref, Rollback
-from cognee_iceberg.model.change import Change, ChangeKind
-from cognee_iceberg.model.facts import ColumnRef, Finding, Join, Lineage, PersonalData, TableRecord
+from cognee_iceberg.model.activity import Activity, Commit, Ref
+from cognee_iceberg.model.facts import Edge, Endpoint, Finding, PersonalData, SqlTrace, TableRecord
+from cognee_iceberg.model.history import Change, ChangeKind
 from cognee_iceberg.model.names import Identifier, dotted, quote, split
 from cognee_iceberg.model.table import (
     MASK,
@@ -18,27 +18,24 @@ from cognee_iceberg.model.table import (
 from cognee_iceberg.model.value import Value, fingerprint
 
 __all__ = [
-    "COMMITS_KEPT",
     "MASK",
     "Activity",
     "Change",
     "ChangeKind",
     "Column",
-    "ColumnRef",
     "Commit",
-    "CommitState",
+    "Edge",
+    "Endpoint",
     "Finding",
     "Identifier",
-    "Join",
     "Kind",
-    "Lineage",
     "Namespace",
     "PartitionField",
     "PersonalData",
     "Query",
     "Ref",
-    "Rollback",
     "SortField",
+    "SqlTrace",
     "Table",
     "TableRecord",
     "Value",

@@ -19,7 +19,7 @@ class Commit(Value, frozen=True):
     at: datetime
     operation: str | None = None
     state: CommitState = "main"
-    """`main` is in the current table's ancestry; `replaced` was, until a REPLACE TABLE."""
+    """`main` is in the current table's ancestry; `replaced` was, until a rebuild."""
     branches: tuple[str, ...] = ()
     """For the state `branch`, the branches whose ancestry holds it."""
     parent: str | None = None
@@ -28,16 +28,18 @@ class Commit(Value, frozen=True):
     added_files: int | None = None
     deleted_files: int | None = None
     total_records: int | None = None
-    """Records in data files, those that delete files hide included. See `rows`."""
+    """Records in data files, those that delete files hide included. See `exact_rows`."""
     total_files: int | None = None
     total_delete_files: int | None = None
     total_bytes: int | None = None
     engine: str | None = None
     job: str | None = None
     wap_id: str | None = None
+    rebuild: bool = False
+    """True for the first commit after the table was replaced or made again under its name."""
 
     @property
-    def rows(self) -> int | None:
+    def exact_rows(self) -> int | None:
         """The table's row count after this commit, known only when no delete file hides any."""
         return self.total_records if self.total_delete_files == 0 else None
 
@@ -64,6 +66,8 @@ class Activity(Value, frozen=True):
     rollbacks: tuple[Rollback, ...] = ()
     snapshots: int = 0
     """How many snapshots the table's metadata holds now."""
+    properties: dict[str, str] = {}
+    """The table properties that move with the commits, such as a job's watermark."""
 
     @property
     def latest(self) -> Commit | None:

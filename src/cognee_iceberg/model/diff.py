@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from cognee_iceberg.model.change import Change, ChangeKind
+from cognee_iceberg.model.history import Change, ChangeKind
 from cognee_iceberg.model.names import split
-from cognee_iceberg.model.table import Column, PartitionField, SortField, Table
+from cognee_iceberg.model.table import Column, PartitionField, SortField, Table, match_columns
 
 _WIDENINGS = {("int", "long"), ("float", "double")}
 _DECIMAL = re.compile(r"decimal\((\d{1,9}),(\d{1,9})\)")
@@ -24,32 +24,31 @@ class _Difference(NamedTuple):
     key: str | None = None
 
 
-def diff(old: Table, new: Table, at: datetime, exact: bool) -> list[Change]:
-    return [
-        Change(new.name, difference.kind, at, exact, *difference[1:], new.catalog)
-        for difference in (*_columns(old, new), *_layout(old, new), *_settings(old, new))
-    ]
+def diff(
+    old: Table, new: Table, at: datetime, exact: bool, *, rebuilt: bool = False
+) -> list[Change]:
+    """Across a rebuild, new field ids and a new location are no difference."""
+    if rebuilt:
+        old = replace(old, location=new.location)
+    found = (*_columns(old, new, rebuilt), *_layout(old, new, rebuilt), *_settings(old, new))
+    return [Change(new.name, each.kind, at, exact, *each[1:], new.catalog) for each in found]
 
 
-def _columns(old: Table, new: Table) -> Iterator[_Difference]:
-    # Engines number a view's fields by position, so only its names tell them apart.
-    def identity(column: Column) -> int | str:
-        return column.name if new.view else column.id
-
-    before = {identity(column): column for column in old.columns}
-    after = {identity(column): column for column in new.columns}
-    for column in _outermost(c for key, c in before.items() if key not in after):
+def _columns(old: Table, new: Table, rebuilt: bool) -> Iterator[_Difference]:
+    matched = match_columns(old, new, rebuilt)
+    surviving = {column.id for column in matched.values()}
+    for column in _outermost(c for c in old.columns if c.id not in surviving):
         yield _Difference("column_dropped", column.name, old=column.type, breaking=True)
-    added = {c.id for c in _outermost(c for key, c in after.items() if key not in before)}
-    for key, column in after.items():
-        if key in before:
-            yield from _column(before[key], column)
+    added = {c.id for c in _outermost(c for c in new.columns if c.name not in matched)}
+    for column in new.columns:
+        if column.name in matched:
+            yield from _column(matched[column.name], column)
         elif column.id in added:
             yield _Difference("column_added", column.name, new=column.type)
-    keys = [[c for c in table.columns if c.identifier] for table in (old, new)]
-    if {c.id for c in keys[0]} != {c.id for c in keys[1]}:
-        was, now = (_list(column.name for column in key) for key in keys)
-        yield _Difference("identifier_changed", None, was, now)
+    was, now = ([c for c in table.columns if c.identifier] for table in (old, new))
+    if set(was) != {matched.get(column.name) for column in now}:
+        before, after = (_list(column.name for column in key) for key in (was, now))
+        yield _Difference("identifier_changed", None, before, after)
 
 
 def _outermost(columns: Iterable[Column]) -> list[Column]:
@@ -83,20 +82,24 @@ def _widens(old: str, new: str) -> bool:
     return old == "unknown" or (old, new) in _WIDENINGS
 
 
-def _layout(old: Table, new: Table) -> Iterator[_Difference]:
-    # By field id, so that renaming a source column is not a change of layout.
+def _layout(old: Table, new: Table, rebuilt: bool) -> Iterator[_Difference]:
     def terms(fields: Iterable[PartitionField | SortField]) -> list[object]:
         return [(field.source_ids, str(replace(field, source=""))) for field in fields]
 
-    if terms(old.partitioning) != terms(new.partitioning):
-        specs = _list(old.partitioning), _list(new.partitioning)
-        yield _Difference("partitioning_changed", None, *specs)
-    if terms(old.sort_order) != terms(new.sort_order):
-        yield _Difference("sort_order_changed", None, _list(old.sort_order), _list(new.sort_order))
+    layouts: list[tuple[ChangeKind, Any, Any]] = [
+        ("partitioning_changed", old.partitioning, new.partitioning),
+        ("sort_order_changed", old.sort_order, new.sort_order),
+    ]
+    for kind, was, now in layouts:
+        # Field ids count too, so that renaming a source column is not a change of layout.
+        if _list(was) != _list(now) and (rebuilt or terms(was) != terms(now)):
+            yield _Difference(kind, None, _list(was), _list(now))
 
 
 def _settings(old: Table, new: Table) -> Iterator[_Difference]:
-    if old.format_version != new.format_version:
+    if old.kind != new.kind:
+        yield _Difference("table_replaced", None, old.kind, new.kind)
+    elif old.format_version != new.format_version:
         versions = str(old.format_version), str(new.format_version)
         yield _Difference("format_version_changed", None, *versions, breaking=True)
     if _sql(old) != _sql(new):

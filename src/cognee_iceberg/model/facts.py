@@ -1,66 +1,110 @@
-"""What is worked out from metadata, since no catalog states it."""
+"""What is known of tables besides their own metadata. Each fact and edge names its source."""
 
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Literal, TypeVar
 
 from cognee_iceberg.model.activity import Activity
-from cognee_iceberg.model.change import Change
+from cognee_iceberg.model.history import Change
 from cognee_iceberg.model.table import Table
 from cognee_iceberg.model.value import Value
 
+CATALOG, VIEW_SQL, INFERENCE = "catalog", "view", "inference"
+"""The sources that a sync writes. Others are named `KIND:NAME`, such as `dbt:shop`."""
 
-class ColumnRef(Value, frozen=True, order=True):
-    """A column of a table in the same catalog, both by name."""
+_PRECEDENCE = {"person": 0, CATALOG: 1, VIEW_SQL: 1, INFERENCE: 3}
+_IMPORTED = 2
 
+OUTSIDE = ""
+"""The catalog of anything that no synced catalog holds."""
+
+
+class Endpoint(Value, frozen=True, order=True):
+    """A table, or one column of it."""
+
+    catalog: str
     table: str
-    column: str
+    column: str = ""
+
+    @property
+    def whole(self) -> "Endpoint":
+        return Endpoint(self.catalog, self.table)
 
     def __str__(self) -> str:
-        return f"{self.table}.{self.column}"
+        return f"{self.table}.{self.column}" if self.column else self.table
 
 
-class Join(Value, frozen=True):
-    """`source` probably refers to `target`, as a foreign key would."""
+EdgeKind = Literal["joins", "reads", "derived_from", "filters_on"]
 
-    source: ColumnRef
-    target: ColumnRef
+
+class Edge(Value, frozen=True):
+    """`start` depends on `end`.
+
+    A column `joins` the key that it refers to, and is `derived_from` those that give its value.
+    A table `reads` another, and `filters_on` the columns that choose or order its rows.
+    """
+
+    start: Endpoint
+    kind: EdgeKind
+    end: Endpoint
+    source: str
+    confidence: float = 1.0
+    reason: str = ""
+
+
+class Fact(Value, frozen=True, kw_only=True):
+    """Something said of a table or column. The store keeps any subclass, under its name."""
+
+    source: str = INFERENCE
+
+
+class PersonalData(Fact, frozen=True):
+    category: str
     confidence: float
     reason: str
 
 
-class Lineage(Value, frozen=True):
-    """What one view reads directly, from its SQL."""
+class SqlTrace(Fact, frozen=True):
+    """What tracing a view's SQL found, besides its edges."""
 
-    view: str
     tables: tuple[str, ...] = ()
     """The tables and views it reads that the catalog holds."""
-    columns: dict[str, tuple[ColumnRef, ...]] = {}
-    """For each of its own columns, those that its value comes from."""
-    uses: tuple[ColumnRef, ...] = ()
-    """Columns that it needs for filters, joins, grouping or order."""
-    equalities: tuple[tuple[ColumnRef, ColumnRef], ...] = ()
-    """Pairs of columns that it joins on."""
     mentions: tuple[str, ...] = ()
     """Every relation that its SQL names, bare names completed, whether or not it exists."""
-    missing: tuple[ColumnRef, ...] = ()
-    """Columns that its SQL needs and their tables no longer have."""
     external: tuple[str, ...] = ()
     """Relations outside what is synced, about which nothing is known."""
+    missing: tuple[Endpoint, ...] = ()
+    """Tables and columns that its SQL needs and that are gone."""
+    equalities: tuple[tuple[Endpoint, Endpoint], ...] = ()
+    """Pairs of columns that it joins on."""
     faults: tuple[str, ...] = ()
-    """Why its own SQL cannot run: a table or column is gone."""
+    """Why its own SQL cannot run."""
     broken_upstream: tuple[str, ...] = ()
     """The broken views that it reads directly."""
     unparsed: str | None = None
     """Why its SQL could not be analysed, which leaves its lineage unknown."""
 
     @property
-    def broken(self) -> bool:
-        return bool(self.faults or self.broken_upstream)
+    def broken(self) -> tuple[str, ...]:
+        """Why the view cannot run. Empty if it can."""
+        return (*self.faults, *(f"it reads the broken view {v}" for v in self.broken_upstream))
 
-
-class PersonalData(Value, frozen=True):
-    category: str
-    confidence: float
-    reason: str
+    def edges(
+        self, view: Endpoint, origins: Mapping[str, Iterable[Endpoint]], filters: Iterable[Endpoint]
+    ) -> list[Edge]:
+        """The view's lineage, given the origins of its columns and what picks its rows."""
+        unknown = (*self.external, *(gone.table for gone in self.missing if not gone.column))
+        read = [Endpoint(view.catalog, name) for name in self.tables]
+        read += sorted({Endpoint(OUTSIDE, name.casefold()) for name in unknown})
+        return [
+            *(Edge(view, "reads", table, self.source) for table in read),
+            *(
+                Edge(Endpoint(view.catalog, view.table, name), "derived_from", origin, self.source)
+                for name, found in origins.items()
+                for origin in found
+            ),
+            *(Edge(view, "filters_on", column, self.source) for column in filters),
+        ]
 
 
 FindingKind = Literal[
@@ -81,19 +125,31 @@ class Finding(Value, frozen=True):
     evidence: str
 
 
+F = TypeVar("F", bound=Fact)
+
+
 class TableRecord(Value, frozen=True):
     """Everything known about one table."""
 
     table: Table
     activity: Activity = Activity()
-    personal_data: dict[int, PersonalData] = {}
-    """By field id."""
+    facts: tuple[tuple[str, Fact], ...] = ()
+    """Each with the name of its column, which is empty for the table itself."""
     changes: tuple[Change, ...] = ()
     """Oldest first."""
-    joins: tuple[Join, ...] = ()
-    """Those with this table on either side."""
-    lineage: Lineage | None = None
-    readers: tuple[str, ...] = ()
-    """The views that read it directly."""
+    edges: tuple[Edge, ...] = ()
+    """The joins and reads with this table at either end."""
     unverified: str | None = None
     """Why the last sync could not confirm it. The rest is then its last good state."""
+    synced_at: datetime | None = None
+    """When a sync last confirmed it."""
+
+    def known(self, kind: type[F]) -> dict[str, F]:
+        """By column. A person outranks the catalog, which outranks imports and then inference."""
+        found = [(column, fact) for column, fact in self.facts if isinstance(fact, kind)]
+        found.sort(key=lambda pair: -_PRECEDENCE.get(pair[1].source.partition(":")[0], _IMPORTED))
+        return dict(found)
+
+    @property
+    def properties(self) -> dict[str, str]:
+        return self.table.properties | self.activity.properties

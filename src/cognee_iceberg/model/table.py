@@ -1,5 +1,7 @@
 """What a table or view is: the part that DDL changes and data commits do not."""
 
+import re
+from collections.abc import Iterable
 from typing import Literal
 
 from cognee_iceberg.model.names import Identifier, dotted
@@ -13,9 +15,23 @@ MASK = "***"
 DESCRIPTION_KEYS = ("comment", "description")
 OWNER_KEYS = ("owner", "hive.metastore.table.owner", "hive.metastore.database.owner")
 
+_DEFINED_BY_ICEBERG = re.compile(
+    r"""write\.(?:format|delete|update|merge|upsert|parquet|avro|orc|metadata|wap|summary|spark|data
+               |object-storage|location-provider|target-file-size-bytes|distribution-mode)\b
+      | read\.(?:split|parquet|orc|data-planning-mode|delete-planning-mode)\b
+      | commit\.(?:retry|status-check|manifest)\b | history\.expire\. | engine\.hive\.
+      | compatibility\.snapshot-id | gc\.enabled | schema\.name-mapping | version\.history\.""",
+    re.VERBOSE,
+)
+
+
+def is_free_text(key: str) -> bool:
+    """Whether a property's value is whatever its author wrote, not a setting or an owner."""
+    return not _DEFINED_BY_ICEBERG.match(key) and key.lower() not in OWNER_KEYS
+
 
 class Column(Value, frozen=True):
-    """A field at any depth. Its identity is `id`; `name` is its dotted path from the table.
+    """A field at any depth. `id` is its Iceberg field id, and `name` its dotted path.
 
     A nested type names its shape (`struct`, `list<string>`, `map<string, struct>`), and its
     fields follow it as columns of their own: `address.city`, `phones.element.kind`.
@@ -115,6 +131,46 @@ class Table(Value, frozen=True):
         """The properties, less those that `description` and `owner` already give."""
         given = (*DESCRIPTION_KEYS, *OWNER_KEYS)
         return {key: value for key, value in self.properties.items() if key.lower() not in given}
+
+
+def match_columns(old: Table, new: Table, rebuilt: bool) -> dict[str, Column]:
+    """For each column of the new version that the old one had, the old column.
+
+    A rebuild may number the fields afresh, and engines number a view's by position. Only names
+    tell those apart.
+    """
+    by_name = rebuilt or new.view is not None
+    before = {column.name if by_name else column.id: column for column in old.columns}
+    return {c.name: was for c in new.columns if (was := before.get(c.name if by_name else c.id))}
+
+
+class ColumnIds(Value, frozen=True):
+    """Our own ids for a table's columns. Unlike field ids they outlast rebuilds."""
+
+    names: dict[int, str] = {}
+    dropped: dict[str, int] = {}
+    """A column that a later rebuild brings back gets its id again."""
+    last: int = 0
+
+    def by_name(self) -> dict[str, int]:
+        return {name: id for id, name in self.names.items()}
+
+    def including(self, names: Iterable[str]) -> "ColumnIds":
+        """With a new id for each of these columns that has none."""
+        known = set(self.names.values())
+        new = dict(enumerate((name for name in names if name not in known), self.last + 1))
+        return ColumnIds(self.names | new, self.dropped, self.last + len(new))
+
+    def following(self, old: Table, new: Table, *, rebuilt: bool) -> "ColumnIds":
+        """The ids for the next version of the table."""
+        ids = self.by_name()
+        kept = {name: ids.pop(was.name) for name, was in match_columns(old, new, rebuilt).items()}
+        dropped = self.dropped | ids
+        for column in new.columns if rebuilt or new.view else ():
+            if column.name in dropped and column.name not in kept:
+                kept[column.name] = dropped.pop(column.name)
+        surviving = ColumnIds({id: name for name, id in kept.items()}, dropped, self.last)
+        return surviving.including(column.name for column in new.columns)
 
 
 class Namespace(Value, frozen=True):

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 from cognee_iceberg.errors import CogneeError, EmbedderError, UnknownNameError
-from cognee_iceberg.graph.loading import load_cognee
-from cognee_iceberg.graph.publish import withdraw
+from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.model import Value, split
 from cognee_iceberg.pipeline.linking import relink
-from cognee_iceberg.store import Store, past
-from cognee_iceberg.store.publications import targets
+from cognee_iceberg.store import Store
+from cognee_iceberg.store.ledger import targets
 from cognee_iceberg.store.search_entries import prune
 from cognee_iceberg.store.writer import Writer
 from cognee_iceberg.text import suggest
@@ -52,7 +51,8 @@ async def forget(
 
 
 def _forget_below(store: Store, catalog: str, name: str) -> None:
-    tables = {*store.names(catalog), *past.drops(store, catalog)}
+    stored = store.stored(catalog)
+    tables = set(stored)
     namespaces = {namespace.name for namespace in store.namespaces(catalog)}
     if name not in tables | namespaces:
         raise UnknownNameError(
@@ -65,11 +65,11 @@ def _forget_below(store: Store, catalog: str, name: str) -> None:
         tables = {table for table in tables if table.startswith(f"{name}.")}
         namespaces = {inner for inner in namespaces if f"{inner}.".startswith(f"{name}.")}
     # They are still in the catalog, so the views that read them are not broken.
-    live = (split(table) for table in tables if store.holds(catalog, table))
+    live = (split(table) for table in tables if not stored[table].dropped_at)
     surroundings = store.surroundings(catalog).updated(unsynced=live)
     writer = Writer(store, catalog)
     with store.db.transaction():
-        writer.forget(tables)
+        writer.forget([stored[table] for table in tables])
         writer.put_namespaces([], sorted(namespaces), surroundings)
     relink(store, catalog)
     prune(store, catalog)
@@ -81,12 +81,17 @@ async def _withdraw(store: Store, catalog: str, prepare_cognee: Callable[[], Non
     try:
         prepare_cognee()
         load_cognee()
-        reached = {publication.location for publication in await withdraw(store, catalog)}
+        from cognee_iceberg.graph.connection import location
+        from cognee_iceberg.graph.publisher import withdraw
+
+        for target in targets(store, catalog):
+            if target.location == location():
+                await withdraw(store, catalog, target.dataset)
     except (CogneeError, EmbedderError) as error:
         return [str(error)]
     return [
         f"Dataset {target.dataset!r} is in another Cognee, at {target.location}. With its "
         "settings, sync the catalog or forget it again."
         for target in targets(store, catalog)
-        if target.location not in reached
+        if target.location != location()
     ]

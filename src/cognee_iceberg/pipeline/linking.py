@@ -1,46 +1,42 @@
 """Works out a catalog's lineage and joins again, once its structure has changed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable
 from functools import lru_cache
 
-from cognee_iceberg.model import Table
-from cognee_iceberg.store import Store
-from cognee_iceberg.store.links import put_links, unlinked
+from cognee_iceberg.model import Endpoint, SqlTrace
+from cognee_iceberg.model.facts import INFERENCE, VIEW_SQL
+from cognee_iceberg.store import Store, sources
 
 
 def relink(store: Store, catalog: str) -> None:
-    changed = unlinked(store, catalog)
+    changed = {
+        name for (name,) in store.db.rows("SELECT name FROM unlinked WHERE catalog = ?", catalog)
+    }
     if not changed:
         return
     from cognee_iceberg.analysis.joins import infer_joins
-    from cognee_iceberg.lineage import update_lineage
+    from cognee_iceberg.lineage import Locator, update_lineage
 
-    held = store.held(catalog)
-    lineages = update_lineage(
-        {lineage.view: lineage for lineage in store.lineages(catalog)},
+    kinds = store.kinds(catalog)
+    known = sources.table_facts(store, catalog, SqlTrace, kinds)
+    namespaces = [namespace.identifier for namespace in store.namespaces(catalog)]
+    traces, lineage = update_lineage(
+        known,
         changed,
-        _Tables(store, catalog, held),
-        [name for name, table in held.items() if table.kind == "view"],
-        [namespace.identifier for namespace in store.namespaces(catalog)],
-        store.surroundings(catalog),
-    ).values()
-    put_links(store, catalog, infer_joins(store.tables(catalog), lineages), lineages)
+        [name for name, kind in kinds.items() if kind == "view"],
+        lru_cache(maxsize=1024)(lambda name: next(store.tables(catalog, [name]))),
+        Locator(kinds, namespaces, store.surroundings(catalog)),
+    )
+    joins = infer_joins(catalog, store.tables(catalog), traces)
+    no_longer_views = known.keys() - traces.keys()
 
+    def tables(*groups: Iterable[str]) -> list[Endpoint]:
+        return [Endpoint(catalog, name) for names in groups for name in sorted(names)]
 
-class _Tables(Mapping[str, Table]):
-    """A catalog's tables by name, read from the store only when asked for."""
-
-    def __init__(self, store: Store, catalog: str, names: Mapping[str, object]) -> None:
-        self._names = names
-        self._read = lru_cache(maxsize=1024)(lambda name: next(store.tables(catalog, [name])))
-
-    def __getitem__(self, name: str) -> Table:
-        if name not in self._names:
-            raise KeyError(name)
-        return self._read(name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
+    with store.db.transaction():
+        facts = ((Endpoint(catalog, view), trace) for view, trace in traces.items())
+        sources.put_facts(store, VIEW_SQL, tables(traces, no_longer_views), facts)
+        edges = (edge for found in lineage.values() for edge in found)
+        sources.put_edges(store, VIEW_SQL, tables(lineage, no_longer_views), edges)
+        sources.put_edges(store, INFERENCE, tables(kinds), joins)
+        store.db.execute("DELETE FROM unlinked WHERE catalog = ?", (catalog,))

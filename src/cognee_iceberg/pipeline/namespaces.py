@@ -1,4 +1,4 @@
-"""Keeps the stored namespaces in line with a listing. They are forgotten as warily as tables."""
+"""Keeps the stored namespaces in line with a listing. An error never removes one."""
 
 from collections.abc import Iterable
 
@@ -36,7 +36,7 @@ class Namespaces:
             self._store.surroundings(self._reader.name).updated(unlisted=unlisted),
         )
 
-    def settle(self) -> list[Failure]:
+    def remove_dropped(self) -> list[Failure]:
         """Once the tables are stored, remove what is gone, and note what is there but not ours."""
         listing, failures, gone = self._listing, [], set()
         tables = set(map(split, self._store.names(self._reader.name)))

@@ -1,12 +1,12 @@
 """The decisions of a sync, as pure functions of what the catalog lists and the store holds."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 
 from cognee_iceberg.catalogs.reader import ListedTable, Listing
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogError
-from cognee_iceberg.model import Identifier, Table, Value, dotted, split
+from cognee_iceberg.model import Identifier, Value, dotted, split
 from cognee_iceberg.store import StoredTable
 
 _FEW_TABLES = 10
@@ -16,55 +16,69 @@ class Plan(Value, frozen=True):
     listed: dict[str, ListedTable]
     """Listed tables that are new or may have changed."""
     unlisted: dict[str, ListedTable]
-    """Held tables that a complete listing lacks. A look-up must agree before they are forgotten."""
+    """Stored tables that a complete listing lacks. A look-up must confirm that they are gone."""
     unchanged: list[str]
     hidden: dict[str, CatalogError]
-    """Held tables in namespaces that could not be listed."""
-    outside_filters: int
+    """Stored tables in namespaces that could not be listed."""
+    outside_filters: list[str]
 
 
-def plan(listing: Listing, held: Mapping[str, StoredTable], selection: Selection) -> Plan:
+def plan(listing: Listing, live: Mapping[str, StoredTable], selection: Selection) -> Plan:
     entries = {dotted(entry.identifier): entry for entry in listing.entries}
-    listed, unlisted, unchanged, hidden, outside = {}, {}, [], {}, 0
+    work = Plan({}, {}, [], {}, [])
     for name, entry in entries.items():
         if not selection.admits(entry.identifier):
-            outside += 1
-        elif entry.version and name in held and held[name].version == entry.version:
-            unchanged.append(name)
+            work.outside_filters.append(name)
+        elif entry.version and name in live and live[name].version == entry.version:
+            work.unchanged.append(name)
         else:
-            listed[name] = entry
-    for name in sorted(held.keys() - entries.keys()):
+            work.listed[name] = entry
+    for name in sorted(live.keys() - entries.keys()):
         identifier = split(name)
         if not selection.admits(identifier):
-            outside += 1
+            work.outside_filters.append(name)
         elif error := gap_over(listing, identifier[:-1]):
-            hidden[name] = error
+            work.hidden[name] = error
         else:
-            unlisted[name] = ListedTable(identifier, held[name].kind)
-    return Plan(listed, unlisted, unchanged, hidden, outside)
+            work.unlisted[name] = ListedTable(identifier, live[name].kind)
+    return work
 
 
 def gap_over(listing: Listing, namespace: Identifier) -> CatalogError | None:
-    """Why the listing says nothing sure of what a namespace holds, if it does not."""
+    """The error that kept a namespace, or one above it, from being listed in full."""
     above = (namespace[:depth] for depth in range(len(namespace) + 1))
     return next(filter(None, map(listing.gaps.get, above)), None)
 
 
-def is_same_table(held: StoredTable, table: Table) -> bool:
-    """Format 1 tables may have no UUID, and may gain one. Only two different UUIDs tell."""
-    return held.kind == table.kind and (not (held.uuid and table.uuid) or held.uuid == table.uuid)
-
-
 def match_renames(
-    departed: Mapping[str, str | None], arrived: Mapping[str, str | None]
-) -> dict[str, str]:
-    """New names by old, given UUIDs by name. A UUID that several share proves nothing."""
-    left, came = Counter(departed.values()), Counter(arrived.values())
-    new_name = {uuid: name for name, uuid in arrived.items()}
+    departed: Iterable[StoredTable], arrived: Mapping[str, str | None]
+) -> dict[str, StoredTable]:
+    """For each new name, given with its UUID, the departed table that it continues.
+
+    The name counts first: a table that was renamed aside for a rebuild takes its name back.
+    """
+    uuids = set(arrived.values()) - {None}
+    by_uuid, matched = defaultdict(list), {}
+    for table in sorted(departed, key=lambda table: table.dropped_at or float("inf")):
+        if table.uuid in uuids:
+            by_uuid[table.uuid].append(table)
+        elif table.former_name and table.former_name in arrived:
+            matched[table.former_name] = table
+    for name, uuid in sorted(arrived.items()):
+        if name not in matched and by_uuid[uuid]:
+            matched[name] = by_uuid[uuid].pop()
+    return matched
+
+
+def match_twins(
+    gone: Iterable[StoredTable], staying: Collection[StoredTable]
+) -> dict[str, StoredTable]:
+    """For each name that a table was registered under before it left its first, that table."""
+    originals = {table.uuid: table for table in gone if table.uuid}
     return {
-        old: new_name[uuid]
-        for old, uuid in departed.items()
-        if uuid and left[uuid] == came[uuid] == 1
+        twin.name: originals.pop(twin.uuid)
+        for twin in sorted(staying if originals else (), key=lambda table: table.id)
+        if twin.uuid in originals and twin.first_seen > originals[twin.uuid].first_seen
     }
 
 

@@ -8,7 +8,7 @@ from cognee_iceberg.errors import CatalogError, UnreadableError
 from cognee_iceberg.model import dotted
 from cognee_iceberg.model.times import now
 from cognee_iceberg.pipeline.namespaces import Namespaces
-from cognee_iceberg.pipeline.plan import Plan, is_mass_removal, match_renames, plan
+from cognee_iceberg.pipeline.plan import Plan, is_mass_removal, match_renames, match_twins, plan
 from cognee_iceberg.pipeline.reading import Arrival, Read, TableReader
 from cognee_iceberg.pipeline.report import Failure, Progress, SyncReport
 from cognee_iceberg.store import Store
@@ -35,14 +35,18 @@ class Refresh:
     ) -> None:
         self._reader, self._store, self._writer = reader, store, writer
         self._report, self._progress = report, progress
-        self._held = store.held(reader.name)
-        self._tables = TableReader(reader, store, self._held)
+        self._stored = store.stored(reader.name)
+        self._live = {name: t for name, t in self._stored.items() if not t.dropped_at}
+        self._tables = TableReader(reader, store, self._stored)
         self._unverified: dict[str, str | None] = {}
+        self._uuids: dict[str, str | None] = {}
+        """Of the stored tables that this pass has read, by name."""
 
-    def run(self, listing: Listing, selection: Selection, allow_mass_removal: bool) -> None:
-        report = self._report
-        work = plan(listing, self._held, selection)
-        report.outside_filters = work.outside_filters
+    def run(self, listing: Listing, selection: Selection, allow_mass_removal: bool) -> set[int]:
+        """Returns the ids of the tables that it skipped or could not confirm."""
+        report, live = self._report, self._live
+        work = plan(listing, live, selection)
+        report.outside_filters = len(work.outside_filters)
         report.not_iceberg = len(listing.not_iceberg)
         for namespace, error in listing.gaps.items():
             report.failed.append(Failure(dotted(namespace), str(error), error.cause))
@@ -55,14 +59,16 @@ class Refresh:
         if namespaces:
             namespaces.add(entry.identifier[:-1] for entry in work.listed.values())
         gone, arrivals = self._read(work)
-        self._reshuffle(gone, arrivals, allow_mass_removal)
+        self._apply_renames_and_drops(gone, arrivals, allow_mass_removal)
         if self._writer:
             self._writer.mark_unverified(
-                {n: why for n, why in self._unverified.items() if why != self._held[n].unverified}
+                {n: why for n, why in self._unverified.items() if why != live[n].unverified}
             )
         if namespaces:
-            report.failed += namespaces.settle()
+            report.failed += namespaces.remove_dropped()
         report.failed.sort(key=lambda failure: (failure.cause, failure.name))
+        skipped = [*work.outside_filters, *(name for name, why in self._unverified.items() if why)]
+        return {live[name].id for name in skipped if name in live}
 
     def _read(self, work: Plan) -> tuple[list[str], dict[str, Arrival]]:
         """Store what is plainly new or changed, and return what needs the whole picture."""
@@ -77,7 +83,10 @@ class Refresh:
             match result:
                 case Read():
                     batch.append(self._count(name, result))
-                    columns += len(result.update.table.columns) * (1 + len(result.update.revisions))
+                    table, history = result.update.state.table, result.update.history
+                    columns += len(table.columns) * (1 + len(history.revisions))
+                    if name in self._stored:
+                        self._uuids[name] = table.uuid
                 case Arrival():
                     arrivals[name] = result
                 case CatalogError():
@@ -86,7 +95,7 @@ class Refresh:
                     self._confirm(name)
                 case _ if name in work.unlisted:
                     gone.append(name)
-                case "not_iceberg" if name not in self._held:
+                case "not_iceberg" if name not in self._live:
                     self._report.not_iceberg += 1
                 case _:
                     self._fail(name, UnreadableError("the catalog lists it but cannot load it"))
@@ -100,45 +109,58 @@ class Refresh:
                 batch, columns, written_at = [], 0, monotonic()
         return gone, arrivals
 
-    def _reshuffle(
+    def _apply_renames_and_drops(
         self, gone: list[str], arrivals: dict[str, Arrival], allow_mass_removal: bool
     ) -> None:
-        """Tell renames from drops, and drops from an accident."""
-        held, report = self._held, self._report
-        displaced = [name for name in arrivals if name in held]
-        report.renamed = renamed = match_renames(
-            {name: held[name].uuid for name in (*gone, *displaced)},
-            {name: arrival.uuid for name, arrival in arrivals.items()},
+        if not (gone or arrivals):
+            return
+        report, leaving = self._report, {name: self._live[name] for name in gone}
+        tombstones = (
+            t for name, t in self._stored.items() if t.dropped_at and name not in self._uuids
         )
-        removed = [name for name in gone if name not in renamed]
-        if not allow_mass_removal and is_mass_removal(len(removed), len(held)):
-            self._unverified |= dict.fromkeys(removed, _MISSING)
+        continued = match_renames(
+            [*leaving.values(), *tombstones], {name: new.uuid for name, new in arrivals.items()}
+        )
+        taken = {table.name for table in continued.values()}
+        twins = match_twins(
+            (table for name, table in leaving.items() if name not in taken),
+            [
+                table
+                for name, table in self._live.items()
+                if name not in leaving and self._uuids.get(name, table.uuid) == table.uuid
+            ],
+        )
+        report.renamed = {old.name: name for name, old in (continued | twins).items()}
+        removed = [table for name, table in leaving.items() if name not in report.renamed]
+        if not allow_mass_removal and is_mass_removal(len(removed), len(self._live)):
+            self._unverified |= {table.name: _MISSING for table in removed}
             report.missing, removed = len(removed), []
-        for name in removed:
-            report.count("removed", name)
+        for table in removed:
+            report.count("removed", table.name)
 
-        at, updates = now(), []
-        old_names = {new: old for old, new in renamed.items()}
-        supplanted = {name for name in displaced if name not in renamed}
-        for name, arrival in arrivals.items():
-            read = self._tables.settle(arrival, old_names.get(name), name in supplanted, at)
-            updates.append(self._count(name, read))
-        if self._writer:
-            self._writer.reshuffle([*removed, *sorted(supplanted)], renamed, updates, at)
+        updates = [
+            self._count(name, self._tables.read_arrival(arrival, continued.get(name)))
+            for name, arrival in arrivals.items()
+        ]
+        if writer := self._writer:
+            with self._store.db.transaction():
+                writer.drop(removed, now())
+                writer.put(updates)
+                for name, original in twins.items():
+                    writer.merge(self._live[name], self._tables.merge(original, self._live[name]))
 
     def _count(self, name: str, read: Read) -> Update:
         self._report.count(read.outcome, name)
-        undatable = ("table_created", "table_renamed", "table_replaced")
-        if any(not c.exact and c.kind not in undatable for c in read.update.changes):
+        if any(not (c.exact or c.kind.startswith("table_")) for c in read.update.history.changes):
             self._report.dated_loosely += 1
         return read.update
 
     def _confirm(self, name: str) -> None:
         self._report.unchanged += 1
-        if self._held[name].unverified:
+        if self._live[name].unverified:
             self._unverified[name] = None
 
     def _fail(self, name: str, error: CatalogError) -> None:
         self._report.failed.append(Failure(name, str(error), error.cause))
-        if name in self._held:
+        if name in self._live:
             self._unverified[name] = f"{error.cause}: {error}"

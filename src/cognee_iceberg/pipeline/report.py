@@ -1,13 +1,15 @@
 """What a sync did."""
 
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Literal, get_args
 
 import msgspec
 
 from cognee_iceberg.errors import Cause
-from cognee_iceberg.graph.publication import Publication
 from cognee_iceberg.model import Value
+from cognee_iceberg.store.ledger import PublishReport
+from cognee_iceberg.text import abridged, counted, listed, plain
 
 Progress = Callable[[str, int, int], None]
 """Told the stage, how many of its tables are done, and how many it has. Called from any thread."""
@@ -16,6 +18,12 @@ Outcome = Literal["added", "updated", "unchanged", "removed"]
 
 _EXAMPLES = 10
 _SLOWEST = 3
+_MISSING = (
+    ", most of the catalog, so none was removed. "
+    "If they were dropped, sync with --allow-mass-removal."
+)
+_LEFT_ALONE = " outside the filters; `cognee-iceberg forget` removes any that were synced"
+_DATED_LOOSELY = ' with changes dated "no later than", where no metadata file gives the time'
 
 
 class Failure(Value, frozen=True):
@@ -43,7 +51,7 @@ class SyncReport(msgspec.Struct, kw_only=True):
     examples: dict[Outcome, list[str]] = {}
     """The first few tables that were added, updated and removed."""
     renamed: dict[str, str] = {}
-    """New names by old. Each also counts as updated."""
+    """New names by old."""
     failed: list[Failure] = []
     """Sorted by cause. Tables among or beneath them keep their last good state."""
     missing: int = 0
@@ -57,7 +65,7 @@ class SyncReport(msgspec.Struct, kw_only=True):
     slowest: list[Timing] = []
     embedded: int = 0
     """Texts embedded for the search index."""
-    cognee: Publication | None = None
+    cognee: PublishReport | None = None
     behind: list[str] = []
     """Why the search index or Cognee did not catch up with the store. The next sync will."""
     seconds: float = 0.0
@@ -75,3 +83,45 @@ class SyncReport(msgspec.Struct, kw_only=True):
         if len(self.slowest) < _SLOWEST or seconds > self.slowest[-1].seconds:
             self.slowest.append(Timing(name, round(seconds, 4)))
             self.slowest = sorted(self.slowest, key=lambda timing: -timing.seconds)[:_SLOWEST]
+
+    def lines(self) -> list[str]:
+        """The report for a person."""
+        verb = "Would sync" if self.dry_run else "Synced" if self.complete else "Partly synced"
+        counts = [f"{getattr(self, outcome):,} {outcome}" for outcome in get_args(Outcome)]
+        counts += [f"{len(self.failed):,} failed"] if self.failed else []
+        headline = f"{verb} {self.catalog} in {self.seconds:.1f} s: {', '.join(counts)}"
+        return [
+            plain(headline),
+            *(f"  {label:<12}{plain(text)}" for label, text in self._details()),
+        ]
+
+    def _details(self) -> Iterator[tuple[str, str]]:
+        for outcome, names in self.examples.items():
+            yield outcome, listed(names, _EXAMPLES, getattr(self, outcome))
+        if self.renamed:
+            yield "renamed", listed([f"{old} to {new}" for old, new in self.renamed.items()])
+        for cause, failures in groupby(self.failed, lambda failure: failure.cause):
+            said = [f"{failure.name}: {failure.error}" for failure in failures]
+            yield from ((cause, line) for line in abridged(said, _EXAMPLES))
+        if self.failed:
+            yield "kept", "what could not be read keeps its last good state, marked unverified"
+        for label, count, text in (
+            ("missing", self.missing, _MISSING),
+            ("left alone", self.outside_filters, _LEFT_ALONE),
+            ("not Iceberg", self.not_iceberg, " skipped"),
+            ("history", self.dated_loosely, _DATED_LOOSELY),
+        ):
+            if count:
+                yield label, counted(count, "table") + text
+        if self.unmatched:
+            yield "no match", f"nothing in the catalog matches --include {listed(self.unmatched)}"
+        if self.slowest and self.slowest[0].seconds >= 0.1:
+            yield "slowest", ", ".join(f"{t.name} ({t.seconds:.2f} s)" for t in self.slowest)
+        if not self.dry_run:
+            yield "store", self.store
+        if done := self.cognee:
+            counts = (
+                f"{done.written:,} written, {done.removed:,} removed, {done.embedded:,} embedded"
+            )
+            yield "Cognee", f"dataset {done.dataset} in {done.location}: {counts}"
+        yield from (("behind", reason) for reason in self.behind)

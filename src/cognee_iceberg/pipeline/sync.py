@@ -2,18 +2,16 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from cognee_iceberg.catalogs.connect import open_catalog
+from cognee_iceberg.catalogs.connect import open_catalog, respell
 from cognee_iceberg.catalogs.reader import Reader
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogMovedError, CogneeError, EmbedderError
-from cognee_iceberg.graph.loading import load_cognee
-from cognee_iceberg.graph.publish import publish
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.model.times import now
 from cognee_iceberg.pipeline.background import in_background
@@ -73,11 +71,10 @@ async def sync(
     # A pyiceberg object is connected already, and may belong to this thread.
     by_name = catalog is None or isinstance(catalog, str)
     reader = await in_background(lambda _: connect(), progress) if by_name else connect()
-    with (
-        closing(reader),
-        Store.open(location, write=not dry_run) as opened,
-        nullcontext() if dry_run else opened.db.lock(reader.name),
-    ):
+    with closing(reader), Store.open(location, write=not dry_run) as opened, ExitStack() as held:
+        respell(reader, [state.name for state in opened.catalogs()])
+        if not dry_run:
+            held.enter_context(opened.db.lock(reader.name))
         report = SyncReport(
             catalog=reader.name, address=reader.address, store=opened.label, dry_run=dry_run
         )
@@ -108,14 +105,15 @@ def _read(
     listing = reader.list(selection.enters)
     report.unmatched = selection.unmatched(listing.names)
     with Store.open(location) as store:
-        writer = None if report.dry_run else Writer(store, reader.name)
+        writer = None if report.dry_run else Writer(store, reader.name, began)
         if writer:
             writer.begin(reader.address, reader.warehouse, __version__)
-        Refresh(reader, store, writer, report, progress).run(listing, selection, allow_mass_removal)
+        refresh = Refresh(reader, store, writer, report, progress)
+        skipped = refresh.run(listing, selection, allow_mass_removal)
         if writer:
             progress("Linking", 0, 0)
             relink(store, reader.name)
-            writer.finish(began)
+            writer.finish(skipped)
 
 
 async def _project(
@@ -135,9 +133,13 @@ async def _project(
     indexing = in_background(index, progress)
     try:
         if cognee:  # The index embeds in its thread while this one imports Cognee.
+            from cognee_iceberg.graph.settings import load_cognee
+
             if callable(cognee):
                 cognee()
             load_cognee()
+            from cognee_iceberg.graph.publisher import publish
+
             await indexing
             report.cognee = await publish(
                 store, report.catalog, dataset, partial(progress, "Publishing")

@@ -5,34 +5,38 @@ from collections.abc import Iterable, Sequence
 
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.lineage.impact import Dependent
-from cognee_iceberg.model import Join
+from cognee_iceberg.render.results import JoinKey
+from cognee_iceberg.render.sections import Budget
 from cognee_iceberg.text import clipped, listed, plain
 
 _LONGEST_LINE = 120
 _COLUMNS_SHOWN = 6
 # By default Mermaid refuses a diagram with 500 edges or 50,000 characters.
-_MOST_ARROWS = 490
-_MOST_CHARACTERS = 48_000
+_LIMITS = (Budget(490, lambda block: block.count("->")), Budget(48_000))
 # Mermaid reads Markdown, HTML, icons (`fa:fa-x`), maths and its own directives inside labels.
 _SPECIAL = re.compile(
     r"[^\w .,=%]|(?<!\d)%|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?= )|(?<=www)\.|(?<=direction) "
 )
 
 
-def joins_diagram(joins: Iterable[Join]) -> str:
+def joins_diagram(joins: Iterable[JoinKey]) -> str:
     """An arrow from each referring table to the table it refers to, dotted for a guess."""
     ids: dict[str, str] = {}
     blocks = []
     for join in joins:
         lines = []
-        for name in (join.source.table, join.target.table):
+        for name in (join.source_table, join.target_table):
             if name not in ids:
                 ids[name] = f"t{len(ids)}"
                 lines.append(f"{ids[name]}[{_label(name)}]")
         arrow = "-->" if join.confidence >= DEFAULT_CONFIDENCE else "-.->"
-        label = _label(f"{join.source.column} = {join.target.column}", f"{join.confidence:.0%}")
+        source, target = (
+            join.source[len(join.source_table) + 1 :],
+            join.target[len(join.target_table) + 1 :],
+        )
+        label = _label(f"{source} = {target}", f"{join.confidence:.0%}")
         blocks.append(
-            [*lines, f"{ids[join.source.table]} {arrow}|{label}| {ids[join.target.table]}"]
+            [*lines, f"{ids[join.source_table]} {arrow}|{label}| {ids[join.target_table]}"]
         )
     return _flowchart(blocks or [[f"none[{_label('No joins')}]"]])
 
@@ -60,11 +64,9 @@ def _label(*lines: str) -> str:
 
 
 def _flowchart(blocks: list[list[str]]) -> str:
-    text, arrows = "flowchart LR\n", 0
-    for shown, block in enumerate(blocks):
-        more = "".join(f"    {line}\n" for line in block)
-        arrows += more.count("->")
-        if arrows > _MOST_ARROWS or len(text) + len(more) > _MOST_CHARACTERS:
-            return f"{text}    more[{_label(f'{len(blocks) - shown:,} more do not fit')}]\n"
-        text += more
-    return text
+    shown = ["\n".join(f"    {line}" for line in block) for block in blocks]
+    for limit in _LIMITS:
+        shown = limit.first_page(shown)
+    if left_out := len(blocks) - len(shown):
+        shown.append(f"    more[{_label(f'{left_out:,} more do not fit')}]")
+    return "\n".join(["flowchart LR", *shown, ""])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from cognee_iceberg.model import Change, Column, Commit, PartitionField, SortField
+from cognee_iceberg.model import Change, Commit, PartitionField
 from cognee_iceberg.text import clipped, counted, plain
 
 _SUBJECTS = {
@@ -27,17 +27,10 @@ def time(at: datetime, *, exact: bool = True) -> str:
     return f"{'' if exact else 'no later than '}{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def column(field: Column, *, doc: bool = True) -> str:
-    """`amount (decimal(12, 2), required): Gross amount`."""
-    traits = [field.type]
-    if field.required:
-        traits.append("required")
-    if field.identifier:
-        traits.append("identifier")
-    if field.default is not None:
-        traits.append(f"default {field.default}")
-    comment = f": {field.doc}" if doc and field.doc else ""
-    return plain(f"{field.name} ({', '.join(traits)}){comment}")
+def synced(last: datetime | None, oldest: datetime | None) -> str:
+    """When a catalog was synced, and how old the tables are that its last sync left out."""
+    skipped = f", but some tables not since {time(oldest)}" if oldest else ""
+    return time(last) + skipped if last else "never finished"
 
 
 def partitioning(fields: Iterable[PartitionField]) -> str:
@@ -46,23 +39,18 @@ def partitioning(fields: Iterable[PartitionField]) -> str:
     return plain(f"partitioned by {terms}") if terms else "unpartitioned"
 
 
-def sort_order(fields: Iterable[SortField]) -> str:
-    """`sorted by placed_at desc nulls-last`, or `unsorted`."""
-    terms = ", ".join(map(str, fields))
-    return plain(f"sorted by {terms}") if terms else "unsorted"
-
-
 def change(event: Change, *, table: bool = False) -> str:
     """When, on which table if asked, and what: `2025-… UTC: column fax dropped (breaking)`."""
     where = f"{plain(event.table)}: " if table else ""
-    breaking = " (breaking)" if event.breaking else ""
-    return f"{time(event.at, exact=event.exact)}: {where}{what_changed(event)}{breaking}"
+    return f"{time(event.at, exact=event.exact)}: {where}{what_changed(event)}"
 
 
 def what_changed(event: Change) -> str:
     """A change without its time: `column amount renamed to total`."""
     old, new = (clipped(value, 200) if value else "none" for value in (event.old, event.new))
     match event.kind:
+        case "table_replaced" if event.new:
+            said = f"{old} replaced by a {new}"
         case "table_created" | "table_replaced" | "table_dropped" | "view_sql_changed":
             said = event.kind.replace("_", " ").replace("sql", "SQL")
         case "table_renamed":
@@ -76,7 +64,7 @@ def what_changed(event: Change) -> str:
         case kind:
             subject = _SUBJECTS[kind].format(column=event.column, key=event.key)
             said = f"{subject} changed from {old} to {new}"
-    return plain(said)
+    return plain(said) + (" (breaking)" if event.breaking else "")
 
 
 def commit(snapshot: Commit) -> str:
@@ -92,8 +80,10 @@ def commit(snapshot: Commit) -> str:
         if number
     ]
     clauses = [", ".join([snapshot.operation or "unknown operation", *counts]), rows(snapshot)]
+    if snapshot.rebuild:
+        clauses.append("rebuilt the table")
     if snapshot.state != "main":
-        clauses.append(_standing(snapshot))
+        clauses.append(_state(snapshot))
     if snapshot.engine:
         clauses.append(f"by {snapshot.engine}")
     if snapshot.job:
@@ -103,8 +93,8 @@ def commit(snapshot: Commit) -> str:
 
 def rows(snapshot: Commit) -> str:
     """The size of the table after a commit: a row count, an upper bound, or unknown."""
-    if snapshot.rows is not None:
-        return f"{counted(snapshot.rows, 'row')} in all"
+    if snapshot.exact_rows is not None:
+        return f"{counted(snapshot.exact_rows, 'row')} in all"
     if snapshot.total_records is None:
         return "row count unknown"
     bound = f"at most {counted(snapshot.total_records, 'row')}"
@@ -113,7 +103,7 @@ def rows(snapshot: Commit) -> str:
     return bound
 
 
-def _standing(snapshot: Commit) -> str:
+def _state(snapshot: Commit) -> str:
     match snapshot.state:
         case "branch":
             return f"only on branch {', '.join(snapshot.branches)}"
@@ -122,4 +112,4 @@ def _standing(snapshot: Commit) -> str:
         case "rolled_back":
             return "rolled back"
         case _:
-            return "from before the table was replaced"
+            return "from before a rebuild"

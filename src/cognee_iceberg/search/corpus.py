@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cognee_iceberg.search.entry import RECIPE, IndexEntry, digest, entry
 from cognee_iceberg.search.vectors import BLANK, Floats, Ints, decode
 from cognee_iceberg.search.vocabulary import Vocabulary
-from cognee_iceberg.store import Store, search_entries
+from cognee_iceberg.store import Store, search_entries, sources
 
 _decode_entry = msgpack.Decoder(IndexEntry).decode
 
@@ -104,12 +104,14 @@ class Corpus:
 
     def _links(self, store: Store) -> Links:
         """The surest link from each table to each other."""
-        surest = {}
-        for catalog, tables in self.catalogs.items():
-            number = {self.keys[table][1]: table for table in tables}
-            for source, target, confidence, column in sorted(search_entries.links(store, catalog)):
-                if source != target:
-                    surest[number[source], number[target]] = confidence, column
+        number = {key: table for table, key in enumerate(self.keys)}
+        ids = [id for catalog in self.catalogs for id in store.ids(catalog).values()]
+        surest: dict[tuple[int, int], tuple[float, str]] = {}
+        for edge in sources.edges_of(store.db, ids, ("joins", "reads"), incoming=False):
+            start, end = (number.get((e.catalog, e.table)) for e in (edge.start, edge.end))
+            if start is not None and end is not None and start != end:
+                link = edge.confidence, edge.start.column
+                surest[start, end] = max(link, surest.get((start, end), link))
         ends = np.fromiter(chain.from_iterable(surest), np.intp)
         confidences = np.array([confidence for confidence, _ in surest.values()], np.float32)
         columns = np.array([column for _, column in surest.values()], object)

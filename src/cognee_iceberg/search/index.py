@@ -1,6 +1,7 @@
 """`find`: the few tables that a question needs."""
 
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,10 +9,17 @@ from cognee_iceberg.model import fingerprint
 from cognee_iceberg.search.corpus import Corpus
 from cognee_iceberg.search.entry import RECIPE
 from cognee_iceberg.search.explain import Explainer
-from cognee_iceberg.search.hit import Hit
 from cognee_iceberg.search.matching import exact_matches, match
 from cognee_iceberg.search.ranking import SHORTLIST, rank, shortlist
 from cognee_iceberg.store import Store, search_entries
+
+
+class Hit(NamedTuple):
+    catalog: str
+    name: str
+    score: float
+    why: str
+    columns: tuple[str, ...]
 
 
 class Index:
@@ -26,7 +34,7 @@ class Index:
     def refresh(self, store: Store) -> None:
         """Load it again, unless no structure, link or entry has changed."""
         with store.db.snapshot():
-            state = fingerprint(search_entries.state(store, RECIPE))
+            state = fingerprint(search_entries.state(store), RECIPE)
             if state != self._state:
                 self._corpus, self._state = Corpus(store), state
 

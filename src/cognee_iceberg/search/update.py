@@ -8,7 +8,7 @@ from cognee_iceberg import embedding
 from cognee_iceberg.search.entry import RECIPE, digest, entry, name_words, summary
 from cognee_iceberg.store import Store, search_entries
 from cognee_iceberg.store.database import batches
-from cognee_iceberg.store.search_entries import Record
+from cognee_iceberg.store.search_entries import IndexedTable
 
 
 def update_index(store: Store, catalog: str, progress: Callable[[int, int], None]) -> int:
@@ -29,14 +29,14 @@ def update_index(store: Store, catalog: str, progress: Callable[[int, int], None
     return embedded
 
 
-def _index(store: Store, catalog: str, structures: Mapping[str, str]) -> int:
+def _index(store: Store, catalog: str, ids: Mapping[str, int]) -> int:
     from cognee_iceberg.search.vectors import encode
 
     records, texts = [], dict[str, str]()
-    for table in store.tables(catalog, structures):
+    for table in store.tables(catalog, ids):
         text, words = summary(table), {digest(word): word for word in name_words(table)}
         body = msgpack.encode(entry(table))
-        records.append(Record(table.name, structures[table.name], body, digest(text), words))
+        records.append(IndexedTable(ids[table.name], body, digest(text), words))
         texts |= {records[-1].digest: text, **words}
 
     vectors = search_entries.known_vectors(store, texts)

@@ -1,5 +1,5 @@
-"""Our own database. Cognee and the search index are projections of it."""
+"""Our own database. Cognee and the search index are rebuilt from it."""
 
-from cognee_iceberg.store.store import CatalogState, Fingerprints, Store, StoredTable
+from cognee_iceberg.store.store import CatalogState, Store, StoredTable
 
-__all__ = ["CatalogState", "Fingerprints", "Store", "StoredTable"]
+__all__ = ["CatalogState", "Store", "StoredTable"]

@@ -4,14 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from os import urandom
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from cognee_iceberg.errors import StoreError
 
+T = TypeVar("T")
 Row = tuple[Any, ...]
 
 # Far below either database's limit on parameters, and few enough rows to hold in memory.
-_NAMES_PER_QUERY = 500
+_BATCH = 500
 
 
 class Database(ABC):
@@ -38,10 +41,30 @@ class Database(ABC):
         with self._explained():
             return list(self.execute(sql, parameters).fetchall())
 
-    def rows_for(self, sql: str, catalog: str, names: Iterable[str]) -> Iterator[Row]:
-        """Rows of a query that ends in `catalog = ? AND name IN`, for any number of names."""
-        for batch in batches(list(names)):
-            yield from self.rows(f"{sql} ({', '.join('?' * len(batch))})", catalog, *batch)
+    def rows_in(self, sql: str, values: Iterable[object], *parameters: object) -> Iterator[Row]:
+        """Rows of a query that ends in `IN`, for any number of values."""
+        for batch in batches(list(values)):
+            yield from self.rows(f"{sql} {_placeholders(batch)}", *parameters, *batch)
+
+    def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self.executemany(f"INSERT INTO {table} VALUES {_placeholders(rows[0])}", rows)
+
+    def upsert(self, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
+        """Insert rows or update them. The first of the columns is the key."""
+        key, *others = names = columns.split(", ")
+        updates = ", ".join(f"{name} = excluded.{name}" for name in others)
+        self.executemany(
+            f"INSERT INTO {table} ({columns}) VALUES {_placeholders(names)}"
+            f" ON CONFLICT ({key}) DO UPDATE SET {updates}",
+            rows,
+        )
+
+    def new_ids(self, count: int) -> range:
+        """Asset ids that were never used before. Call it within a transaction."""
+        self.execute("UPDATE store SET last_id = last_id + ?", (count,))
+        [(last,)] = self.rows("SELECT last_id FROM store")
+        return range(last - count + 1, last + 1)
 
     @contextmanager
     def transaction(self, *, quiet: bool = False) -> Iterator[None]:
@@ -98,6 +121,19 @@ class Database(ABC):
             raise StoreError(f"The store at {self.label} failed: {reason}") from error
 
 
-def batches(names: Sequence[str]) -> Iterator[Sequence[str]]:
-    for start in range(0, len(names), _NAMES_PER_QUERY):
-        yield names[start : start + _NAMES_PER_QUERY]
+def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), _BATCH):
+        yield items[start : start + _BATCH]
+
+
+def pack(value: object) -> bytes:
+    """Fields are stored by name, so one that is added with a default needs no migration."""
+    return msgspec.msgpack.encode(value)
+
+
+def unpack(body: bytes, kind: type[T]) -> T:
+    return msgspec.msgpack.decode(body, type=kind)
+
+
+def _placeholders(values: Sequence[object]) -> str:
+    return f"({', '.join('?' * len(values))})"

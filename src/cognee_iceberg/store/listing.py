@@ -2,18 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from cognee_iceberg.model import Kind, Table
+from cognee_iceberg.model import Kind, PersonalData, Table
+from cognee_iceberg.store.database import Row
 from cognee_iceberg.store.store import Store
 
-
-class Summary(NamedTuple):
-    name: str
-    kind: Kind
-    owner: str | None
-    description: str | None
-    unverified: str | None
+_STRUCTURES = "live JOIN structures ON asset = id WHERE catalog = ?"
 
 
 def text(value: str | None) -> str | None:
@@ -42,35 +36,47 @@ def partition_terms(table: Table) -> str | None:
     )
 
 
-def with_column(store: Store, catalog: str, pattern: str) -> dict[str, list[str]]:
-    """The matching columns of each table that has any."""
-    return _matching(store, catalog, "column_terms", pattern)
+def passing(
+    store: Store,
+    catalog: str,
+    kind: Kind | None,
+    column: str | None,
+    owner: str | None,
+    partitioned_by: str | None,
+    personal_data: bool,
+) -> dict[str, tuple[str, ...]]:
+    """The tables that pass the filters, in order, each with the columns that `column` matched."""
+    kept = {name for name, found in store.kinds(catalog).items() if kind in (None, found)}
+    columns = {}
+    if column is not None:
+        columns = _matching(store, catalog, "column_terms", column)
+        kept &= columns.keys()
+    if owner is not None:
+        wanted = owner.strip().casefold()
+        kept &= {
+            name for name, found in owners(store, catalog).items() if found.casefold() == wanted
+        }
+    if partitioned_by is not None:
+        kept &= _matching(store, catalog, "partition_terms", partitioned_by).keys()
+    if personal_data:
+        sql = "SELECT name FROM facts JOIN live ON id = asset WHERE catalog = ? AND facts.kind = ?"
+        kept &= {name for (name,) in store.db.rows(sql, catalog, PersonalData.__name__)}
+    return {name: tuple(columns.get(name, ())) for name in sorted(kept)}
 
 
-def partitioned_by(store: Store, catalog: str, pattern: str) -> set[str]:
-    return set(_matching(store, catalog, "partition_terms", pattern))
+def owners(store: Store, catalog: str) -> dict[str, str]:
+    """By table."""
+    return dict(store.db.rows(f"SELECT name, owner FROM {_STRUCTURES} AND owner <> ''", catalog))
 
 
-def owned_by(store: Store, catalog: str, owner: str) -> set[str]:
-    rows = store.db.rows("SELECT name, owner FROM structures WHERE catalog = ?", catalog)
-    return {name for name, found in rows if found and found.casefold() == owner.strip().casefold()}
-
-
-def with_personal_data(store: Store, catalog: str) -> set[str]:
-    sql = "SELECT name FROM structures WHERE catalog = ? AND personal = 1"
-    return {name for (name,) in store.db.rows(sql, catalog)}
-
-
-def summaries(store: Store, catalog: str, names: Iterable[str]) -> dict[str, Summary]:
-    sql = (
-        "SELECT name, kind, owner, description, unverified"
-        " FROM tables JOIN structures USING (catalog, name) WHERE catalog = ? AND name IN"
-    )
-    return {row[0]: Summary(*row) for row in store.db.rows_for(sql, catalog, names)}
+def summaries(store: Store, catalog: str, names: Iterable[str]) -> dict[str, Row]:
+    """The kind, owner, description and `unverified` of each table."""
+    sql = f"SELECT name, kind, owner, description, unverified FROM {_STRUCTURES} AND name IN"
+    return {row[0]: row[1:] for row in store.db.rows_in(sql, names, catalog)}
 
 
 def unverified(store: Store, catalog: str) -> dict[str, str]:
-    sql = "SELECT name, unverified FROM tables WHERE catalog = ? AND unverified IS NOT NULL"
+    sql = "SELECT name, unverified FROM live WHERE catalog = ? AND unverified IS NOT NULL"
     return dict(sorted(store.db.rows(sql, catalog)))
 
 
@@ -81,14 +87,12 @@ def _matching(store: Store, catalog: str, terms: str, pattern: str) -> dict[str,
     middle = "".join(f"(?>.*?{re.escape(piece)})" for piece in rest[:-1])
     last = f".*{re.escape(rest[-1])}" if rest else ""
     matches = re.compile(rf"(?:^|\.){re.escape(first)}{middle}{last}$").search
-    telling = max(pieces, key=len)
+    longest = max(pieces, key=len)
     found = {}
-    for name, lines in store.db.rows(
-        f"SELECT name, {terms} FROM structures WHERE catalog = ?", catalog
-    ):
+    for name, lines in store.db.rows(f"SELECT name, {terms} FROM {_STRUCTURES}", catalog):
         folded = lines.replace("`", "").casefold()
-        if folded and telling in folded:
+        if folded and longest in folded:
             pairs = zip(lines.split("\n"), folded.split("\n"), strict=True)
-            if hits := [term for term, key in pairs if telling in key and matches(key)]:
+            if hits := [term for term, key in pairs if longest in key and matches(key)]:
                 found[name] = hits
     return found

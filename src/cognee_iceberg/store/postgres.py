@@ -55,6 +55,13 @@ class Postgres(Database):
             if not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", _SCHEMA):
                 self.execute(f"CREATE SCHEMA {_SCHEMA}")
             yield
+            # Whoever could read the store before can read the tables that a migration made.
+            for (role,) in self.rows(
+                "SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END"
+                " FROM pg_class, aclexplode(relacl)"
+                " WHERE oid = 'store'::regclass AND privilege_type = 'SELECT'"
+            ):
+                self.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA {_SCHEMA} TO {role}")
 
     @contextmanager
     def lock(self, catalog: str) -> Iterator[None]:

@@ -26,7 +26,7 @@ class Sqlite(Database):
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 path.touch(mode=0o600)
             self._connection = sqlite3.connect(
-                path or ":memory:", _BUSY_SECONDS, isolation_level=None
+                path or ":memory:", timeout=_BUSY_SECONDS, isolation_level=None
             )
         for pragma in ("foreign_keys = ON", "synchronous = NORMAL", "secure_delete = ON"):
             self.execute(f"PRAGMA {pragma}")
@@ -40,6 +40,8 @@ class Sqlite(Database):
         self.execute("PRAGMA journal_mode = WAL")
         with self.transaction(quiet=True):
             yield
+        # What a migration erased must not linger in the write-ahead log.
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def lock(self, catalog: str) -> Iterator[None]:

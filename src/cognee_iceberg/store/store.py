@@ -1,34 +1,23 @@
 """Opening the store, and reading what it holds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from cognee_iceberg.errors import ConfigError
-from cognee_iceberg.model import (
-    Activity,
-    Change,
-    ColumnRef,
-    Join,
-    Kind,
-    Lineage,
-    Namespace,
-    PersonalData,
-    Table,
-    TableRecord,
-    Value,
-)
-from cognee_iceberg.model.history import Cursor
-from cognee_iceberg.model.surroundings import Surroundings
-from cognee_iceberg.model.times import from_millis
-from cognee_iceberg.store.codec import unpack
-from cognee_iceberg.store.database import Database, Row, batches
-from cognee_iceberg.store.schema import MIGRATIONS, format_of, migrate
-from cognee_iceberg.store.sqlite import Sqlite
+from msgspec.structs import replace
 
-_JOINS = "SELECT name, source_column, target, target_column, confidence, reason FROM joins"
+from cognee_iceberg.errors import ConfigError
+from cognee_iceberg.model import Activity, Change, Kind, Namespace, Table, TableRecord, Value
+from cognee_iceberg.model.history import Cursor, History, Revision, TableState
+from cognee_iceberg.model.surroundings import Surroundings
+from cognee_iceberg.model.table import ColumnIds
+from cognee_iceberg.model.times import from_millis
+from cognee_iceberg.store import sources
+from cognee_iceberg.store.database import Database, batches, unpack
+from cognee_iceberg.store.schema import FORMAT, format_of
+from cognee_iceberg.store.sqlite import Sqlite
 
 
 class CatalogState(Value, frozen=True):
@@ -37,24 +26,31 @@ class CatalogState(Value, frozen=True):
     warehouse: str | None
     synced_at: datetime | None
     """When the last sync that ran to its end began."""
+    oldest_sync: datetime | None = None
+    """If that sync skipped or could not confirm some tables, the oldest of their own times."""
 
 
 class StoredTable(Value, frozen=True):
     """What a sync needs to know of a stored table before it looks at the catalog's."""
 
+    id: int
+    name: str
     kind: Kind
     uuid: str | None
     version: str | None
     unverified: str | None
+    former_name: str | None
+    first_seen: int
+    dropped_at: int | None
 
 
 class Fingerprints(Value, frozen=True):
-    """Fingerprints that tell a projection of the store which part of a table has changed."""
+    """They tell the search index and Cognee which part of a table has changed."""
 
     structure: str
     activity: str
     context: str
-    """Covers changes, joins, lineage, readers and `unverified`."""
+    """Covers its changes, facts, edges and `unverified`."""
 
 
 class Store:
@@ -68,18 +64,20 @@ class Store:
     @classmethod
     def open(cls, location: Path | str, *, write: bool = False) -> Self:
         """Open a SQLite path or a PostgreSQL URL. Unless `write`, an absent store stays absent."""
-        db = _connect(location, write)
+        store = cls(location, _connect(location, write))
         try:
-            found = format_of(db)
+            found = format_of(store.db)
             if not found and not write:
-                db.close()
-                db = Sqlite(None)
-            if found < len(MIGRATIONS):
-                migrate(db)
+                store.close()
+                store.db = Sqlite(None)
+            if found < FORMAT:
+                from cognee_iceberg.store.migration import migrate
+
+                migrate(store)
         except BaseException:
-            db.close()
+            store.close()
             raise
-        return cls(location, db)
+        return store
 
     def close(self) -> None:
         self.db.close()
@@ -95,10 +93,13 @@ class Store:
         return str(self.db.rows("SELECT generation FROM store")[0][0])
 
     def catalogs(self) -> list[CatalogState]:
-        rows = self.db.rows("SELECT name, address, warehouse, synced_at FROM catalogs")
+        rows = self.db.rows(
+            "SELECT name, address, warehouse, synced_at, (SELECT MIN(synced_at) FROM live"
+            " WHERE catalog = c.name AND synced_at < c.synced_at) FROM catalogs c"
+        )
         return [
-            CatalogState(name, address, warehouse, None if at is None else from_millis(at))
-            for name, address, warehouse, at in sorted(rows)
+            CatalogState(name, address, warehouse, _time(last), _time(oldest))
+            for name, address, warehouse, last, oldest in sorted(rows)
         ]
 
     def catalog(self, name: str) -> CatalogState | None:
@@ -112,104 +113,106 @@ class Store:
         [(body,)] = self.db.rows("SELECT surroundings FROM catalogs WHERE name = ?", catalog)
         return unpack(body, Surroundings) if body else Surroundings()
 
-    def held(self, catalog: str) -> dict[str, StoredTable]:
-        sql = "SELECT name, kind, uuid, version, unverified FROM tables WHERE catalog = ?"
-        return {row[0]: StoredTable(*row[1:]) for row in self.db.rows(sql, catalog)}
+    def stored(self, catalog: str) -> dict[str, StoredTable]:
+        """Every table by name, dropped ones included."""
+        sql = f"SELECT {', '.join(StoredTable.__struct_fields__)} FROM assets WHERE catalog = ?"
+        return {row[1]: StoredTable(*row) for row in self.db.rows(sql, catalog)}
 
-    def holds(self, catalog: str, name: str) -> bool:
-        return bool(
-            self.db.rows("SELECT 1 FROM tables WHERE catalog = ? AND name = ?", catalog, name)
-        )
+    def kinds(self, catalog: str) -> dict[str, Kind]:
+        return dict(self.db.rows("SELECT name, kind FROM live WHERE catalog = ?", catalog))
 
     def names(self, catalog: str) -> list[str]:
-        rows = self.db.rows("SELECT name FROM tables WHERE catalog = ?", catalog)
-        return sorted(name for (name,) in rows)
+        return sorted(self.kinds(catalog))
 
-    def stamps(self, catalog: str) -> dict[str, Fingerprints]:
+    def ids(self, catalog: str, names: Iterable[str] | None = None) -> dict[str, int]:
+        """The ids of the named tables that exist, or of all."""
+        sql = "SELECT name, id FROM live WHERE catalog = ?"
+        if names is None:
+            return dict(self.db.rows(sql, catalog))
+        return dict(self.db.rows_in(f"{sql} AND name IN", names, catalog))
+
+    def fingerprints(self, catalog: str) -> dict[str, Fingerprints]:
         sql = (
-            "SELECT name, structure, activity, history || links || COALESCE(unverified, '')"
-            " FROM tables WHERE catalog = ?"
+            "SELECT name, structure, activity, context || COALESCE(unverified, '')"
+            " FROM live WHERE catalog = ?"
         )
         return {row[0]: Fingerprints(*row[1:]) for row in self.db.rows(sql, catalog)}
 
     def tables(self, catalog: str, names: Iterable[str] | None = None) -> Iterator[Table]:
         """The named tables that exist, or all, a batch at a time."""
-        sql = "SELECT body FROM structures WHERE catalog = ? AND name IN"
-        for (body,) in self.db.rows_for(
-            sql, catalog, self.names(catalog) if names is None else names
+        sql = "SELECT body FROM live JOIN structures ON asset = id WHERE catalog = ? AND name IN"
+        for (body,) in self.db.rows_in(
+            sql, self.names(catalog) if names is None else names, catalog
         ):
             yield unpack(body, Table)
 
-    def progress(self, catalog: str, name: str) -> tuple[Table, Activity, Cursor]:
-        """A held table, with how far its history has been read."""
-        [(table, activity, cursor)] = self.db.rows(
-            "SELECT s.body, a.body, cursor FROM structures s JOIN activities a"
-            " USING (catalog, name) WHERE catalog = ? AND name = ?",
-            catalog,
-            name,
+    def state(self, id: int) -> TableState | None:
+        """None for a table that was dropped so long ago that its record is gone."""
+        for table, ids, activity, cursor in self.db.rows(
+            "SELECT s.body, c.body, a.body, cursor FROM structures s JOIN column_ids c"
+            " USING (asset) JOIN activities a USING (asset) WHERE asset = ?",
+            id,
+        ):
+            return TableState(
+                unpack(table, Table),
+                unpack(ids, ColumnIds),
+                unpack(activity, Activity),
+                unpack(cursor, Cursor),
+            )
+        return None
+
+    def history(self, id: int) -> History:
+        changes, revisions = (
+            self.db.rows(f"SELECT body FROM {table} WHERE asset = ? ORDER BY number", id)
+            for table in ("changes", "revisions")
         )
-        return unpack(table, Table), unpack(activity, Activity), unpack(cursor, Cursor)
-
-    def joins(self, catalog: str) -> list[Join]:
-        return _joins(self.db.rows(f"{_JOINS} WHERE catalog = ?", catalog))
-
-    def joins_of(self, catalog: str, names: Iterable[str]) -> list[Join]:
-        """Those with one of the named tables on either side."""
-        names = list(names)
-        return _joins(
-            {
-                row
-                for side in ("name", "target")
-                for row in self.db.rows_for(
-                    f"{_JOINS} WHERE catalog = ? AND {side} IN", catalog, names
-                )
-            }
+        return History(
+            [unpack(body, Change) for (body,) in changes],
+            [unpack(body, Revision) for (body,) in revisions],
         )
-
-    def lineages(self, catalog: str) -> list[Lineage]:
-        rows = self.db.rows("SELECT name, body FROM lineages WHERE catalog = ?", catalog)
-        return [unpack(body, Lineage) for _, body in sorted(rows)]
 
     def records(
         self, catalog: str, names: Iterable[str], *, brief: bool = False
     ) -> Iterator[TableRecord]:
-        """The named tables that exist, in that order. `brief` leaves out changes and joins."""
+        """The named tables that exist, in that order. `brief` leaves out changes and edges."""
         for batch in batches(list(names)):
             with self.db.snapshot():
-                found = self._dossiers(catalog, list(batch), brief)
+                found = self._records(catalog, batch, brief)
             yield from (found[name] for name in batch if name in found)
 
-    def _dossiers(self, catalog: str, names: list[str], brief: bool) -> dict[str, TableRecord]:
-        def select(columns: str, source: str) -> list[Row]:
-            sql = f"SELECT name, {columns} FROM {source} WHERE catalog = ? AND name IN"
-            return sorted(self.db.rows_for(sql, catalog, names))
-
-        changes, joins, readers = defaultdict(list), defaultdict(list), defaultdict(list)
-        for name, _, body in [] if brief else select("number, body", "changes"):
-            changes[name].append(unpack(body, Change))
-        for join in [] if brief else self.joins_of(catalog, names):
-            for name in {join.source.table, join.target.table}:
-                joins[name].append(join)
-        for name, reader in select("reader", "readers"):
-            readers[name].append(reader)
-        lineages = {name: unpack(body, Lineage) for name, body in select("body", "lineages")}
+    def _records(self, catalog: str, names: Sequence[str], brief: bool) -> dict[str, TableRecord]:
+        sql = (
+            "SELECT id, t.name, s.body, a.body, unverified, COALESCE(t.synced_at, c.synced_at)"
+            " FROM live t JOIN structures s ON s.asset = id JOIN activities a ON a.asset = id"
+            " JOIN catalogs c ON c.name = catalog WHERE catalog = ? AND t.name IN"
+        )
+        rows = list(self.db.rows_in(sql, names, catalog))
+        ids = {id: name for id, name, *_ in rows}
+        facts = sources.facts_of(self.db, ids)
+        changes, edges = defaultdict(list), defaultdict(list)
+        if not brief:
+            sql = "SELECT asset, number, body FROM changes WHERE asset IN"
+            for id, _, body in sorted(self.db.rows_in(sql, ids)):
+                changes[id].append(replace(unpack(body, Change), table=ids[id], catalog=catalog))
+            for edge in sources.edges_of(self.db, ids, ("joins", "reads")):
+                for end in {edge.start.whole, edge.end.whole}:
+                    edges[end.catalog, end.table].append(edge)
         return {
             name: TableRecord(
                 unpack(table, Table),
                 unpack(activity, Activity),
-                unpack(personal_data, dict[int, PersonalData]),
-                tuple(changes[name]),
-                tuple(joins[name]),
-                lineages.get(name),
-                tuple(readers[name]),
+                tuple(facts.get(id, ())),
+                tuple(changes[id]),
+                tuple(edges[catalog, name]),
                 unverified,
+                _time(synced_at),
             )
-            for name, table, activity, personal_data, unverified in select(
-                "s.body, a.body, personal_data, unverified",
-                "tables JOIN structures s USING (catalog, name)"
-                " JOIN activities a USING (catalog, name)",
-            )
+            for id, name, table, activity, unverified, synced_at in rows
         }
+
+
+def _time(millis: int | None) -> datetime | None:
+    return from_millis(millis) if millis else None
 
 
 def _connect(location: Path | str, write: bool) -> Database:
@@ -220,7 +223,3 @@ def _connect(location: Path | str, write: bool) -> Database:
 
         return Postgres(location)
     raise ConfigError("The store must be a postgresql:// URL. For SQLite, choose a home instead.")
-
-
-def _joins(rows: Iterable[Row]) -> list[Join]:
-    return [Join(ColumnRef(*row[:2]), ColumnRef(*row[2:4]), *row[4:]) for row in sorted(rows)]

@@ -1,43 +1,53 @@
 """Writing one catalog's part of the store. Each method is one transaction."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from msgspec.structs import replace
-
-from cognee_iceberg.model import (
-    Activity,
-    Change,
-    Namespace,
-    PersonalData,
-    Table,
-    Value,
-    fingerprint,
-)
-from cognee_iceberg.model.history import Cursor, Revision
+from cognee_iceberg.model import Change, Endpoint, Namespace, PersonalData, Value, fingerprint
+from cognee_iceberg.model.facts import CATALOG, INFERENCE
+from cognee_iceberg.model.history import History, TableState
+from cognee_iceberg.model.redaction import redact
 from cognee_iceberg.model.surroundings import Surroundings
-from cognee_iceberg.model.times import to_millis
-from cognee_iceberg.store.codec import pack, unpack
+from cognee_iceberg.model.times import now, to_millis
+from cognee_iceberg.store import sources
+from cognee_iceberg.store.database import pack
 from cognee_iceberg.store.listing import column_terms, partition_terms, text
-from cognee_iceberg.store.store import Store
+from cognee_iceberg.store.sources import TOUCH
+from cognee_iceberg.store.store import Store, StoredTable
+
+DROPPED_RECORDS_KEPT = timedelta(days=90)
+
+_RECORD = (
+    "structures",
+    "column_ids",
+    "activities",
+    "tags",
+    "changes",
+    "revisions",
+    "facts",
+    "edges",
+)
 
 
 class Update(Value, frozen=True):
-    """A table as a sync just read it, with the history that is new since the last one."""
+    """A table as a sync just read it."""
 
-    table: Table
-    activity: Activity
-    cursor: Cursor
+    stored: StoredTable | None
+    """The table that it continues, under this name or another, dropped or not."""
+    state: TableState
     version: str | None
-    personal_data: dict[int, PersonalData] | None
-    """None when the stored structure still stands."""
-    changes: Sequence[Change] = ()
-    revisions: Sequence[Revision] = ()
+    history: History
+    """What is new since the last sync."""
+    personal_data: dict[str, PersonalData] | None
+    """By column. None when the stored structure still stands."""
+    redacts: bool = False
+    """Whether the stored history may hold text that is now superseded."""
 
 
 class Writer:
-    def __init__(self, store: Store, catalog: str) -> None:
+    def __init__(self, store: Store, catalog: str, began: datetime | None = None) -> None:
         self._store, self._db, self._catalog = store, store.db, catalog
+        self._began = to_millis(began or now())
 
     def begin(self, address: str, warehouse: str | None, recipe: str) -> None:
         """Bind the name to a place. If that or the recipe is new, every table is read again."""
@@ -45,20 +55,31 @@ class Writer:
         held = self._db.rows(sql, self._catalog)
         if held and held[0][0] == address:
             warehouse = warehouse or held[0][1]
-        if held == [(address, warehouse, recipe)]:
-            return
-        with self._db.transaction():
-            self._run(
-                "INSERT INTO catalogs (name, address, warehouse, recipe) VALUES (?, ?, ?, ?)"
-                " ON CONFLICT (name) DO UPDATE SET address = excluded.address,"
-                " warehouse = excluded.warehouse, recipe = excluded.recipe",
-                [(address, warehouse, recipe)],
-            )
-            self._run("UPDATE tables SET version = NULL WHERE catalog = ?", [()])
+        if held != [(address, warehouse, recipe)]:
+            with self._db.transaction():
+                row = (self._catalog, address, warehouse, recipe)
+                self._db.upsert("catalogs", "name, address, warehouse, recipe", [row])
+                self._run("UPDATE assets SET version = NULL WHERE catalog = ?", [()])
 
-    def finish(self, began: datetime) -> None:
-        sql = "UPDATE catalogs SET synced_at = ? WHERE name = ?"
-        self._db.execute(sql, (to_millis(began), self._catalog))
+    def finish(self, skipped: Collection[int]) -> None:
+        """Record the time of this sync for all tables but the skipped, and erase old drops."""
+        db, catalog = self._db, self._catalog
+        with db.transaction(quiet=True):
+            [(previous,)] = db.rows("SELECT synced_at FROM catalogs WHERE name = ?", catalog)
+            sql = "SELECT id FROM assets WHERE catalog = ? AND synced_at IS NOT NULL"
+            own = {id for (id,) in db.rows(sql, catalog)}
+            db.executemany(
+                "UPDATE assets SET synced_at = ? WHERE id = ?",
+                [(None if id in own else previous, id) for id in sorted(own ^ set(skipped))],
+            )
+            db.execute("UPDATE catalogs SET synced_at = ? WHERE name = ?", (self._began, catalog))
+            expired = db.rows(
+                "SELECT id FROM assets JOIN structures ON asset = id"
+                " WHERE catalog = ? AND dropped_at < ?",
+                catalog,
+                self._began - DROPPED_RECORDS_KEPT // timedelta(milliseconds=1),
+            )
+            self._delete(_RECORD, [id for (id,) in expired])
 
     def put_namespaces(
         self, changed: Sequence[Namespace], gone: Sequence[str], surroundings: Surroundings
@@ -68,161 +89,200 @@ class Writer:
         names = [(name,) for name in (*gone, *(namespace.name for namespace in changed))]
         with self._db.transaction():
             self._run("DELETE FROM namespaces WHERE catalog = ? AND name = ?", names)
-            self._run(
-                "INSERT INTO namespaces VALUES (?, ?, ?)", [(n.name, pack(n)) for n in changed]
-            )
+            self._db.insert("namespaces", [(self._catalog, n.name, pack(n)) for n in changed])
             sql = "UPDATE catalogs SET surroundings = ? WHERE name = ?"
             self._db.execute(sql, (pack(surroundings), self._catalog))
-            self._unlink([("",)])  # No table's name: it only asks for the links to be checked.
+            self._unlink([""])  # No table has this name. It only asks for the links to be checked.
 
     def put(self, updates: Sequence[Update]) -> None:
         if not updates:
             return
-        named = [(update.table.name, update) for update in updates]
-        restructured = [(name, u) for name, u in named if u.personal_data is not None]
-        with self._db.transaction():
-            self._run(
-                "INSERT INTO tables VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, '')"
-                " ON CONFLICT (catalog, name) DO UPDATE SET uuid = excluded.uuid,"
-                " version = excluded.version, unverified = NULL, structure = excluded.structure,"
-                " activity = excluded.activity, history = CASE excluded.history"
-                " WHEN '' THEN tables.history ELSE excluded.history END",
-                [(name, *_summary(update)) for name, update in named],
+        db = self._db
+        with db.transaction():
+            new_ids = iter(db.new_ids(sum(not update.stored for update in updates)))
+            by_id = {u.stored.id if u.stored else next(new_ids): u for u in updates}
+            db.upsert(
+                "assets",
+                "id, catalog, name, kind, uuid, version, unverified, former_name, first_seen,"
+                " synced_at, dropped_at, structure, activity",
+                [(id, *self._asset(update)) for id, update in by_id.items()],
             )
-            for table, rows in (
-                ("structures", restructured),
-                ("activities", named),
-                ("tags", named),
-            ):
-                self._run(
-                    f"DELETE FROM {table} WHERE catalog = ? AND name = ?", [(n,) for n, _ in rows]
-                )
-            self._run(
-                "INSERT INTO structures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                [(name, *_structure(update)) for name, update in restructured],
+            db.upsert(
+                "activities",
+                "asset, cursor, body",
+                [(id, pack(u.state.cursor), pack(u.state.activity)) for id, u in by_id.items()],
             )
-            self._run(
-                "INSERT INTO activities VALUES (?, ?, ?, ?)",
-                [(name, pack(update.cursor), pack(update.activity)) for name, update in named],
-            )
-            self._run(
-                "INSERT INTO tags VALUES (?, ?, ?, ?)",
+            # A tag that expires stays, so that it can still mark a release.
+            db.executemany(
+                "INSERT INTO tags VALUES (?, ?, ?)"
+                " ON CONFLICT (asset, tag) DO UPDATE SET at = excluded.at",
                 [
-                    (name, text(ref.name), to_millis(ref.at))
-                    for name, update in named
-                    for ref in update.activity.refs
+                    (id, text(ref.name), to_millis(ref.at))
+                    for id, update in by_id.items()
+                    for ref in update.state.activity.refs
                     if ref.kind == "tag" and ref.at
                 ],
             )
-            self._append(
-                "changes",
-                [
-                    (name, to_millis(c.at), int(c.breaking), pack(c))
-                    for name, u in named
-                    for c in u.changes
-                ],
-            )
-            self._append(
-                "revisions",
-                [(name, to_millis(r.until), pack(r)) for name, u in named for r in u.revisions],
-            )
-            self._unlink([(name,) for name, _ in restructured])
+            self._put_structures({id: u for id, u in by_id.items() if u.personal_data is not None})
+            self._put_histories(by_id)
 
-    def reshuffle(
-        self,
-        dropped: Collection[str],
-        renamed: Mapping[str, str],
-        arrivals: Sequence[Update],
-        at: datetime,
-    ) -> None:
-        """Drop, rename and re-create tables at once, so that two may swap names."""
-        if not (dropped or renamed or arrivals):
-            return
+    def merge(self, twin: StoredTable, update: Update) -> None:
+        """Store an update that takes over a second record of the same table, and its name."""
+        assert update.stored
+        id, state = update.stored.id, self._store.state(twin.id)
+        assert state
+        ids = update.state.column_ids.by_name() | {"": 0}
+        moves = [
+            (id, ids[name], twin.id, old)
+            for old, name in (state.column_ids.names | {0: ""}).items()
+        ]
         with self._db.transaction():
-            pasts = {new: self._past(old, new) for old, new in renamed.items()}
-            self._remove([*dropped, *renamed])
-            self._run(
-                "INSERT INTO drops VALUES (?, ?, ?)", [(name, to_millis(at)) for name in dropped]
-            )
-            self.put(
-                [_after(update, *pasts.get(update.table.name, ((), ()))) for update in arrivals]
-            )
+            for table, end in (("facts", ""), ("edges", ""), ("edges", "end_")):
+                self._db.executemany(
+                    f"UPDATE {table} SET {end}asset = ?, {end}column_id = ?"
+                    f" WHERE {end}asset = ? AND {end}column_id = ?",
+                    moves,
+                )
+            copy = "INSERT INTO tags SELECT ?, tag, at FROM tags WHERE asset = ?"
+            self._db.execute(f"{copy} ON CONFLICT DO NOTHING", (id, twin.id))
+            self._db.execute("DELETE FROM assets WHERE id = ?", (twin.id,))
+            self.put([update])
+
+    def drop(self, tables: Collection[StoredTable], at: datetime) -> None:
+        """Put tables out of sight. Their records stay, in case they return."""
+        if tables:
+            ids = [table.id for table in tables]
+            with self._db.transaction():
+                self._db.executemany(
+                    "UPDATE assets SET dropped_at = ?, version = NULL, unverified = NULL"
+                    " WHERE id = ?",
+                    [(to_millis(at), id) for id in ids],
+                )
+                self._delete(("search_entries", "search_uses"), ids)
+                self._touch_neighbours(ids)
+                self._unlink(table.name for table in tables)
+
+    def add_tombstone(self, name: str, drops: Sequence[Change]) -> None:
+        """Note the drops of a table of which nothing else is known."""
+        with self._db.transaction():
+            [id] = self._db.new_ids(1)
+            row = (id, self._catalog, name, "table", to_millis(drops[-1].at))
+            self._db.upsert("assets", "id, catalog, name, kind, dropped_at", [row])
+            self._append({id: History(list(drops[:-1]))})
 
     def mark_unverified(self, reasons: Mapping[str, str | None]) -> None:
         if reasons:
             with self._db.transaction():
                 self._db.executemany(
-                    "UPDATE tables SET unverified = ? WHERE catalog = ? AND name = ?",
+                    "UPDATE assets SET unverified = ? WHERE catalog = ? AND name = ?",
                     [(text(reason), self._catalog, name) for name, reason in reasons.items()],
                 )
 
-    def forget(self, names: Collection[str]) -> None:
-        """Remove tables and leave no line that they were dropped."""
+    def forget(self, tables: Collection[StoredTable]) -> None:
+        """Erase tables, dropped or not, and leave no line that they were there."""
         with self._db.transaction():
-            self._remove(names)
-            self._run(
-                "DELETE FROM drops WHERE catalog = ? AND name = ?", [(name,) for name in names]
-            )
+            self._touch_neighbours([table.id for table in tables])
+            self._db.executemany("DELETE FROM assets WHERE id = ?", [(t.id,) for t in tables])
+            sources.remove_unused_outside(self._db)
+            self._unlink(table.name for table in tables)
 
     def forget_catalog(self) -> None:
         with self._db.transaction():
+            if tables := self._store.stored(self._catalog).values():
+                self.forget(tables)
             self._run("DELETE FROM catalogs WHERE name = ?", [()])
 
-    def _remove(self, names: Collection[str]) -> None:
-        rows = [(name,) for name in names]
-        self._run("DELETE FROM tables WHERE catalog = ? AND name = ?", rows)
-        self._unlink(rows)
+    def _asset(self, update: Update) -> tuple[object, ...]:
+        table, stored = update.state.table, update.stored
+        former_name = stored and (stored.former_name if stored.name == table.name else stored.name)
+        identity = self._catalog, table.name, table.kind, text(table.uuid), update.version
+        times = stored.first_seen if stored else self._began, self._began, None
+        fingerprints = fingerprint(table), fingerprint(update.state.activity)
+        return *identity, None, former_name, *times, *fingerprints
 
-    def _unlink(self, names: Iterable[tuple[str]]) -> None:
-        self._run("INSERT INTO unlinked VALUES (?, ?) ON CONFLICT DO NOTHING", names)
+    def _put_structures(self, updates: Mapping[int, Update]) -> None:
+        db, tables = self._db, {id: update.state.table for id, update in updates.items()}
+        db.upsert(
+            "structures",
+            "asset, owner, description, partition_terms, column_terms, body",
+            [
+                (
+                    id,
+                    text(t.owner),
+                    text(t.description),
+                    partition_terms(t),
+                    column_terms(t),
+                    pack(t),
+                )
+                for id, t in tables.items()
+            ],
+        )
+        rows = [(id, pack(update.state.column_ids)) for id, update in updates.items()]
+        db.upsert("column_ids", "asset, body", rows)
+        known = {id: u.stored for id, u in updates.items() if u.stored}
+        db.executemany("UPDATE assets SET indexed_by = NULL WHERE id = ?", [(id,) for id in known])
+        flags = [
+            (Endpoint(self._catalog, tables[id].name, column), flag)
+            for id, update in updates.items()
+            for column, flag in (update.personal_data or {}).items()
+        ]
+        flagged = {about.whole for about, _ in flags}
+        scope = flagged.union(Endpoint(self._catalog, tables[id].name) for id in known)
+        for source in (CATALOG, INFERENCE):
+            own = (pair for pair in flags if pair[1].source == source)
+            sources.put_facts(self._store, source, scope, own)
+        # Other tables' joins and lineage show this one's name and those of its columns.
+        self._touch_neighbours(
+            id
+            for id, stored in known.items()
+            if stored.dropped_at or any(change.breaking for change in updates[id].history.changes)
+        )
+        self._unlink(table.name for table in tables.values())
 
-    def _past(self, old: str, new: str) -> tuple[list[Change], list[Revision]]:
-        def bodies(table: str) -> list[bytes]:
-            sql = f"SELECT body FROM {table} WHERE catalog = ? AND name = ? ORDER BY number"
-            return [body for (body,) in self._db.rows(sql, self._catalog, old)]
+    def _put_histories(self, updates: Mapping[int, Update]) -> None:
+        histories = {id: update.history for id, update in updates.items()}
+        for id, update in updates.items():
+            if update.redacts:
+                old = redact(
+                    self._store.history(id), update.state.table, update.state.cursor.moving
+                )
+                new = update.history
+                histories[id] = History(old.changes + new.changes, old.revisions + new.revisions)
+                self._delete(("changes", "revisions"), [id])
+        self._append(histories)
+        touched = [
+            (id,) for id, u in updates.items() if u.stored and (u.history.changes or u.redacts)
+        ]
+        self._db.executemany(f"{TOUCH} = ?", touched)
 
-        return (
-            [replace(unpack(body, Change), table=new) for body in bodies("changes")],
-            [unpack(body, Revision) for body in bodies("revisions")],
+    def _append(self, histories: Mapping[int, History]) -> None:
+        """Number each row after the last that its table already has."""
+        items = histories.items()
+        changes = [
+            (id, to_millis(c.at), int(c.breaking), pack(c)) for id, h in items for c in h.changes
+        ]
+        revisions = [(id, to_millis(r.until), pack(r)) for id, h in items for r in h.revisions]
+        for table, rows in (("changes", changes), ("revisions", revisions)):
+            sql = f"SELECT number FROM {table} WHERE asset IN"
+            (last,) = max(self._db.rows_in(sql, {row[0] for row in rows}), default=(0,))
+            numbered = [(row[0], number, *row[1:]) for number, row in enumerate(rows, last + 1)]
+            self._db.insert(table, numbered)
+
+    def _touch_neighbours(self, ids: Iterable[int]) -> None:
+        self._db.executemany(
+            f"{TOUCH} IN (SELECT asset FROM edges WHERE end_asset = ?"
+            " UNION SELECT end_asset FROM edges WHERE asset = ?)",
+            [(id, id) for id in ids],
         )
 
-    def _append(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
-        """Number each row after the last that its table already has."""
-        sql = f"SELECT name, number FROM {table} WHERE catalog = ? AND name IN"
-        names = {str(row[0]) for row in rows}
-        first = 1 + max((n for _, n in self._db.rows_for(sql, self._catalog, names)), default=0)
-        if rows:
-            self._run(
-                f"INSERT INTO {table} VALUES (?, ?{', ?' * len(rows[0])})",
-                [(name, number, *rest) for number, (name, *rest) in enumerate(rows, first)],
-            )
+    def _delete(self, tables: Iterable[str], ids: Sequence[int]) -> None:
+        for table in tables if ids else ():
+            self._db.executemany(f"DELETE FROM {table} WHERE asset = ?", [(id,) for id in ids])
+
+    def _unlink(self, names: Iterable[str]) -> None:
+        sql = "INSERT INTO unlinked VALUES (?, ?) ON CONFLICT DO NOTHING"
+        self._run(sql, [(name,) for name in names])
 
     def _run(self, sql: str, rows: Iterable[tuple[object, ...]]) -> None:
         """Run a statement once a row, with the catalog as its first parameter."""
         self._db.executemany(sql, [(self._catalog, *row) for row in rows])
-
-
-def _after(update: Update, changes: Sequence[Change], revisions: Sequence[Revision]) -> Update:
-    return replace(
-        update, changes=[*changes, *update.changes], revisions=[*revisions, *update.revisions]
-    )
-
-
-def _summary(update: Update) -> tuple[object, ...]:
-    table = update.table
-    history = fingerprint(update.changes) if update.changes else ""
-    stamps = fingerprint(table), fingerprint(update.activity), history
-    return table.kind, text(table.uuid), update.version, *stamps
-
-
-def _structure(update: Update) -> tuple[object, ...]:
-    table = update.table
-    return (
-        text(table.owner),
-        text(table.description),
-        int(bool(update.personal_data)),
-        partition_terms(table),
-        column_terms(table),
-        pack(update.personal_data),
-        pack(table),
-    )

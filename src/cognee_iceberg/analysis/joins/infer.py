@@ -1,73 +1,83 @@
 """Every likely join of a catalog, weighed against the catalog as a whole and its views."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from sys import intern
+
+from msgspec.structs import replace
 
 from cognee_iceberg.analysis.joins.choice import Choice, choose
 from cognee_iceberg.analysis.joins.clues import JoinClue
 from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood
 from cognee_iceberg.analysis.joins.profile import Profile, profile
-from cognee_iceberg.model import ColumnRef, Identifier, Join, Lineage, Table
+from cognee_iceberg.model import Edge, Endpoint, Identifier, SqlTrace, Table
+from cognee_iceberg.model.facts import INFERENCE
 
 DEFAULT_CONFIDENCE = 0.5
 """Joins below this are guesses, shown only on request."""
 LOWEST_CONFIDENCE = 0.3
 
+_DOUBTED, _BY_NAME_AT_MOST, _IN_A_VIEW, _IN_A_VIEW_AND_BY_NAME = 0.45, 0.98, 0.95, 0.99
 _MANY_NAMESPACES = 10
-_ISLAND_SHARE = 0.25
+_ISOLATED_SHARE = 0.25
+"""Namespaces are isolated if joins between them are under this share of those within."""
+_CORROBORATED = 3
 
 
-def infer_joins(tables: Iterable[Table], lineages: Iterable[Lineage]) -> list[Join]:
+def infer_joins(
+    catalog: str, tables: Iterable[Table], traces: Mapping[str, SqlTrace]
+) -> list[Edge]:
     """The likely joins within one catalog, whatever order its tables come in."""
     profiles = sorted(map(profile, tables), key=lambda table: table.name)
-    catalog = Directory(profiles)
+    directory = Directory(profiles)
     namespaces: defaultdict[Identifier, list[Profile]] = defaultdict(list)
     for table in profiles:
         namespaces[table.namespace].append(table)
 
-    joins: list[Join] = []
-    abroad: list[tuple[Profile, Choice]] = []
+    joins: list[Edge] = []
+    distant: list[tuple[Profile, Choice]] = []
     for members in namespaces.values():
         nearby = Neighbourhood(members)
         for table in members:
-            for choice in choose(table, nearby, catalog):
+            for choice in choose(table, nearby, directory):
                 target = choice.target.table
                 if (
                     target.namespace != table.namespace
                     and choice.target.clue is not JoinClue.COMMENT
                 ):
-                    abroad.append((table, choice))
+                    distant.append((table, choice))
                 elif nearby.is_copy(target) and nearby.is_copy(table):
-                    joins.append(_join(table, choice, "both tables copy others' columns"))
+                    joins.append(_join(catalog, table, choice, "both tables copy others' columns"))
                 else:
-                    joins.append(_join(table, choice))
+                    joins.append(_join(catalog, table, choice))
 
-    joins += _across(abroad, len(namespaces), len({join.target.table for join in joins}))
+    joins += _across(catalog, distant, len(namespaces), len({join.end.table for join in joins}))
     likely = (join for join in joins if join.confidence >= LOWEST_CONFIDENCE)
-    return _with_views(likely, lineages, profiles)
+    return sorted(_with_views(likely, traces, profiles), key=lambda join: (join.start, join.end))
 
 
 def _across(
-    choices: list[tuple[Profile, Choice]], namespaces: int, local_targets: int
-) -> Iterator[Join]:
+    catalog: str, choices: list[tuple[Profile, Choice]], namespaces: int, local_targets: int
+) -> Iterator[Edge]:
     """Where many namespaces keep to themselves, one shared name is likelier chance than design."""
     links = {
         (source.namespace, choice.target.table.namespace, choice.target.table.name)
         for source, choice in choices
         if choice.score >= DEFAULT_CONFIDENCE
     }
-    bridges = Counter((here, there) for here, there, _ in links)
-    visitors = Counter(name for _, _, name in links)
-    islands = namespaces >= _MANY_NAMESPACES and len(links) < _ISLAND_SHARE * local_targets
+    by_namespaces = Counter((here, there) for here, there, _ in links)
+    by_target = Counter(name for _, _, name in links)
+    isolated = namespaces >= _MANY_NAMESPACES and len(links) < _ISOLATED_SHARE * local_targets
     for source, choice in choices:
         target = choice.target.table
-        lone = bridges[source.namespace, target.namespace] < 3 and visitors[target.name] < 3
-        doubt = "little else links their namespaces" if islands and lone else None
-        yield _join(source, choice, doubt)
+        support = max(by_namespaces[source.namespace, target.namespace], by_target[target.name])
+        doubtful = isolated and support < _CORROBORATED
+        yield _join(
+            catalog, source, choice, "little else links their namespaces" if doubtful else None
+        )
 
 
-def _join(source: Profile, choice: Choice, doubt: str | None = None) -> Join:
+def _join(catalog: str, source: Profile, choice: Choice, doubt: str | None = None) -> Edge:
     table, column = choice.target.table, choice.target.column
     reasons: list[str | None] = [choice.target.clue.value]
     if column in table.declared:
@@ -78,39 +88,35 @@ def _join(source: Profile, choice: Choice, doubt: str | None = None) -> Join:
         reasons.append("the types differ")
     if choice.contested:
         reasons.append("other tables fit as well")
-    return Join(
-        ColumnRef(source.name, choice.column.name),
-        ColumnRef(table.name, column.name),
-        round(min(choice.score, 0.45 if doubt else 0.98), 2),
+    return Edge(
+        Endpoint(catalog, source.name, choice.column.name),
+        "joins",
+        Endpoint(catalog, table.name, column.name),
+        INFERENCE,
+        round(min(choice.score, _DOUBTED if doubt else _BY_NAME_AT_MOST), 2),
         intern("; ".join(filter(None, [*reasons, doubt]))),
     )
 
 
 def _with_views(
-    joins: Iterable[Join], lineages: Iterable[Lineage], profiles: list[Profile]
-) -> list[Join]:
+    joins: Iterable[Edge], traces: Mapping[str, SqlTrace], profiles: list[Profile]
+) -> Iterator[Edge]:
     """Adds the joins that views make, which confirm or outrank what names suggest."""
-    evidence: dict[tuple[ColumnRef, ColumnRef], str] = {}
-    for lineage in sorted(lineages, key=lambda lineage: lineage.view):
-        for a, b in lineage.equalities:
-            evidence.setdefault((min(a, b), max(a, b)), lineage.view)
-    if not evidence:
-        return list(joins)
+    evidence: dict[tuple[Endpoint, Endpoint], str] = {}
+    for view, trace in sorted(traces.items()):
+        for a, b in trace.equalities:
+            evidence.setdefault((min(a, b), max(a, b)), f"the view {view} joins on them")
     tables = {table.name: table for table in profiles}
 
-    def claim(end: ColumnRef) -> float:
+    def claim(end: Endpoint) -> float:
         table = tables[end.table]
         return 1 + table.ownership if table.key and table.key.name == end.column else 0
 
-    merged = []
     for join in joins:
-        ends = join.source, join.target
-        if view := evidence.pop((min(ends), max(ends)), None):
-            merged.append(Join(*ends, 0.99, f"the view {view} joins on them; {join.reason}"))
-        else:
-            merged.append(join)
-    for ends, view in evidence.items():
-        if all(end.table in tables for end in ends):
-            source, target = sorted(ends, key=claim)
-            merged.append(Join(source, target, 0.95, f"the view {view} joins on them"))
-    return merged
+        ends = join.start, join.end
+        if evidence and (seen := evidence.pop((min(ends), max(ends)), None)):
+            join = replace(join, confidence=_IN_A_VIEW_AND_BY_NAME, reason=f"{seen}; {join.reason}")
+        yield join
+    for ends, seen in evidence.items():
+        start, end = sorted(ends, key=claim)
+        yield Edge(start, "joins", end, INFERENCE, _IN_A_VIEW, seen)

@@ -5,25 +5,25 @@ from collections.abc import Iterable
 from heapq import heappop, heappush
 from math import log
 
-from cognee_iceberg.model import Join
+from cognee_iceberg.model import Edge
 
 _HOP = 0.5
 """What a hop costs beside its doubt, so that a sure detour does not beat a likely direct join."""
 _CHASM = 1.0
-"""What it costs to meet at a table that both sides refer to, which multiplies their rows."""
+"""The cost of a chasm trap: meeting at a table that both sides refer to multiplies their rows."""
 
 _Stop = tuple[str, bool]
 """A table, and whether it was reached by following a reference to it."""
 
 
-def join_path(joins: Iterable[Join], a: str, b: str) -> list[Join]:
+def join_path(joins: Iterable[Edge], a: str, b: str) -> list[Edge]:
     """The shortest and surest chain from `a` to `b`, in order; empty if there is none.
 
     Where two tables on the way are joined on several columns, all of those joins are given.
     """
-    links: defaultdict[str, dict[_Stop, list[Join]]] = defaultdict(dict)
+    links: defaultdict[str, dict[_Stop, list[Edge]]] = defaultdict(dict)
     for join in joins:
-        source, target = join.source.table, join.target.table
+        source, target = join.start.table, join.end.table
         links[source].setdefault((target, True), []).append(join)
         links[target].setdefault((source, False), []).append(join)
 
@@ -46,11 +46,9 @@ def join_path(joins: Iterable[Join], a: str, b: str) -> list[Join]:
     else:
         return []
 
-    path: list[Join] = []
+    path: list[Edge] = []
     while stop != start:
         previous = came_from[stop]
-        path[:0] = sorted(
-            links[previous[0]][stop], key=lambda j: (-j.confidence, j.source, j.target)
-        )
+        path[:0] = sorted(links[previous[0]][stop], key=lambda j: (-j.confidence, j.start, j.end))
         stop = previous
     return path

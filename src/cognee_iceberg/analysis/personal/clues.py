@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 from typing import Literal
 
 from cognee_iceberg.analysis.personal import vocabulary as known
@@ -38,7 +39,12 @@ def in_name(path: str) -> Clue | None:
     parts = [singular_words(part) for part in split(path)]
     if parts[-1] and parts[-1][0] in known.FLAG_OR_COUNT_PREFIXES:
         return None
-    return _in_phrase(tuple(word for part in parts for word in part))
+    clue = _in_phrase(tuple(chain(*parts)))
+    if clue or len(parts) < 2:
+        return clue
+    # A field can also qualify its struct: `name.first` is a first name.
+    clue = _in_phrase(tuple(chain(*parts[:-2], parts[-1], parts[-2])))
+    return clue if clue and clue.term == " ".join((*parts[-1], *parts[-2])) else None
 
 
 @lru_cache(maxsize=1 << 14)

@@ -5,13 +5,14 @@ from cognee_iceberg.analysis.personal import vocabulary as known
 from cognee_iceberg.analysis.personal.declared import Declaration
 from cognee_iceberg.analysis.personal.inference import infer
 from cognee_iceberg.model import Column, PersonalData, Table
+from cognee_iceberg.model.facts import CATALOG
 
 UNSPECIFIED = "unspecified"
 CATEGORIES = frozenset(known.ALWAYS.values()) | frozenset(known.OF_A_PERSON.values())
 
 
-def flag_personal_data(table: Table) -> dict[int, PersonalData]:
-    """Flags by field id. A declaration beats inference, and a column's beats its table's."""
+def flag_personal_data(table: Table) -> dict[str, PersonalData]:
+    """Flags by column. A declaration beats inference, and a column's beats its table's."""
     declarations = _declarations(table)
     whole = declarations.pop(None, None)
     flags = {} if whole and not whole.personal else infer(table, declared_personal=bool(whole))
@@ -26,15 +27,17 @@ def flag_personal_data(table: Table) -> dict[int, PersonalData]:
             flags.pop(column.id, None)
             if declaration.personal and not column.slot:
                 reason = f"declared by {declaration.where}"
-                flags[column.id] = PersonalData(_category(column, declaration), 1.0, reason)
+                flags[column.id] = PersonalData(
+                    _category(column, declaration), 1.0, reason, source=CATALOG
+                )
     if whole and whole.personal and not flags:
         reason = f"{whole.where} declares personal data in the table, without saying where"
         return {
-            column.id: PersonalData(UNSPECIFIED, 0.5, reason)
+            column.name: PersonalData(UNSPECIFIED, 0.5, reason, source=CATALOG)
             for column in table.columns
             if column.parent is None and column.id not in declarations
         }
-    return flags
+    return {column.name: flags[column.id] for column in table.columns if column.id in flags}
 
 
 def _declarations(table: Table) -> dict[int | None, Declaration]:

@@ -12,10 +12,22 @@ LedgerKey = tuple[Part, str]
 """A piece of the graph that is written as one: its part, and its table's name or nothing."""
 
 
-class Target(Value, frozen=True):
+class PublishedDataset(Value, frozen=True):
     location: str
     dataset: str
     behind: bool
+
+
+class PublishReport(Value, frozen=True):
+    location: str
+    """Which Cognee: its system folder, or its database server."""
+    dataset: str
+    written: int = 0
+    """Nodes and edges that were added or rewritten."""
+    removed: int = 0
+    """Nodes and edges that were deleted, not counting the edges that went with a node."""
+    embedded: int = 0
+    """Texts that the embedder was given."""
 
 
 class LedgerState(Value, frozen=True):
@@ -31,19 +43,13 @@ def state_of(stamps: Mapping[str, Fingerprints], namespaces: Iterable[Namespace]
     return fingerprint(__version__, stamps, list(namespaces))
 
 
-def targets(store: Store, catalog: str) -> list[Target]:
+def targets(store: Store, catalog: str) -> list[PublishedDataset]:
     """Every dataset that the catalog was published to, as far as the store knows."""
     sql = "SELECT location, dataset, state FROM publications WHERE catalog = ?"
     with store.db.snapshot():
         rows = sorted(store.db.rows(sql, catalog))
-        now = state_of(store.stamps(catalog), store.namespaces(catalog)) if rows else None
-    return [Target(location, dataset, state != now) for location, dataset, state in rows]
-
-
-def owners(store: Store, catalog: str) -> dict[str, str]:
-    """By table."""
-    sql = "SELECT name, owner FROM structures WHERE catalog = ? AND owner <> ''"
-    return dict(store.db.rows(sql, catalog))
+        now = state_of(store.fingerprints(catalog), store.namespaces(catalog)) if rows else None
+    return [PublishedDataset(location, dataset, state != now) for location, dataset, state in rows]
 
 
 class Ledger:
@@ -74,7 +80,7 @@ class Ledger:
 
     def manifests(self, names: Iterable[str]) -> dict[LedgerKey, bytes]:
         sql = "SELECT part, name, manifest FROM published WHERE publication = ? AND name IN"
-        return {(part, name): body for part, name, body in self._db.rows_for(sql, self._id, names)}
+        return {(part, name): body for part, name, body in self._db.rows_in(sql, names, self._id)}
 
     def put(self, entries: Mapping[LedgerKey, tuple[str, bytes] | None]) -> None:
         """Set each entry's stamp and manifest, or remove it."""

@@ -1,13 +1,18 @@
-"""One end of a period. A tag belongs to one table, so it can stand for another time on each."""
+"""Periods and past moments. A tag belongs to one table, so it can mean another time on each."""
 
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from typing import Literal, NamedTuple
 
-from cognee_iceberg.errors import InputError
+from msgspec.structs import replace
+
+from cognee_iceberg.analysis.personal import flag_personal_data
+from cognee_iceberg.errors import InputError, UnknownNameError
 from cognee_iceberg.lakehouse.dates import Span, parse_span
+from cognee_iceberg.model import TableRecord
 from cognee_iceberg.model.times import from_millis, now, to_millis
 from cognee_iceberg.render import phrases
+from cognee_iceberg.render.description import Description, describe
 from cognee_iceberg.store import Store, past
 from cognee_iceberg.text import counted, suggest
 
@@ -49,6 +54,24 @@ def bound(store: Store, when: When, side: Side) -> Bound:
             )
         text = alike[0]
     return _tag(text, past.tagged(store, text), side)
+
+
+def describe_past(store: Store, record: TableRecord, when: When) -> Description:
+    """A table's structure at a time."""
+    table = record.table
+    moment = from_millis(bound(store, when, "until").on(table.catalog, table.name))
+    created = next((change for change in record.changes if change.kind == "table_created"), None)
+    if created and moment < created.at:
+        known = "was created" if created.exact else "is known only from"
+        raise UnknownNameError(
+            f"Table {table.name} {known} {phrases.time(created.at)}, "
+            f"which is after {phrases.time(moment)}."
+        )
+    if revision := past.revision_at(store, table.catalog, table.name, moment):
+        table = replace(revision.table, identifier=table.identifier)
+    flags = tuple(flag_personal_data(table).items())
+    then = TableRecord(table, facts=flags, unverified=record.unverified, synced_at=record.synced_at)
+    return replace(describe(then), findings=[], as_of=moment, exact=not revision or revision.exact)
 
 
 def _at(span: Span, side: Side) -> Bound:

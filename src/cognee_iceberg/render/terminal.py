@@ -2,14 +2,16 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from shutil import get_terminal_size
 
 import click
 import msgspec
 
-from cognee_iceberg.text import plain
+from cognee_iceberg.render.description import OVERVIEW, Description, sections, title
+from cognee_iceberg.render.results import Result, cells
+from cognee_iceberg.text import abridged, plain
 
 _WIDEST_PADDING = 60
 
@@ -21,10 +23,23 @@ def print_json(document: object, *, indent: int = 2) -> None:
     click.echo(text.encode())
 
 
-def print_grid(lines: Sequence[Sequence[str]]) -> None:
+def print_results(results: Iterable[Result], *, qualified: bool = False) -> None:
     """Aligned for a terminal, and separated by tabs for a pipe."""
-    if lines:
-        click.echo("\n".join(fitted(lines) if sys.stdout.isatty() else map("\t".join, lines)))
+    if rows := [row for result in results for row in cells(result, qualified=qualified)]:
+        click.echo("\n".join(fitted(rows) if sys.stdout.isatty() else map("\t".join, rows)))
+
+
+def print_description(table: Description) -> None:
+    click.secho(title(table), bold=True)
+    for section in sections(table):
+        if section.title != OVERVIEW:
+            heading(section.title)
+        rows = [
+            (i.label, *(i.traits[:1] or [""]), ", ".join(i.traits[1:]), i.text)
+            for i in section.items
+        ]
+        lines = aligned([list(map(plain, row)) for row in rows])
+        click.echo("\n".join(f"  {line}" for line in abridged(lines, len(lines), section.total)))
 
 
 def fitted(lines: Sequence[Sequence[str]], indent: str = "") -> list[str]:

@@ -2,23 +2,20 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-from pyiceberg.catalog import Catalog
 
-from cognee_iceberg.cli.output import fitted, heading
-from cognee_iceberg.cli.report import report_lines, showing_progress
-from cognee_iceberg.cli.runtime import configure_cognee
 from cognee_iceberg.demo import sample_lake
 from cognee_iceberg.errors import CogneeError
-from cognee_iceberg.graph.retrieve import census, retrieve
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.pipeline.report import SyncReport
+from cognee_iceberg.pipeline.report import Progress, SyncReport
 from cognee_iceberg.pipeline.sync import sync
-from cognee_iceberg.present.rows import Result, cells
+from cognee_iceberg.render.results import Result, cells
+from cognee_iceberg.render.terminal import fitted, heading
 from cognee_iceberg.text import plain
 
 QUESTION = (
@@ -30,39 +27,51 @@ _USERS_SETTINGS = re.compile(r"(SYSTEM|DATA|CACHE)_ROOT_|(COGNEE|DB|EMBEDDING|GR
 _CARD = re.compile(r"__node_content_start__\n(.*?)\n__node_content_end__", re.DOTALL)
 
 
-async def tour() -> dict[str, object]:
+async def tour(
+    configure_cognee: Callable[[Path], None],
+    showing_progress: Callable[[], AbstractContextManager[Progress]],
+) -> dict[str, object]:
+    async def synced() -> SyncReport:
+        with showing_progress() as progress:
+            report = await sync(catalog, dataset=_DATASET, home=home, progress=progress)
+        if report.behind:
+            raise CogneeError(report.behind[0])
+        click.echo("\n".join(report.lines()))
+        return report
+
     with TemporaryDirectory(prefix="cognee-iceberg-demo-") as temporary:
         folder = Path(temporary)
-        _isolate(folder)
+        home = _private_home(folder)
         heading("1. Build a lakehouse with pyiceberg, and sync it")
-        catalog = sample_lake.build(folder)
-        first = await _sync(catalog)
-        graph = await census(_DATASET)
+        catalog, lake = sample_lake.build(folder), Lakehouse(home)
+        configure_cognee(home)
+        from cognee_iceberg.graph.retrieve import count, retrieve
+
+        first = await synced()
+        graph = await count(_DATASET)
         click.echo(
             f"Cognee holds {graph.nodes} nodes, {graph.edges} edges and {graph.vectors} cards."
         )
 
         heading(f"2. {QUESTION}")
-        _answer(Lakehouse())
+        _answer(lake)
 
         heading("3. What Cognee's GRAPH_COMPLETION retrieves for the same question, with no LLM")
         context = await retrieve(QUESTION, _DATASET)
-        for card in [text for text in _CARD.findall(context) if "\n" in text or len(text) > 120][
-            :3
-        ]:
+        for card in [text for text in _CARD.findall(context) if "\n" in text][:3]:
             click.echo("\n".join(f"  | {plain(line)}" for line in card.splitlines()) + "\n")
 
         heading(f"4. Drop {sample_lake.TEMPORARY}, and sync again")
-        before = await census(_DATASET, sample_lake.TEMPORARY)
+        before = await count(_DATASET, sample_lake.TEMPORARY)
         catalog.drop_table(sample_lake.TEMPORARY)
-        second = await _sync(catalog)
-        after = await census(_DATASET, sample_lake.TEMPORARY)
+        second = await synced()
+        after = await count(_DATASET, sample_lake.TEMPORARY)
         for when, found in (("Before", before), ("After", after)):
             click.echo(
                 f"{when}: {found.nodes} nodes, {found.edges} edges "
                 f"and {found.vectors} cards mention it."
             )
-        _print(Lakehouse().changes(sample_lake.TEMPORARY))
+        _print(lake.changes(sample_lake.TEMPORARY))
 
     heading("Next: cognee-iceberg sync NAME --uri URI")
     return {
@@ -74,28 +83,13 @@ async def tour() -> dict[str, object]:
     }
 
 
-def _isolate(folder: Path) -> None:
+def _private_home(folder: Path) -> Path:
     """Keep the demo out of the user's own store and Cognee, whatever the environment names."""
     for name in list(filter(_USERS_SETTINGS.match, os.environ)):
         del os.environ[name]
-    os.environ.update(
-        COGNEE_ICEBERG_HOME=str(folder / "home"), COGNEE_ENV_FILE=str(folder / ".env")
-    )
+    os.environ["COGNEE_ENV_FILE"] = str(folder / ".env")
     (folder / ".env").touch()
-
-
-async def _sync(catalog: Catalog) -> SyncReport:
-    with showing_progress() as progress:
-        report = await sync(
-            catalog,
-            dataset=_DATASET,
-            cognee=lambda: configure_cognee(host=False, create=True),
-            progress=progress,
-        )
-    if report.behind:
-        raise CogneeError(report.behind[0])
-    click.echo("\n".join(report_lines(report)))
-    return report
+    return folder / "home"
 
 
 def _answer(lake: Lakehouse) -> None:

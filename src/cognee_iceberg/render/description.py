@@ -1,0 +1,238 @@
+"""A table described once. The terminal, MCP, cards and Markdown each format these sections."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+
+from msgspec.structs import asdict
+
+from cognee_iceberg.analysis.audit import ABOUT_ACTIVITY, audit
+from cognee_iceberg.analysis.freshness import cadence
+from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
+from cognee_iceberg.model import (
+    Change,
+    Column,
+    Commit,
+    Endpoint,
+    Finding,
+    Kind,
+    PartitionField,
+    PersonalData,
+    Ref,
+    SortField,
+    TableRecord,
+    Value,
+    View,
+)
+from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.table import DESCRIPTION_KEYS, OWNER_KEYS
+from cognee_iceberg.render import phrases
+from cognee_iceberg.render.results import JoinKey
+from cognee_iceberg.render.sections import Item, Section
+from cognee_iceberg.text import plain
+
+OVERVIEW, COLUMNS, MIGRATIONS = "Overview", "Columns", "Schema migrations, newest first"
+SQL = "SQL"
+
+_MOST_RELATED = 20
+_IN_THE_OVERVIEW = (*DESCRIPTION_KEYS, *OWNER_KEYS)
+
+
+class DescribedColumn(Column, frozen=True):
+    personal_data: PersonalData | None = None
+
+    def item(self) -> Item:
+        flag = self.personal_data
+        traits = (
+            self.type,
+            self.required and "required",
+            self.identifier and "identifier",
+            self.default and f"default {self.default}",
+            flag and f"personal data: {flag.category} {flag.confidence:.2f}",
+        )
+        return Item(self.name, self.doc or "", tuple(trait for trait in traits if trait), (self,))
+
+
+class Description(Value, frozen=True, kw_only=True):
+    """With `as_of`, the structure of that time, and nothing that holds only for the present."""
+
+    catalog: str
+    name: str
+    kind: Kind
+    description: str | None
+    owner: str | None
+    columns: list[DescribedColumn]
+    partitioning: tuple[PartitionField, ...]
+    sort_order: tuple[SortField, ...]
+    properties: dict[str, str]
+    moving_properties: tuple[str, ...]
+    """The keys of those that move with the commits."""
+    location: str | None
+    uuid: str | None
+    format_version: int
+    view: View | None
+    latest_commit: Commit | None
+    row_count: int | None
+    recent_commits: list[Commit]
+    """The latest, however old, and then the newest others."""
+    next_write_by: datetime | None
+    refs: tuple[Ref, ...]
+    recent_changes: list[Change]
+    """Newest first, without the table's creation."""
+    findings: list[Finding]
+    joins: list[JoinKey]
+    reads: tuple[str, ...]
+    """For a view, the tables and views that it reads."""
+    read_by: tuple[str, ...]
+    broken: tuple[str, ...] = ()
+    """For a view, why it cannot run, down to the change that caused it."""
+    as_of: datetime | None = None
+    exact: bool = True
+    """False if the next change is dated "no later than", and so may have come before `as_of`."""
+    unverified: str | None
+    synced_at: datetime | None
+
+
+def describe(
+    record: TableRecord, unverified: Mapping[str, str] = {}, *, changes: int = 10, commits: int = 3
+) -> Description:
+    """`unverified` is by table, for the other ends of its joins."""
+    table, activity, flags = record.table, record.activity, record.known(PersonalData)
+    latest, pace, own = activity.latest, cadence(activity), Endpoint(table.catalog, table.name)
+    joins = [e for e in record.edges if e.kind == "joins" and e.confidence >= DEFAULT_CONFIDENCE]
+    reads = [e for e in record.edges if e.kind == "reads" and e.end.catalog != OUTSIDE]
+    migrations = [change for change in record.changes if change.kind != "table_created"]
+    return Description(
+        catalog=table.catalog,
+        name=table.name,
+        kind=table.kind,
+        description=table.description,
+        owner=table.owner,
+        columns=[
+            DescribedColumn(**asdict(c), personal_data=flags.get(c.name)) for c in table.columns
+        ],
+        partitioning=table.partitioning,
+        sort_order=table.sort_order,
+        properties=record.properties,
+        moving_properties=tuple(activity.properties),
+        location=table.location,
+        uuid=table.uuid,
+        format_version=table.format_version,
+        view=table.view,
+        latest_commit=latest,
+        row_count=latest.exact_rows if latest else None,
+        recent_commits=sorted(activity.commits, key=lambda each: each is not latest)[:commits],
+        next_write_by=pace.due if pace else None,
+        refs=activity.refs,
+        recent_changes=migrations[::-1][:changes],
+        findings=audit(record),
+        joins=[JoinKey.of(join, unverified) for join in sorted(joins, key=lambda j: -j.confidence)],
+        reads=tuple(edge.end.table for edge in reads if edge.start == own),
+        read_by=tuple(edge.start.table for edge in reads if edge.end == own),
+        unverified=record.unverified,
+        synced_at=record.synced_at,
+    )
+
+
+def title(table: Description) -> str:
+    return plain(f"Iceberg {table.kind} {table.name} in catalog {table.catalog}")
+
+
+def sections(table: Description) -> list[Section]:
+    """Those that have something to say, the most useful first."""
+    queries = table.view.queries if table.view else ()
+    # A list's plain element adds nothing to the list's own type.
+    columns = [c for c in table.columns if not c.slot or c.personal_data]
+    lasting, moving = (
+        [
+            Item(key, value)
+            for key, value in table.properties.items()
+            if (key in table.moving_properties) == moves
+            and not (
+                key.lower() in _IN_THE_OVERVIEW
+                and value.strip() in (table.description, table.owner)
+            )
+        ]
+        for moves in (False, True)
+    )
+    joins = [
+        Item(f"{j.source} = {j.target}", j.reason, (f"confidence {j.confidence:.2f}",))
+        for j in table.joins
+    ]
+    every = [
+        Section(OVERVIEW, [item for item in _overview(table) if item.text]),
+        *(
+            Section(
+                f"{SQL} ({plain(q.dialect)})",
+                [Item("", line) for line in q.sql.splitlines() if line.strip()],
+            )
+            for q in queries
+        ),
+        Section(COLUMNS, [column.item() for column in columns]),
+        Section(
+            MIGRATIONS,
+            [
+                Item(phrases.time(c.at, exact=c.exact), phrases.what_changed(c))
+                for c in table.recent_changes
+            ],
+        ),
+        Section("Likely joins", joins[:_MOST_RELATED], len(joins)),
+        _names("Reads", table.reads),
+        _names("Read by the views", table.read_by),
+        Section("Audit findings", _findings(table, activity=False)),
+        Section("Properties", lasting, separator=" = "),
+        Section("Recent commits", list(_commits(table)), activity=True),
+        Section(
+            "Branches and tags",
+            [Item(ref.kind, ref.name) for ref in table.refs if ref.name != "main"],
+            separator=" ",
+            activity=True,
+        ),
+        Section("Health findings", _findings(table, activity=True), activity=True),
+        Section("Properties that move with commits", moving, separator=" = ", activity=True),
+    ]
+    return [section for section in every if section.items]
+
+
+def _overview(table: Description) -> Iterator[Item]:
+    def sources(fields: Iterable[PartitionField | SortField]) -> tuple[Column, ...]:
+        ids = {id for field in fields for id in field.source_ids}
+        return tuple(column for column in table.columns if column.id in ids)
+
+    if table.unverified:
+        yield Item("UNVERIFIED", f"this is its last good state ({table.unverified})")
+    if table.as_of:
+        doubt = "" if table.exact else " (the next change has no exact date, and may be older)"
+        yield Item("As of", phrases.time(table.as_of) + doubt)
+    yield from (Item("BROKEN", reason) for reason in table.broken)
+    yield Item("Description", table.description or "")
+    yield Item("Owner", table.owner or "")
+    if not table.view:
+        yield Item(
+            "Layout", phrases.partitioning(table.partitioning), (), sources(table.partitioning)
+        )
+        yield Item(
+            "Sort order", ", ".join(map(str, table.sort_order)), (), sources(table.sort_order)
+        )
+    yield Item("Location", table.location or "")
+    yield Item("Format version", str(table.format_version))
+
+
+def _names(heading: str, names: Sequence[str]) -> Section:
+    return Section(heading, list(map(Item, names[:_MOST_RELATED])), len(names))
+
+
+def _findings(table: Description, *, activity: bool) -> list[Item]:
+    """Personal data is left out, because each column already says so."""
+    return [
+        Item(found.kind.replace("_", " "), found.evidence)
+        for found in table.findings
+        if (found.kind in ABOUT_ACTIVITY) == activity and found.kind != "personal_data"
+    ]
+
+
+def _commits(table: Description) -> Iterator[Item]:
+    for commit in table.recent_commits:
+        label = "Latest commit" if commit is table.latest_commit else "Commit"
+        yield Item(f"{label} {commit.id}", phrases.commit(commit))
+    if table.next_write_by:
+        yield Item("Next write expected by", phrases.time(table.next_write_by))

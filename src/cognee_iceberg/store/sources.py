@@ -1,0 +1,205 @@
+"""Facts and edges. They are kept by stable id, and read and written by name.
+
+So they follow renames and rebuilds, and are out of sight while either end is dropped.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from cognee_iceberg.model import Edge, Endpoint
+from cognee_iceberg.model.facts import OUTSIDE, EdgeKind, F, Fact
+from cognee_iceberg.model.table import ColumnIds
+from cognee_iceberg.store.database import Database, Row, batches, pack, unpack
+
+if TYPE_CHECKING:
+    from cognee_iceberg.store.store import Store
+
+TOUCH = "UPDATE assets SET context = (SELECT generation FROM store) WHERE id"
+"""Tells the search index and Cognee that what is known around a table has changed."""
+
+T = TypeVar("T")
+_Ids = dict[Endpoint, tuple[int, int]]
+
+
+def put_facts(
+    store: "Store",
+    source: str,
+    tables: Iterable[Endpoint],
+    facts: Iterable[tuple[Endpoint, Fact]],
+) -> None:
+    """Make these the only facts that a source has about these tables."""
+    with store.db.transaction():
+        for batch, said in _by_table(tables, ((about, (about, fact)) for about, fact in facts)):
+            ids = _ids(store.db, [*batch, *(about for about, _ in said)])
+            rows = [
+                (ids[about][0], type(fact).__name__, ids[about][1], pack(fact))
+                for about, fact in said
+            ]
+            _replace(store.db, "facts", source, [ids[table][0] for table in batch], rows)
+
+
+def put_edges(
+    store: "Store", source: str, tables: Iterable[Endpoint], edges: Iterable[Edge]
+) -> None:
+    """Make these the only edges that a source has from these tables."""
+    with store.db.transaction():
+        for batch, said in _by_table(tables, ((edge.start, edge) for edge in edges)):
+            ids = _ids(store.db, [*batch, *(end for e in said for end in (e.start, e.end))])
+            rows = [
+                (ids[e.start][0], e.kind, ids[e.start][1], *ids[e.end], e.confidence, e.reason)
+                for e in said
+            ]
+            _replace(store.db, "edges", source, [ids[table][0] for table in batch], rows)
+        remove_unused_outside(store.db)
+
+
+def remove_unused_outside(db: Database) -> None:
+    db.execute(
+        "DELETE FROM assets WHERE catalog = ?"
+        " AND NOT EXISTS (SELECT 1 FROM edges WHERE end_asset = assets.id)"
+        " AND NOT EXISTS (SELECT 1 FROM edges WHERE asset = assets.id)"
+        " AND NOT EXISTS (SELECT 1 FROM facts WHERE asset = assets.id)",
+        (OUTSIDE,),
+    )
+
+
+def facts_of(db: Database, ids: Iterable[int]) -> dict[int, list[tuple[str, Fact]]]:
+    """By asset, each fact with the name of its column."""
+    kinds = {kind.__name__: kind for kind in Fact.__subclasses__()}
+    sql = "SELECT asset, source, number, kind, column_id, body FROM facts WHERE asset IN"
+    rows = sorted(db.rows_in(sql, ids))
+    names = _Names(db, {row[0] for row in rows})
+    found = defaultdict(list)
+    for asset, _, _, kind, column, body in rows:
+        if about := names.endpoint(asset, column):
+            found[asset].append((about.column, unpack(body, kinds[kind])))
+    return found
+
+
+def table_facts(store: "Store", catalog: str, kind: type[F], names: Iterable[str]) -> dict[str, F]:
+    """By table, the facts of one kind that are about the whole of it."""
+    sql = (
+        "SELECT name, body FROM live JOIN facts ON asset = id"
+        " WHERE catalog = ? AND facts.kind = ? AND column_id = 0 AND name IN"
+    )
+    rows = store.db.rows_in(sql, names, catalog, kind.__name__)
+    return {name: unpack(body, kind) for name, body in rows}
+
+
+def edges_of(
+    db: Database,
+    ids: Iterable[int],
+    kinds: Sequence[EdgeKind],
+    *,
+    outgoing: bool = True,
+    incoming: bool = True,
+) -> list[Edge]:
+    """The edges that start or end at these assets, in order of their start."""
+    wanted, ids = ", ".join("?" * len(kinds)), list(ids)
+    rows = {
+        row
+        for side in ["asset"] * outgoing + ["end_asset"] * incoming
+        for row in db.rows_in(
+            f"SELECT * FROM edges WHERE kind IN ({wanted}) AND {side} IN", ids, *kinds
+        )
+    }
+    names = _Names(db, {asset for row in rows for asset in (row[0], row[5])})
+    found = [
+        (start.catalog, start.table, source, number, Edge(start, kind, end, source, *rest))
+        for asset, source, number, kind, column, end_asset, end_column, *rest in rows
+        if (start := names.endpoint(asset, column))
+        and (end := names.endpoint(end_asset, end_column))
+    ]
+    return [row[-1] for row in sorted(found, key=lambda row: row[:-1])]
+
+
+def downstream(store: "Store", tables: Iterable[Endpoint]) -> list[Edge]:
+    """The lineage edges that lead to these tables, to those that read them, and so on."""
+    db = store.db
+    level = {id for table in tables for id in store.ids(table.catalog, [table.table]).values()}
+    reached = set(level)
+    while level:
+        sql = "SELECT asset FROM edges WHERE kind = 'reads' AND end_asset IN"
+        level = {asset for (asset,) in db.rows_in(sql, level)} - reached
+        reached |= level
+    return edges_of(db, reached, ("reads", "derived_from", "filters_on"), outgoing=False)
+
+
+class _Names:
+    """The present names of some assets and their columns."""
+
+    def __init__(self, db: Database, ids: Collection[int]) -> None:
+        sql = "SELECT id, catalog, name, body FROM live JOIN column_ids ON asset = id WHERE id IN"
+        self._assets = {
+            id: (catalog, name, unpack(body, ColumnIds).names | {0: ""})
+            for id, catalog, name, body in db.rows_in(sql, ids)
+        }
+
+    def endpoint(self, asset: int, column: int) -> Endpoint | None:
+        """None if the table or the column is dropped."""
+        catalog, name, columns = self._assets.get(asset, ("", "", {}))
+        return Endpoint(catalog, name, columns[column]) if column in columns else None
+
+
+def _by_table(
+    tables: Iterable[Endpoint], items: Iterable[tuple[Endpoint, T]]
+) -> Iterator[tuple[Sequence[Endpoint], list[T]]]:
+    """A batch of the tables at a time, with the items about them."""
+    grouped = defaultdict(list)
+    for about, item in items:
+        grouped[about.whole].append(item)
+    for batch in batches(list(tables)):
+        yield batch, [item for table in batch for item in grouped.get(table, ())]
+
+
+def _ids(db: Database, ends: Iterable[Endpoint]) -> _Ids:
+    """The asset and column id of each end. What lies outside the catalogs gets ids here."""
+    wanted: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for end in dict.fromkeys(ends):
+        wanted[end.catalog][end.table].append(end.column)
+    ids: _Ids = {}
+    for catalog, tables in wanted.items():
+        sql = "SELECT name, id, body FROM live JOIN column_ids ON asset = id"
+        rows = db.rows_in(f"{sql} WHERE catalog = ? AND name IN", tables, catalog)
+        known = {name: (id, unpack(body, ColumnIds)) for name, id, body in rows}
+        for name, columns in tables.items():
+            id, numbers = _outside(db, name, columns, known) if catalog == OUTSIDE else known[name]
+            by_name = numbers.by_name() | {"": 0}
+            ids |= {Endpoint(catalog, name, column): (id, by_name[column]) for column in columns}
+    return ids
+
+
+def _outside(
+    db: Database, name: str, columns: Iterable[str], known: Mapping[str, tuple[int, ColumnIds]]
+) -> tuple[int, ColumnIds]:
+    if name in known:
+        id, numbers = known[name]
+    else:
+        id, numbers = db.new_ids(1)[0], ColumnIds()
+        sql = "INSERT INTO assets (id, catalog, name, kind) VALUES (?, ?, ?, 'external')"
+        db.execute(sql, (id, OUTSIDE, name))
+    numbers = numbers.including(filter(None, columns))
+    db.upsert("column_ids", "asset, body", [(id, pack(numbers))])
+    return id, numbers
+
+
+def _replace(db: Database, table: str, source: str, assets: list[int], rows: list[Row]) -> None:
+    """Rewrite only the assets whose rows differ, and touch both ends of each row that does."""
+    old, new = defaultdict(list), defaultdict[int, list[Row]](list)
+    for row in sorted(
+        db.rows_in(f"SELECT * FROM {table} WHERE source = ? AND asset IN", assets, source)
+    ):
+        old[row[0]].append(row)
+    for asset, *rest in rows:
+        new[asset].append((asset, source, len(new[asset]), *rest))
+    changed = [asset for asset in assets if old[asset] != new[asset]]
+    db.executemany(
+        f"DELETE FROM {table} WHERE asset = ? AND source = ?", [(a, source) for a in changed]
+    )
+    db.insert(table, [row for asset in changed for row in new[asset]])
+    touched = set(changed)
+    for asset in changed if table == "edges" else ():
+        before, after = ({row[3:] for row in side[asset]} for side in (old, new))
+        touched.update(end_asset for _, _, end_asset, *_ in before ^ after)
+    db.executemany(f"{TOUCH} = ?", [(asset,) for asset in touched])
