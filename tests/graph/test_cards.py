@@ -81,7 +81,7 @@ def test_the_latest_commit_comes_first_even_behind_newer_staged_ones():
 
     [passage] = passages(msgspec.structs.replace(record([]), activity=activity))
 
-    assert "Recent commits:\nLatest commit 1: 2026-01-01 12:00:00 UTC" in passage
+    assert "\nLatest commit 1: 2026-01-01 12:00:00 UTC" in passage
     assert "staged, not published" in passage
 
 

@@ -31,6 +31,13 @@ async def test_a_second_sync_writes_and_embeds_nothing(shop, memory, monkeypatch
     assert (again.written, again.removed, again.embedded) == (0, 0, 0)
 
 
+async def test_a_tables_card_takes_its_vector_from_the_search_index(shop, memory):
+    await memory.sync(shop)
+    shop.put("sales.refunds", table([("refund_id", "long")]))
+
+    assert (await memory.sync(shop)).embedded == 0
+
+
 async def test_a_data_commit_embeds_nothing_and_rewrites_only_commits(shop, memory):
     await memory.sync(shop)
     before = await memory.look()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg import embedding
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph import local_model
@@ -27,9 +28,9 @@ class Embedder:
     def __init__(self, dataset: Dataset, indexed: Callable[[list[str]], Mapping[str, Any]]) -> None:
         """`indexed` gives the search index's vectors of the named tables."""
         self._dataset, self._indexed = dataset, indexed
-        engine = dataset.vectors.embedding_engine
+        engine = internals.get_embedding_engine()
         self.model, cache = engine.model, os.environ.get("FASTEMBED_CACHE_PATH")
-        kind, endpoint = engine.__class__.__name__, getattr(engine, "endpoint", None)
+        kind, endpoint = type(engine).__name__, getattr(engine, "endpoint", None)
         in_process = (
             kind.lower().startswith(local_model.PROVIDER) and self.model == local_model.NAME
         )

@@ -100,7 +100,8 @@ class Lakehouse:
     ) -> Page[TableSummary]:
         """List every table and view that passes exact filters.
 
-        They ignore letter case. Use it when the answer must be complete, as in "which tables have column X".
+        They ignore letter case. Use it when the answer must be complete, as in
+        "which tables have column X".
         """
         with self._store() as store:
             among = names.catalogs(store, catalog)

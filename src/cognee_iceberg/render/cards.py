@@ -11,7 +11,7 @@ from itertools import groupby
 
 from cognee_iceberg import embedding
 from cognee_iceberg.model import Namespace, Value
-from cognee_iceberg.render.description import COLUMNS, MIGRATIONS, OVERVIEW, SQL
+from cognee_iceberg.render.description import COLUMNS, COMMITS, MIGRATIONS, OVERVIEW, SQL
 from cognee_iceberg.render.sections import Budget, Item, Section
 from cognee_iceberg.text import abridged, clipped, plain
 
@@ -93,7 +93,7 @@ def _fitting(section: Section) -> list[str]:
 
 def _shortened(section: Section) -> list[str]:
     """As many items as fit. The title is on the first item's line, to stay with it."""
-    if section.title == OVERVIEW or not section.items:
+    if section.title in (OVERVIEW, COMMITS) or not section.items:
         return list(_lines(section, section.items))
     shown = _fitting(section)
     first, *rest = abridged(shown, len(shown), section.total or len(section.items))

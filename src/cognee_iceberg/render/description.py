@@ -31,7 +31,7 @@ from cognee_iceberg.render.sections import Item, Section
 from cognee_iceberg.text import plain
 
 OVERVIEW, COLUMNS, MIGRATIONS = "Overview", "Columns", "Schema migrations, newest first"
-SQL = "SQL"
+SQL, COMMITS = "SQL", "Recent commits"
 
 _MOST_RELATED = 20
 _IN_THE_OVERVIEW = (*DESCRIPTION_KEYS, *OWNER_KEYS)
@@ -180,7 +180,7 @@ def sections(table: Description) -> list[Section]:
         _names("Read by the views", table.read_by),
         Section("Audit findings", _findings(table, activity=False)),
         Section("Properties", lasting, separator=" = "),
-        Section("Recent commits", list(_commits(table)), activity=True),
+        Section(COMMITS, list(_commits(table)), activity=True),
         Section(
             "Branches and tags",
             [Item(ref.kind, ref.name) for ref in table.refs if ref.name != "main"],
