@@ -1,6 +1,5 @@
 """The commands that change memory. They import the pipeline only when they run."""
 
-import gc
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import redirect_stdout, suppress
@@ -127,7 +126,6 @@ async def _watch(once: Callable[[], Awaitable[object]], pause: timedelta) -> Non
             await once()
         except (CatalogError, StoreError) as error:
             warn(f"{error} Trying again in {pause.total_seconds():g} s.")
-        gc.collect()
         await asyncio.sleep(pause.total_seconds())
 
 

@@ -3,8 +3,6 @@
 Cognee reads its settings from the environment as it is imported, so they must be in place first.
 """
 
-import atexit
-import gc
 import json
 import os
 import re
@@ -67,8 +65,6 @@ def configure(home: Path, *, host: bool = False, create: bool = False) -> None:
             _go_offline(folder / "models")
     os.environ.update(defaults | dict(os.environ) | settings)
     warnings.filterwarnings("ignore", module=r"cognee\.")
-    # Python would spend seconds at exit collecting Cognee's modules.
-    atexit.register(gc.freeze)
 
 
 def load_cognee() -> None:
