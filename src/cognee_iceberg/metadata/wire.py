@@ -23,7 +23,7 @@ Type = str | dict[str, Any]
 Count = str | int | None
 
 
-class Wire(msgspec.Struct, rename="kebab", gc=False):
+class Wire(msgspec.Struct, rename="kebab"):
     pass
 
 

@@ -7,8 +7,8 @@ import msgspec
 _canonical = msgspec.msgpack.Encoder(order="deterministic").encode
 
 
-class Value(msgspec.Struct, frozen=True, gc=False):
-    """Immutable and free of cycles, so the garbage collector need not track millions of them."""
+class Value(msgspec.Struct, frozen=True):
+    """Immutable, and equal to any other with the same fields."""
 
 
 def fingerprint(*values: object) -> str:
