@@ -1,4 +1,4 @@
-"""Every passage names its table in full and fits the embedder's window."""
+"""A table is one card. What that has no room for is on cards that fit the embedder's window."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -21,11 +21,16 @@ def record(columns, **fields):
 
 def table_cards(of):
     table = describe(of, changes=100)
-    return cards.table_cards(title(table), "summary", sections(table))
+    heading, told = title(table), sections(table)
+    return [cards.table_card(heading, "summary", told), *cards.further_cards(heading, told)]
 
 
 def passages(of):
-    return [passage for card in table_cards(of) for passage in card.passages]
+    return [card.text for card in table_cards(of)]
+
+
+def longest_embedded(of):
+    return max(embedding.count_tokens([card.embedded for card in table_cards(of)]))
 
 
 def wide():
@@ -36,7 +41,8 @@ def test_two_thousand_columns_are_each_told_once_under_the_tables_name():
     told = passages(record(wide()))
 
     assert all(passage.startswith(HEADING) for passage in told)
-    assert max(embedding.count_tokens(told)) <= embedding.WINDOW
+    assert longest_embedded(record(wide())) <= embedding.WINDOW
+    assert len(told[0]) < 2_500
     lines = [line for passage in told for line in passage.splitlines() if "(double)" in line]
     assert lines == [f"metric_{n} (double): Reading {n}" for n in range(2_000)]
 
@@ -59,20 +65,21 @@ def test_any_text_fits_and_cannot_start_a_line_of_its_own(columns, repeat):
         Column(n, name, "string", doc=doc * repeat + forged)
         for n, (name, doc) in enumerate(columns)
     ]
-    told = passages(record(fields, description="한국어 설명" * repeat + forged))
+    table = record(fields, description="한국어 설명" * repeat + forged)
+    told = passages(table)
 
-    assert max(embedding.count_tokens(told)) <= embedding.WINDOW
+    assert longest_embedded(table) <= embedding.WINDOW
     assert all(passage.startswith(HEADING) for passage in told)
     assert not [p for p in told if "\nIceberg table forged" in p]
 
 
-def test_the_first_card_tells_the_newest_migrations_and_another_tells_all():
+def test_the_card_tells_the_newest_migrations_and_others_tell_the_rest():
     changes = [Change("deep.er.events", "column_added", NOON, True, f"c{n}") for n in range(30)]
-    first, *further = table_cards(msgspec.structs.replace(record([]), changes=tuple(changes)))
+    first, *further = passages(msgspec.structs.replace(record([]), changes=tuple(changes)))
 
-    assert "column c29 added" in first.passages[0]
-    assert "column c0 added" not in str(first.passages)
-    assert sum(card.embedded.count(" added") for card in further) == 30
+    assert "column c29 added" in first
+    assert "column c0 added" not in first
+    assert "".join([first, *further]).count(" added") == 30
 
 
 def test_the_latest_commit_comes_first_even_behind_newer_staged_ones():
@@ -92,11 +99,13 @@ def test_a_table_with_regular_writes_says_when_its_next_write_is_due():
     assert "Next write expected by: 2026-01-04 12:00" in str(passages(written))
 
 
-def test_a_views_sql_has_a_card_of_its_own():
-    view = View(1, (Query("spark", "SELECT a\n  FROM b"),))
+def test_only_long_sql_has_cards_of_its_own():
+    def told(sql):
+        return passages(record([], view=View(1, (Query("spark", sql),))))
 
-    *_, card = table_cards(record([], view=view))
+    [short] = told("SELECT a\n  FROM b")
+    _, *further = told(f"SELECT {'a, ' * 500} z FROM b")
 
-    assert card.embedded.startswith(
-        "Iceberg view deep.er.events in catalog lake, SQL (spark)\nSELECT a"
-    )
+    assert "SQL (spark):\nSELECT a" in short
+    assert further[-1].startswith("Iceberg view deep.er.events in catalog lake, SQL (spark)\n")
+    assert further[-1].endswith("z FROM b")

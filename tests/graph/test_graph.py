@@ -1,10 +1,13 @@
 """What the graph says of a catalog."""
 
+from datetime import timedelta
 from importlib import import_module
 
 import pytest
 
-from benchmarks.forge import evolve, table
+from benchmarks.forge import HOUR_MS, append, evolve, table, view
+from cognee_iceberg.model.times import now, to_millis
+from tests.support.llm import ANSWER
 
 pytestmark = pytest.mark.cognee
 
@@ -69,6 +72,54 @@ async def test_a_column_deep_in_a_wide_table_is_found_by_its_own_words(shop, mem
 
     assert "Iceberg table science.readings in catalog lake, further columns" in context
     assert "volcano_eruptions (int)" in context
+
+
+async def test_one_slot_is_one_table_with_all_that_is_known_of_it(shop, memory, llm):
+    import cognee
+
+    orders = shop.get("sales.orders")
+    shop.put("sales.orders", append(evolve(orders, orders["schemas"][0]["fields"][1:])))
+    await memory.sync(shop)
+
+    found = await cognee.search(
+        "orders placed", cognee.SearchType.GRAPH_COMPLETION, datasets=[memory.dataset], top_k=1
+    )
+
+    assert ANSWER in str(found)
+    [prompt] = [call.user for call in llm.take() if "Iceberg table" in call.user]
+    for fact in (
+        "customer_id (long): Who ordered",
+        "day(placed_at)",
+        "column order_id dropped",
+        f"Latest commit {orders['current-snapshot-id']}",
+    ):
+        assert fact in prompt
+
+
+async def test_stale_and_broken_tables_are_found_by_asking_for_them(shop, memory, monkeypatch):
+    import cognee
+
+    async def listed(question):
+        found = await cognee.recall(question, datasets=[memory.dataset], top_k=1, only_context=True)
+        return str(found)
+
+    hourly = table([("degrees", "double")])
+    hourly["last-updated-ms"] = to_millis(now()) - 9 * HOUR_MS
+    for _ in range(8):
+        append(hourly)
+    shop.put("weather.readings", hourly)
+    shop.put("bi.margins", view("SELECT cost FROM sales.orders", [("cost", "long")]))
+    await memory.sync(shop)
+    for question in ("Is anything broken?", "Which views fail?"):
+        assert "bi.margins" in await listed(question)
+    assert "weather.readings" not in await listed("Which tables are stale?")
+
+    monkeypatch.setattr("cognee_iceberg.pipeline.sync.now", lambda: now() + timedelta(days=1))
+    assert (await memory.sync(shop)).embedded == 0
+
+    for question in ("Which tables are stale?", "What has stopped updating?"):
+        assert "weather.readings: last written" in await listed(question)
+    assert "overdue: last written" in await listed("weather readings in degrees")
 
 
 async def test_a_table_that_could_not_be_read_is_marked_until_it_can(shop, memory):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from cognee_iceberg.graph import elements, projection, relationships
+from cognee_iceberg.graph import elements, overviews, projection, relationships
 from cognee_iceberg.graph.elements import PASSAGE, Delta, Fragment, GraphScope, Key, Manifest
 from cognee_iceberg.model import TableRecord, Value, fingerprint
 from cognee_iceberg.store import Store, listing, sources
@@ -52,12 +52,15 @@ class PublishPlan:
             ("structure", name): f"{__version__} {stamp.structure} {stamp.context}"
             for name, stamp in sorted(self._stamps.items())
         }
+        overdue = {name: stamp for name, stamp in self._stamps.items() if stamp.overdue}
         wanted |= {
             CATALOG: self.state,
-            RELATIONSHIPS: fingerprint(list(wanted.items()), self._namespaces),
+            RELATIONSHIPS: fingerprint(list(wanted.items()), self._namespaces, overdue),
         }
         for name, stamp in self._stamps.items():
-            wanted["activity", name] = f"{wanted['structure', name]} {stamp.activity}"
+            wanted["activity", name] = (
+                f"{wanted['structure', name]} {stamp.activity} {stamp.overdue}"
+            )
         have = self._ledger.stamps()
         return {key: wanted.get(key) for key in wanted | have if wanted.get(key) != have.get(key)}
 
@@ -89,7 +92,10 @@ class PublishPlan:
         edges = sources.edges_of(store.db, ids, ("joins", "reads", "derived_from"), incoming=False)
         linked = {end.table for edge in edges for end in (edge.start, edge.end)}
         nodes = {id for keys in self.written(linked) for id in elements.node_ids(keys)}
-        return Fragment(frame.nodes, [*frame.links, *relationships.between(scope, edges, nodes)])
+        return Fragment(
+            [*frame.nodes, *overviews.nodes(store, scope, self._stamps)],
+            [*frame.links, *relationships.between(scope, edges, nodes)],
+        )
 
     def manifest(self, entry: LedgerKey) -> Manifest:
         return elements.unpack(self._ledger.manifests([entry[1]]).get(entry))
@@ -105,9 +111,10 @@ class PublishPlan:
 def outdated(deltas: Mapping[LedgerKey, Delta]) -> list[Key]:
     """What cached answers must no longer rest on. A data commit alone outdates none."""
     keys: list[Key] = []
-    for (part, _), delta in deltas.items():
+    for (part, name), delta in deltas.items():
         if part == "activity":
-            keys += (key for key in delta.delete if key[0] == PASSAGE)
+            rewritten = delta.replaced if ("structure", name) in deltas else []
+            keys += (key for key in delta.delete + rewritten if key[0] == PASSAGE)
         elif part != "catalog":
             keys += delta.delete + delta.replaced
     return keys

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 import msgspec
+from msgspec.structs import replace
 
-from cognee_iceberg.analysis.audit import ABOUT_ACTIVITY
+from cognee_iceberg.analysis.audit import ABOUT_ACTIVITY, audit
+from cognee_iceberg.analysis.freshness import cadence
 from cognee_iceberg.graph.elements import (
     CARD,
     PART_OF,
@@ -15,7 +17,7 @@ from cognee_iceberg.graph.elements import (
     GraphNode,
     GraphScope,
 )
-from cognee_iceberg.model import Activity, Finding, SqlTrace, TableRecord
+from cognee_iceberg.model import Activity, Finding, SqlTrace, Table, TableRecord
 from cognee_iceberg.render import cards, phrases
 from cognee_iceberg.render.cards import Card
 from cognee_iceberg.render.description import COLUMNS, Description, describe, sections, title
@@ -36,10 +38,10 @@ def column_id(scope: GraphScope, table: str, column: str) -> str:
 
 def structure(scope: GraphScope, record: TableRecord) -> Fragment:
     """Everything that a data commit leaves alone."""
-    table = describe(msgspec.structs.replace(record, activity=Activity()), changes=MIGRATIONS_KEPT)
-    root, told = table_id(scope, table.name), sections(table)
+    table = describe(replace(record, activity=Activity()), changes=MIGRATIONS_KEPT)
+    root, heading, told = table_id(scope, table.name), title(table), sections(table)
     columns = {field.name: column_id(scope, table.name, field.name) for field in table.columns}
-    first, *further = cards.table_cards(title(table), summary(record.table), told)
+    further = cards.further_cards(heading, told)
     return Fragment(
         [
             _table(root, table, told[0], record.known(SqlTrace).get("")),
@@ -47,46 +49,45 @@ def structure(scope: GraphScope, record: TableRecord) -> Fragment:
             *_partition_fields(scope, root, table, columns),
             *_migrations(scope, root, table, columns),
             *_findings(scope, root, table.name, table.findings),
-            *card_nodes(scope, root, first, table.name),
+            _document(root, heading, _embedding_text(scope, record.table)),
             *(node for card in further for node in card_nodes(scope, root, card)),
         ]
     )
 
 
 def activity(scope: GraphScope, record: TableRecord) -> Fragment:
-    """Recent commits, findings about files and snapshots, and the passages that tell them."""
-    # Without a sync time, nothing here depends on the clock.
-    table = describe(TableRecord(record.table, record.activity))
-    root, heading = table_id(scope, table.name), title(table)
-    told = [section for section in sections(table) if section.activity]
-    passages = cards.table_cards(f"{heading}, recent commits", "", told)[0].passages if told else ()
-    card = Card(heading, summary(record.table), passages)
+    """Recent commits, findings about writes and files, and the table's passage, which tells all."""
+    table = replace(describe(record, changes=MIGRATIONS_KEPT), findings=lasting_findings(record))
+    root, embedded = table_id(scope, table.name), _embedding_text(scope, record.table)
+    card = cards.table_card(title(table), embedded.text, sections(table))
     return Fragment(
         [
             *_commits(scope, root, table),
             *_findings(
                 scope, root, table.name, (f for f in table.findings if f.kind in ABOUT_ACTIVITY)
             ),
-            *_passages(scope, _embedding_text(scope, root, card, table.name), card, -len(passages)),
+            _passage(scope, card, embedded),
         ]
     )
 
 
-def card_nodes(
-    scope: GraphScope, subject: str, card: Card, table: str | None = None
-) -> list[GraphNode]:
-    """A card as Cognee has a document: one node, and a chunk for each passage.
+def lasting_findings(record: TableRecord) -> list[Finding]:
+    """The audit, in words that stay true until the table changes: never "3 days ago"."""
+    return [
+        replace(found, evidence=phrases.overdue(pace.last, pace.due))
+        if found.kind == "overdue" and (pace := cadence(record.activity))
+        else found
+        for found in audit(record)
+    ]
+
+
+def card_nodes(scope: GraphScope, subject: str, card: Card) -> list[GraphNode]:
+    """A card as Cognee has a document: one node, and one chunk.
 
     Graph completion ranks an edge by both of its ends, so both hold the card's vector.
     """
-    text = _embedding_text(scope, subject, card, table)
-    properties: dict[str, object] = {
-        "name": card.title,
-        "description": card.title,
-        "mime_type": "text/plain",
-    }
-    edge = GraphEdge(text.card, "describes", subject)
-    return [GraphNode(CARD, text.card, properties, (edge,), text), *_passages(scope, text, card)]
+    embedded = EmbeddingText(scope.id("card", subject, card.embedded), card.embedded)
+    return [_document(subject, card.title, embedded), _passage(scope, card, embedded)]
 
 
 def node(
@@ -96,25 +97,27 @@ def node(
     return GraphNode(type, id, {"name": plain(name), "description": about, **fields}, edges)
 
 
-def _embedding_text(
-    scope: GraphScope, subject: str, card: Card, table: str | None
-) -> EmbeddingText:
+def _embedding_text(scope: GraphScope, table: Table) -> EmbeddingText:
     """A card's id follows from its embedded text, so a vector under that id is always current."""
-    return EmbeddingText(scope.id("card", subject, card.embedded), card.embedded, table)
+    text = summary(table)
+    return EmbeddingText(scope.id("card", table_id(scope, table.name), text), text, table.name)
 
 
-def _passages(
-    scope: GraphScope, embedded: EmbeddingText, card: Card, first: int = 0
-) -> Iterator[GraphNode]:
-    for index, text in enumerate(card.passages, first):
-        id = scope.id("passage", embedded.card, index)
-        properties = {
-            "text": text,
-            "chunk_index": index,
-            "document_id": embedded.card,
-            "document_name": card.title,
-        }
-        yield GraphNode(PASSAGE, id, properties, (GraphEdge(id, PART_OF, embedded.card),), embedded)
+def _document(subject: str, title: str, embedded: EmbeddingText) -> GraphNode:
+    properties: dict[str, object] = {"name": title, "description": title, "mime_type": "text/plain"}
+    edge = GraphEdge(embedded.card, "describes", subject)
+    return GraphNode(CARD, embedded.card, properties, (edge,), embedded)
+
+
+def _passage(scope: GraphScope, card: Card, embedded: EmbeddingText) -> GraphNode:
+    id = scope.id("passage", embedded.card)
+    properties = {
+        "text": card.text,
+        "chunk_index": 0,
+        "document_id": embedded.card,
+        "document_name": card.title,
+    }
+    return GraphNode(PASSAGE, id, properties, (GraphEdge(id, PART_OF, embedded.card),), embedded)
 
 
 def _table(root: str, table: Description, overview: Section, trace: SqlTrace | None) -> GraphNode:

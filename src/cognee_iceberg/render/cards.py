@@ -1,8 +1,8 @@
-"""Cards: what is known of a table, in passages that a stock Cognee can search.
+"""Cards: what is known of a table, as passages that a stock Cognee can search.
 
-Every passage names its subject in full and fits the embedder's window. All passages of a card
-share the vector of one short text. So the card that answers "which table holds payments" also
-brings partitioning, migrations and the latest commit, none of them embedded.
+Cognee retrieves a fixed number of passages, so a table is one passage. It is found by the vector
+of a short text. The card that answers "which table holds payments" therefore also brings
+partitioning, migrations and the latest commit, none of them embedded.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,35 +13,36 @@ from cognee_iceberg import embedding
 from cognee_iceberg.model import Namespace, Value
 from cognee_iceberg.render.description import COLUMNS, COMMITS, MIGRATIONS, OVERVIEW, SQL
 from cognee_iceberg.render.sections import Budget, Item, Section
-from cognee_iceberg.text import abridged, clipped, plain
+from cognee_iceberg.text import abridged, clipped, listed, plain
 
-_COLUMN_TOKENS = 480
-_SECTION_TOKENS = 160
-"""How much of a table's first card its columns may fill, and each other section."""
-_LINE_CHARACTERS = 1_000
-_SQL_CHARACTERS = 20_000
+# In characters.
+_ROOM = {COLUMNS: 1_400, OVERVIEW: 3_000, COMMITS: 1_000}
+_SECTION = 500
+_COLUMN_NAMES = 300
+_LINE = 1_000
+_SQL = 20_000
+_LIST = 4_000
+
 _FIELD_IDS_PER_RUN = 64
-_LEAST_ROOM = 32
+_LEAST_TOKENS = 32
 
 
 class Card(Value, frozen=True):
     title: str
     embedded: str
     """The text that it is found by."""
-    passages: tuple[str, ...]
+    text: str
 
 
 def catalog_card(catalog: str) -> Card:
     heading = plain(f"Iceberg catalog {catalog}")
-    return Card(heading, heading, (heading,))
+    return Card(heading, heading, heading)
 
 
 def namespace_card(catalog: str, namespace: Namespace, tables: Sequence[str]) -> Card:
     heading = plain(f"Iceberg namespace {namespace.name} in catalog {catalog}")
     said = {"Description": namespace.description, "Owner": namespace.owner}
-    about = _shortened(
-        Section(OVERVIEW, [Item(label, text) for label, text in said.items() if text])
-    )
+    about = Section(OVERVIEW, [Item(label, text) for label, text in said.items() if text])
     properties = [
         Item(*pair) for pair in namespace.properties.items() if pair[1] not in said.values()
     ]
@@ -49,62 +50,67 @@ def namespace_card(catalog: str, namespace: Namespace, tables: Sequence[str]) ->
         Section("Properties", properties, separator=" = "),
         Section("Holds", list(map(Item, tables))),
     )
-    lines = [*about, *(line for section in rest for line in _shortened(section))]
-    return Card(heading, _passages(heading, about)[0], _passages(heading, lines))
+    return Card(heading, _text(heading, [about]), _text(heading, [about, *rest]))
 
 
-def table_cards(heading: str, embedded: str, sections: Iterable[Section]) -> list[Card]:
-    """A table's first card, then one for each passage that must be found by its own words."""
-    lines: list[str] = []
-    further: list[str] = []
+def list_card(catalog: str, found_by: str, section: Section) -> Card:
+    """One slot for many tables. Its vector stays the same, whichever tables it lists."""
+    heading = plain(f"Iceberg catalog {catalog}: {section.title}")
+    shown = Budget(_LIST).first_page(_lines(section, section.items))
+    lines = abridged(shown, len(shown), section.total or len(section.items)) or ["None."]
+    return Card(heading, found_by, "\n".join([heading, *lines]))
+
+
+def table_card(heading: str, embedded: str, sections: Iterable[Section]) -> Card:
+    return Card(heading, embedded, _text(heading, sections))
+
+
+def further_cards(heading: str, sections: Iterable[Section]) -> Iterator[Card]:
+    """The columns, migrations and SQL that a table's card has no room for."""
     for section in sections:
-        if section.title.startswith(SQL):
-            sql = Budget(_SQL_CHARACTERS).first_page(
-                clipped(line, _SQL_CHARACTERS) for line in section.lines()
-            )
-            further += _passages(f"{heading}, {section.title}", sql)
-            continue
-        lines += _shortened(section)
+        rest = section.items[len(_fitting(section)) :]
         if section.title == COLUMNS:
-            further += _further_columns(heading, section)
-        elif section.title == MIGRATIONS:
-            further += _passages(
-                f"{heading}, schema migrations", _lines(section, section.items[::-1])
-            )
-    first = Card(heading, embedded, _passages(heading, lines))
-    return [first, *(Card(heading, passage, (passage,)) for passage in further)]
+            # Runs are cut by field id, so that a changed column re-embeds only its neighbours.
+            by_id = sorted(rest, key=lambda item: item.columns[0].id)
+            for _, run in groupby(by_id, lambda item: item.columns[0].id // _FIELD_IDS_PER_RUN):
+                yield from _pages(heading, "further columns", _lines(section, run))
+        elif section.title == MIGRATIONS and rest:
+            yield from _pages(heading, "older schema migrations", _lines(section, rest[::-1]))
+        elif section.title.startswith(SQL) and _fitting(section) != section.lines():
+            sql = Budget(_SQL).first_page(clipped(line, _SQL) for line in section.lines())
+            yield from _pages(heading, section.title, sql)
 
 
-def _further_columns(heading: str, section: Section) -> Iterator[str]:
-    """Runs are cut by field id, so that a change to one column re-embeds only its neighbours."""
-    rest = sorted(section.items[len(_fitting(section)) :], key=lambda item: item.columns[0].id)
-    for _, run in groupby(rest, lambda item: item.columns[0].id // _FIELD_IDS_PER_RUN):
-        yield from _passages(f"{heading}, further columns", _lines(section, run))
-
-
-def _lines(section: Section, items: Iterable[Item]) -> Iterator[str]:
-    return (clipped(section.line(item), _LINE_CHARACTERS) for item in items)
-
-
-def _fitting(section: Section) -> list[str]:
-    tokens = _COLUMN_TOKENS if section.title == COLUMNS else _SECTION_TOKENS
-    return Budget(tokens, _tokens).first_page(_lines(section, section.items))
+def _text(heading: str, sections: Iterable[Section]) -> str:
+    return "\n".join([heading, *(line for section in sections for line in _shortened(section))])
 
 
 def _shortened(section: Section) -> list[str]:
-    """As many items as fit. The title is on the first item's line, to stay with it."""
-    if section.title in (OVERVIEW, COMMITS) or not section.items:
-        return list(_lines(section, section.items))
     shown = _fitting(section)
-    first, *rest = abridged(shown, len(shown), section.total or len(section.items))
-    return [f"{section.title}:\n{first}", *rest]
+    if section.title == COLUMNS and (rest := section.items[len(shown) :]):
+        names = Budget(_COLUMN_NAMES).first_page(clipped(plain(item.label), _LINE) for item in rest)
+        shown.append(f"Further columns: {listed(names, len(names), len(rest))}")
+    else:
+        shown = abridged(shown, len(shown), section.total or len(section.items))
+    untitled = section.title in (OVERVIEW, COMMITS) or not shown
+    return shown if untitled else [f"{section.title}:", *shown]
 
 
-def _passages(heading: str, lines: Iterable[str]) -> tuple[str, ...]:
-    """The lines in as few passages as hold them, each under the heading."""
-    budget = Budget(max(embedding.WINDOW - 2 - _tokens(heading), _LEAST_ROOM), _tokens)
-    pages = budget.pages(piece for line in lines for piece in budget.split(line))
-    return tuple("\n".join([heading, *page]) for page in pages) or (heading,)
+def _fitting(section: Section) -> list[str]:
+    return Budget(_ROOM.get(section.title, _SECTION)).first_page(_lines(section, section.items))
+
+
+def _lines(section: Section, items: Iterable[Item]) -> Iterator[str]:
+    return (clipped(section.line(item), _LINE) for item in items)
+
+
+def _pages(title: str, topic: str, lines: Iterable[str]) -> Iterator[Card]:
+    """Cards that are found by their own words, and so must fit the embedder's window."""
+    heading = f"{title}, {topic}"
+    budget = Budget(max(embedding.WINDOW - 2 - _tokens(heading), _LEAST_TOKENS), _tokens)
+    for page in budget.pages(piece for line in lines for piece in budget.split(line)):
+        text = "\n".join([heading, *page])
+        yield Card(title, text, text)
 
 
 @lru_cache(maxsize=1 << 15)

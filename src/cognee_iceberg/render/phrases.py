@@ -33,6 +33,10 @@ def synced(last: datetime | None, oldest: datetime | None) -> str:
     return time(last) + skipped if last else "never finished"
 
 
+def overdue(last: datetime, due: datetime) -> str:
+    return f"last written {time(last)}; the write expected by {time(due)} has not come"
+
+
 def partitioning(fields: Iterable[PartitionField]) -> str:
     """`partitioned by day(placed_at), bucket[16](customer_id)`, or `unpartitioned`."""
     terms = ", ".join(map(str, fields))

@@ -36,13 +36,15 @@ ASSET_TABLES = (
     "ALTER TABLE store ADD COLUMN last_id BIGINT NOT NULL DEFAULT 0",
     # A table, a view, or something outside the catalogs. Every sync reads all of these rows, so
     # they are small. A dropped table's row is its tombstone. `synced_at` is null where it equals
-    # the catalog's, which spares an idle sync from writing every row.
+    # the catalog's, which spares an idle sync from writing every row. `due_at` is when the next
+    # write is late, so that a sync can tell without reading the table.
     """CREATE TABLE assets (
         id INTEGER PRIMARY KEY, catalog TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,
         uuid TEXT, version TEXT, unverified TEXT, former_name TEXT,
         first_seen BIGINT NOT NULL DEFAULT 0, synced_at BIGINT, dropped_at BIGINT,
         structure TEXT NOT NULL DEFAULT '', activity TEXT NOT NULL DEFAULT '',
-        context TEXT NOT NULL DEFAULT '', indexed_by TEXT, UNIQUE (catalog, name))""",
+        context TEXT NOT NULL DEFAULT '', indexed_by TEXT, due_at BIGINT,
+        UNIQUE (catalog, name))""",
     "CREATE INDEX assets_by_sync ON assets (catalog, synced_at) WHERE synced_at IS NOT NULL",
     "CREATE INDEX assets_by_drop ON assets (catalog) WHERE dropped_at IS NOT NULL",
     "CREATE INDEX assets_by_doubt ON assets (catalog) WHERE unverified IS NOT NULL",

@@ -51,6 +51,8 @@ class Fingerprints(Value, frozen=True):
     activity: str
     context: str
     """Covers its changes, facts, edges and `unverified`."""
+    overdue: bool
+    """Whether a write was late when a sync last confirmed the table."""
 
 
 class Store:
@@ -133,10 +135,14 @@ class Store:
 
     def fingerprints(self, catalog: str) -> dict[str, Fingerprints]:
         sql = (
-            "SELECT name, structure, activity, context || COALESCE(unverified, '')"
-            " FROM live WHERE catalog = ?"
+            "SELECT t.name, structure, activity, context || COALESCE(unverified, ''),"
+            " unverified IS NULL AND due_at < COALESCE(t.synced_at, c.synced_at)"
+            " FROM live t JOIN catalogs c ON c.name = catalog WHERE catalog = ?"
         )
-        return {row[0]: Fingerprints(*row[1:]) for row in self.db.rows(sql, catalog)}
+        return {
+            name: Fingerprints(structure, activity, context, bool(overdue))
+            for name, structure, activity, context, overdue in self.db.rows(sql, catalog)
+        }
 
     def tables(self, catalog: str, names: Iterable[str] | None = None) -> Iterator[Table]:
         """The named tables that exist, or all, a batch at a time."""

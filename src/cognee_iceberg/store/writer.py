@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
+from cognee_iceberg.analysis.freshness import cadence
 from cognee_iceberg.model import Change, Endpoint, Namespace, PersonalData, Value, fingerprint
 from cognee_iceberg.model.facts import CATALOG, INFERENCE
 from cognee_iceberg.model.history import History, TableState
@@ -104,7 +105,7 @@ class Writer:
             db.upsert(
                 "assets",
                 "id, catalog, name, kind, uuid, version, unverified, former_name, first_seen,"
-                " synced_at, dropped_at, structure, activity",
+                " synced_at, dropped_at, structure, activity, due_at",
                 [(id, *self._asset(update)) for id, update in by_id.items()],
             )
             db.upsert(
@@ -198,7 +199,8 @@ class Writer:
         identity = self._catalog, table.name, table.kind, text(table.uuid), update.version
         times = stored.first_seen if stored else self._began, self._began, None
         fingerprints = fingerprint(table), fingerprint(update.state.activity)
-        return *identity, None, former_name, *times, *fingerprints
+        pace = cadence(update.state.activity)
+        return *identity, None, former_name, *times, *fingerprints, pace and to_millis(pace.due)
 
     def _put_structures(self, updates: Mapping[int, Update]) -> None:
         db, tables = self._db, {id: update.state.table for id, update in updates.items()}

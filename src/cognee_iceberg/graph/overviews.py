@@ -1,0 +1,58 @@
+"""Cards that list a catalog's stale tables, its broken ones and its newest migrations.
+
+A table's own card is found by its name and columns, which say nothing of these.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from cognee_iceberg.graph.elements import GraphNode, GraphScope
+from cognee_iceberg.graph.projection import card_nodes, lasting_findings
+from cognee_iceberg.graph.relationships import catalog_id
+from cognee_iceberg.render import cards, phrases
+from cognee_iceberg.render.sections import Item, Section
+from cognee_iceberg.store import Store, listing, past
+from cognee_iceberg.store.store import Fingerprints
+
+_STALE = "Which tables are stale, overdue, late, out of date, not fresh or no longer updated?"
+_BROKEN = "Which tables and views are broken, failing, invalid, unreadable or have errors?"
+_MIGRATED = "Which schema migrations and changes happened recently, or in the last release?"
+_MOST_MIGRATIONS = 25
+
+
+def nodes(store: Store, scope: GraphScope, stamps: Mapping[str, Fingerprints]) -> list[GraphNode]:
+    catalog = scope.catalog
+    overdue = [name for name, stamp in stamps.items() if stamp.overdue]
+    views = [name for name, kind in store.kinds(catalog).items() if kind == "view"]
+    unread = [
+        Item(name, f"could not be read ({reason})")
+        for name, reason in listing.unverified(store, catalog).items()
+    ]
+    broken = [*_having(store, catalog, views, "broken_view"), *unread]
+    migrations = islice(_migrations(store, catalog), _MOST_MIGRATIONS)
+    lists = {
+        _STALE: Section("stale tables", list(_having(store, catalog, overdue, "overdue"))),
+        _BROKEN: Section("broken views and unreadable tables", broken),
+        _MIGRATED: Section("the newest schema migrations", list(migrations)),
+    }
+    return [
+        node
+        for found_by, section in lists.items()
+        for node in card_nodes(
+            scope, catalog_id(scope), cards.list_card(catalog, found_by, section)
+        )
+    ]
+
+
+def _having(store: Store, catalog: str, names: list[str], kind: str) -> Iterator[Item]:
+    for record in store.records(catalog, sorted(names), brief=True):
+        for finding in lasting_findings(record):
+            if finding.kind == kind:
+                yield Item(record.table.name, finding.evidence)
+
+
+def _migrations(store: Store, catalog: str) -> Iterator[Item]:
+    for event in sorted(past.events(store, catalog), key=lambda event: event[:4], reverse=True):
+        change = event.change()
+        if change.kind not in ("table_created", "table_dropped"):
+            yield Item(phrases.change(change, table=True))
