@@ -133,15 +133,23 @@ def test_vended_credentials_are_never_asked_for(rest, memory, given_as):
     assert {request.method for request in rest.requests} == {"GET"}
 
 
-@pytest.mark.parametrize("how", ["override", "redirect"])
-def test_a_catalog_cannot_send_our_token_to_another_server(rest, reader, how):
+def test_a_redirect_cannot_send_our_token_to_another_server(rest, reader):
     with RestServer() as other:
-        if how == "override":
-            rest.overrides = {"uri": other.uri}
-        else:
-            rest.fail("", Response(307, headers={"Location": f"{other.uri}/v1/config"}))
+        rest.fail("", Response(307, headers={"Location": f"{other.uri}/v1/config"}))
         with pytest.raises(ConfigError, match="uri"):
             reader(token=SECRET, **rest.properties)
+    assert other.requests == []
+
+
+def test_an_override_cannot_send_our_token_to_another_server(rest, memory):
+    rest.put("a.t", table())
+    with RestServer() as other:
+        rest.overrides = {"uri": f"{other.uri}/catalog"}
+        assert memory.sync(token=SECRET, **rest.properties).added == 1
+
+        rest.fail("/namespaces", 404)
+        with pytest.raises(LakehouseError, match=f"sends its clients to {other.uri}/catalog"):
+            memory.sync(token=SECRET, **rest.properties)
     assert other.requests == []
 
 

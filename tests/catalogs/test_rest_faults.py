@@ -67,6 +67,9 @@ def test_tables_are_read_where_only_the_namespaces_properties_are_denied(rest, s
     [
         Response(404, b"<html>No such route</html>"),
         Response(404),
+        Response(403, b"<html>Blocked by the firewall</html>"),
+        error(403, "ExpiredTokenException"),
+        error(401),
         error(404, "NotFoundException", "Failed to open input stream for file"),
         error(404, "NoSuchWarehouseException"),
         error(500, "NoSuchTableException"),
@@ -85,6 +88,20 @@ def test_nothing_but_the_catalogs_own_word_is_a_drop(rest, memory, synced, answe
     assert [failure.name for failure in synced().failed] == ["a.t"]
     assert "a.t" in memory.names()
     assert not rest.asked("elsewhere")
+
+
+@pytest.mark.parametrize(
+    ("place", "answer"),
+    [("parent=b$", 400), ("c/tables$", Response(200, {"message": "Down for maintenance"}))],
+)
+def test_a_denial_is_no_drop_if_the_listing_only_seemed_complete(
+    rest, memory, synced, place, answer
+):
+    rest.fail(place, answer)
+    rest.fail("c/tables/t", 403)
+
+    assert not synced().complete
+    assert "b.c.t" in memory.names()
 
 
 def test_an_entry_that_is_not_iceberg_is_counted(rest, synced):

@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks import forge
+from cognee_iceberg.catalogs.rest.reader import _on_given_server
 from cognee_iceberg.catalogs.walk import MAX_DEPTH
 from tests.support.catalogs import counts, everywhere, failures, table
 from tests.support.rest_server import Response, error
@@ -133,6 +134,41 @@ def test_a_branch_past_the_depth_limit_is_refused_alone(rest, memory):
     assert [f"more than {MAX_DEPTH} deep" in failure.error for failure in report.failed] == [True]
 
 
+def test_a_namespace_that_branches_without_end_is_refused_alone(rest, memory):
+    def branch(request):
+        if (parent := request.query.get("parent", "")).startswith("endless"):
+            for child in "xy":
+                rest.namespaces[(*parent.split("\x1f"), child)] = {}
+
+    rest.put("a.b.c.t", table())
+    rest.put("endless.x.t", table())
+    rest.intercept = branch
+
+    report = memory.sync(**rest.properties, **{"max-namespaces": "20"})
+
+    assert failures(report) == [("endless", "unreadable")]
+    assert "max-namespaces" in report.failed[0].error
+    assert memory.names() == ["a.b.c.t", "endless.x.t"]
+    assert len(rest.asked("/tables$")) <= 2 + 20
+
+
+def test_a_listing_that_omits_one_of_two_spellings_forgets_neither(rest, memory):
+    rest.put("a.Orders", table())
+    rest.put("a.orders", table())
+    memory.sync(**rest.properties)
+    rest.fail("/tables$", Response(200, {"identifiers": [{"namespace": ["a"], "name": "orders"}]}))
+
+    assert counts(memory.sync(**rest.properties)) == (0, 0, 2, 0)
+
+
+@pytest.mark.parametrize("advertises", [True, False])
+def test_an_outage_of_the_view_listing_is_a_failure(rest, memory, advertises):
+    rest.advertises = advertises
+    rest.put("a.v", VIEW)
+    rest.fail("/views", 503)
+    assert failures(memory.sync(**rest.properties)) == [("a", "unreachable")]
+
+
 @pytest.mark.parametrize("advertises", [True, False])
 def test_views_are_read_and_forgotten_advertised_or_not(rest, memory, advertises):
     rest.advertises = advertises
@@ -160,6 +196,20 @@ def test_the_servers_prefix_and_path_are_followed(rest, memory):
     assert memory.sync(warehouse="my lake", **rest.properties).added == 1
     assert rest.requests[0].query == {"warehouse": "my lake"}
     assert rest.requests[-1].headers["x-tenant"] == "7"
+
+
+@pytest.mark.parametrize(
+    ("given", "override", "used"),
+    [
+        ("http://127.0.0.1:81", "http://localhost:81/catalog", "http://127.0.0.1:81/catalog"),
+        ("https://proxy/a/iceberg/main", "http://nessie/iceberg", "https://proxy/a/iceberg"),
+        ("https://proxy/lake", "http://inner/catalog", "https://proxy/lake"),
+        ("https://proxy/lake", "http://inner", "https://proxy/lake"),
+        ("https://lake/catalog", "http://lake/catalog", "https://lake/catalog"),
+    ],
+)
+def test_an_override_changes_at_most_the_path(given, override, used):
+    assert _on_given_server(given, override) == used
 
 
 def test_an_unchanged_table_is_not_sent_again_where_there_are_etags(rest, memory):

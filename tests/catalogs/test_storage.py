@@ -7,7 +7,7 @@ import pytest
 
 from cognee_iceberg.catalogs.concurrent import concurrently
 from cognee_iceberg.catalogs.settings import Settings
-from cognee_iceberg.catalogs.storage import Storage
+from cognee_iceberg.catalogs.storage import Storage, local_path
 from cognee_iceberg.errors import DeniedError, UnreachableError, UnreadableError
 from cognee_iceberg.metadata.wire import MAX_BYTES
 from tests.support.catalogs import failures, table
@@ -95,6 +95,20 @@ def test_a_remote_catalog_reaches_no_local_file_outside_the_users_warehouse(rest
 def test_a_refused_local_file_names_the_setting_that_allows_it(tmp_path):
     with pytest.raises(DeniedError, match="set warehouse"):
         Storage(Settings(), local=False).read(f"{tmp_path}/t.metadata.json")
+
+
+@pytest.mark.parametrize(
+    ("location", "path"),
+    [
+        ("file:///C:/x", "C:/x"),
+        ("file:/C:/x", "C:/x"),
+        ("file:/x", "/x"),
+        ("file://localhost/x", "/x"),
+        ("file:///a%20b", "/a%20b"),
+    ],
+)
+def test_a_file_location_is_a_path(location, path):
+    assert local_path(location) == path
 
 
 def test_a_pipe_or_a_huge_file_is_refused_unread(forge, tmp_path, memory):

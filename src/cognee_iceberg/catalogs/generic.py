@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pyiceberg import exceptions as iceberg
 from pyiceberg.catalog import Catalog
 
-from cognee_iceberg.catalogs.reader import Absent, Document, ListedTable, Listing
+from cognee_iceberg.catalogs.reader import Absent, Document, ForbiddenError, ListedTable, Listing
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.catalogs.storage import Storage
 from cognee_iceberg.catalogs.walk import walk
@@ -21,7 +21,6 @@ from cognee_iceberg.model import Identifier, Kind, fingerprint
 _DENIED = (
     PermissionError,
     iceberg.AuthorizationExpiredError,
-    iceberg.ForbiddenError,
     iceberg.OAuthError,
     iceberg.UnauthorizedError,
 )
@@ -48,8 +47,9 @@ class GenericReader:
         self._lock = Lock()
 
     def list(self, enter: Callable[[Identifier], bool]) -> Listing:
-        listers = [partial(self._entries, "table"), partial(self._entries, "view")]
-        return walk(self, listers, enter, self.workers)
+        tables, views = partial(self._entries, "table"), partial(self._entries, "view")
+        limit = self._settings.max_namespaces
+        return walk(self, enter, tables=tables, views=views, workers=self.workers, limit=limit)
 
     def load(
         self, entry: ListedTable, known: str | None
@@ -110,6 +110,8 @@ class GenericReader:
         except Exception as error:  # A third-party catalog may raise anything.
             detail = f"{type(error).__name__}: {self._settings.explain(error)}"
             message = f"Cannot read the catalog {self.name}: {detail}."
+            if isinstance(error, iceberg.ForbiddenError):
+                raise ForbiddenError(message) from None
             if isinstance(error, _DENIED):
                 raise DeniedError(message) from None
             if isinstance(error, _UNREACHABLE) and not isinstance(error, FileNotFoundError):

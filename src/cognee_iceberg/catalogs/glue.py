@@ -8,7 +8,7 @@ from botocore.config import Config
 
 from cognee_iceberg.catalogs.aws import aws_session
 from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, comment_and_owner, kind_of
-from cognee_iceberg.catalogs.reader import Absent, ListedTable, Listing
+from cognee_iceberg.catalogs.reader import Absent, ForbiddenError, ListedTable, Listing
 from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
 from cognee_iceberg.catalogs.storage import WORKERS
@@ -21,7 +21,6 @@ _LISTERS = 4
 
 _DENIED = {
     "AccessDenied",
-    "AccessDeniedException",
     "ExpiredToken",
     "ExpiredTokenException",
     "InvalidSignatureException",
@@ -54,7 +53,7 @@ class GlueReader(MetastoreReader):
         if (databases := self._pages("get_databases", "DatabaseList")) is None:
             raise UnreadableError(f"Glue has no catalog at {self.address}. Check glue.id.")
         self._databases = {(database["Name"],): database for database in databases}
-        return walk(self, [self._entries], enter, _LISTERS)
+        return walk(self, enter, tables=self._entries, workers=_LISTERS)
 
     def namespace_exists(self, namespace: Identifier) -> bool:
         return len(namespace) == 1 and self._call("get_database", Name=namespace[0]) is not None
@@ -118,6 +117,8 @@ class GlueReader(MetastoreReader):
             return TransientError(message, wait=0)
         if code in _TRANSIENT or status >= 500:
             return TransientError(message)
+        if code == "AccessDeniedException":
+            return ForbiddenError(f"{message} Check what IAM and Lake Formation grant.")
         # boto's remaining errors mean that it could not find or refresh credentials.
         no_credentials = not response and not isinstance(error, boto.ParamValidationError)
         if code in _DENIED or status in (401, 403) or no_credentials:

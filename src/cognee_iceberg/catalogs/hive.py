@@ -17,7 +17,7 @@ from thrift.transport.TTransport import (
 )
 
 from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, comment_and_owner, kind_of
-from cognee_iceberg.catalogs.reader import Absent, ListedTable, Listing
+from cognee_iceberg.catalogs.reader import Absent, ForbiddenError, ListedTable, Listing
 from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
 from cognee_iceberg.catalogs.storage import WORKERS
@@ -50,7 +50,7 @@ class HiveReader(MetastoreReader):
         self.children(())  # A wrong address fails here, before anything is stored.
 
     def list(self, enter: Callable[[Identifier], bool]) -> Listing:
-        return walk(self, [self._entries], enter, _LISTERS)
+        return walk(self, enter, tables=self._entries, workers=_LISTERS)
 
     def namespace_exists(self, namespace: Identifier) -> bool:
         return len(namespace) == 1 and self.properties(namespace) is not None
@@ -130,7 +130,7 @@ class HiveReader(MetastoreReader):
             return TransientError(f"{message} Check the uri, and that the server is up.")
         # Authorization plug-ins have no exception of their own in the Thrift interface.
         if any(word in detail.lower() for word in ("denied", "accesscontrol", "authoriz")):
-            return DeniedError(message)
+            return ForbiddenError(message)
         return UnreadableError(message)
 
 

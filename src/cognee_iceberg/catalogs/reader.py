@@ -3,9 +3,20 @@
 from collections.abc import Callable
 from typing import Literal, Protocol
 
-from cognee_iceberg.errors import CatalogError
+from cognee_iceberg.errors import CatalogError, DeniedError
 from cognee_iceberg.metadata.parse import Metadata, parse
 from cognee_iceberg.model import Identifier, Kind, Namespace, Value
+
+
+class ForbiddenError(DeniedError):
+    """The catalog accepted our sign-in, and refuses us this table or namespace.
+
+    Several catalogs answer so for what does not exist, to keep its absence a secret.
+    """
+
+
+class UnsupportedError(CatalogError):
+    """The catalog has no views, or we were told not to ask for them."""
 
 
 class ListedTable(Value, frozen=True):
@@ -24,6 +35,8 @@ class Listing(Value, frozen=True):
     gaps: dict[Identifier, CatalogError] = {}
     """Namespaces that could not be listed in full. Nothing at or below one may be forgotten."""
     not_iceberg: list[Identifier] = []
+    view_gaps: dict[Identifier, CatalogError] = {}
+    """Namespaces whose tables were listed, but not their views."""
 
     @property
     def names(self) -> list[Identifier]:
@@ -79,6 +92,7 @@ class Reader(Protocol):
         """Look one table up, listed or not. `known` is the version that the caller holds.
 
         "gone" is the catalog's own word that no such table or view exists, and nothing less.
+        Its refusal to say is a `ForbiddenError`; a failed sign-in or closed storage never is.
         """
 
     def namespace_exists(self, namespace: Identifier) -> bool:

@@ -23,9 +23,9 @@ _OUTAGE_FAILURES = 8
 class TransientError(UnreachableError):
     """A failure worth retrying. `wait` is set if the server asked us to slow down."""
 
-    def __init__(self, message: str, wait: float | None = None) -> None:
+    def __init__(self, message: str, wait: float | None = None, status: int | None = None) -> None:
         super().__init__(message)
-        self.wait = wait
+        self.wait, self.status = wait, status
 
 
 class RetryPolicy:

@@ -13,6 +13,7 @@ from cognee_iceberg.metadata.masking import mask_properties, mask_text
 from cognee_iceberg.text import suggest
 
 DEFAULT_NAME = "default"
+MAX_NAMESPACES = 10_000
 
 _FILE = ".pyiceberg.yaml"
 _PORTS = {"http": 80, "https": 443, "postgresql": 5432, "thrift": 9083}
@@ -28,6 +29,11 @@ class Settings(dict[str, Any]):
     def timeout(self) -> float:
         """Seconds to wait for an answer."""
         return self._positive("timeout", 30)
+
+    @property
+    def max_namespaces(self) -> int:
+        """How many nested namespaces one listing may walk."""
+        return math.ceil(self._positive("max-namespaces", MAX_NAMESPACES, 10**7))
 
     def workers(self, default: int) -> int:
         return math.ceil(self._positive("workers", default))
@@ -58,13 +64,13 @@ class Settings(dict[str, Any]):
                 text = text.replace(plain[key], masked)
         return " ".join(mask_text(text).split())[:300].rstrip(".?")
 
-    def _positive(self, key: str, default: float) -> float:
+    def _positive(self, key: str, default: float, most: int = 3600) -> float:
         try:
             number = float(self.get(key, default))
         except (TypeError, ValueError):
             number = math.nan
-        if not 0 < number <= 3600:
-            raise ConfigError(f"The catalog property {key} must be a number above 0, up to 3600.")
+        if not 0 < number <= most:
+            raise ConfigError(f"The catalog property {key} must be a number above 0, up to {most}.")
         return number
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 WORKERS = 16
 
 _REMOTE = re.compile(r"(?!file:)([a-zA-Z][a-zA-Z0-9+.-]+):(?://[^/]*)?")
+_FILE_SCHEME = re.compile(r"^file:(?://(?:localhost(?=/))?)?(?:/(?=[A-Za-z]:[/\\]))?")
 _SCHEMES = {"s3", "s3a", "s3n", "oss", "gs", "abfs", "abfss", "wasb", "wasbs", "hdfs", "viewfs"}
 
 
@@ -98,4 +99,4 @@ class Storage:
 
 def local_path(location: str) -> str:
     """Iceberg does not percent-encode locations. Java writes `file:/x`, Python `file:///x`."""
-    return location.removeprefix("file://").removeprefix("file:")
+    return _FILE_SCHEME.sub("", location)

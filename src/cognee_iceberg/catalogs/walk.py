@@ -1,10 +1,12 @@
 """Breadth-first listing of a catalog that needs one request for each namespace."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from cognee_iceberg.catalogs.concurrent import concurrently
 from cognee_iceberg.catalogs.reader import ListedTable, Listing
+from cognee_iceberg.catalogs.settings import MAX_NAMESPACES
 from cognee_iceberg.errors import CatalogError, UnreadableError
 from cognee_iceberg.metadata.properties import parse_namespace
 from cognee_iceberg.model import Identifier, Namespace
@@ -30,6 +32,7 @@ class ListingBuilder:
         self.entries: dict[Identifier, ListedTable] = {}
         self.gaps: dict[Identifier, CatalogError] = {}
         self.not_iceberg: list[Identifier] = []
+        self.view_gaps: dict[Identifier, CatalogError] = {}
 
     def add(self, entry: ListedTable | Identifier) -> None:
         if isinstance(entry, ListedTable):
@@ -44,6 +47,18 @@ class ListingBuilder:
             )
         return len(namespace) <= MAX_DEPTH
 
+    def abandon(self, top: str, limit: int) -> None:
+        """Give up on what is nested in a top-level namespace, keeping the tables found so far."""
+        self.gaps[top,] = UnreadableError(
+            f"The catalog has more than {limit:,} nested namespaces, so those in this one were "
+            "not all read. Leave some out with --exclude, or raise the property max-namespaces."
+        )
+        needed = {(top,), *(name[:end] for name in self.entries for end in range(len(name)))}
+        for namespace in [n for n in self.namespaces if n[0] == top and n not in needed]:
+            del self.namespaces[namespace]
+            self.gaps.pop(namespace, None)
+            self.view_gaps.pop(namespace, None)
+
     def listing(self, enter: Callable[[Identifier], bool]) -> Listing:
         """Fill in the namespaces that exist only as part of a longer name."""
         implied = {*self.namespaces, *(identifier[:-1] for identifier in self.entries)}
@@ -51,16 +66,25 @@ class ListingBuilder:
             if namespace not in self.namespaces:
                 self.namespaces[namespace] = Namespace(namespace) if enter(namespace) else None
         entries = [self.entries[identifier] for identifier in sorted(self.entries)]
-        return Listing(dict(sorted(self.namespaces.items())), entries, self.gaps, self.not_iceberg)
+        namespaces = dict(sorted(self.namespaces.items()))
+        view_gaps = {name: why for name, why in self.view_gaps.items() if name not in self.gaps}
+        return Listing(namespaces, entries, self.gaps, self.not_iceberg, view_gaps)
 
 
 def walk(
     tree: NamespaceTree,
-    listers: Iterable[Lister],
     enter: Callable[[Identifier], bool],
+    *,
+    tables: Lister,
+    views: Lister | None = None,
     workers: int,
+    limit: int = MAX_NAMESPACES,
 ) -> Listing:
-    """List one level at a time, sending that level's requests concurrently."""
+    """List one level at a time, sending that level's requests concurrently.
+
+    Past `limit` nested namespaces, the top-level namespace that holds the most is abandoned.
+    """
+    nested: Counter[str] = Counter()
     found = ListingBuilder()
     seen: set[Identifier] = {()}
     level = list(tree.children(()) or ())
@@ -80,17 +104,25 @@ def walk(
         try:
             return request(namespace) or ()
         except CatalogError as error:
-            if request is not describe:
+            if request is views:
+                found.view_gaps[namespace] = error
+            elif request is not describe:
                 found.gaps.setdefault(namespace, error)
             return ()
 
-    requests: list[Lister] = [*listers, descend, describe]
+    requests: list[Lister] = [tables, *filter(None, [views]), descend, describe]
     # Some servers answer with every namespace whatever the parent, so each is visited once.
     while unvisited := [each for each in sorted(set(level) - seen) if found.within_limit(each)]:
         level.clear()
         seen.update(unvisited)
         found.namespaces.update(dict.fromkeys(unvisited))
-        tasks = [(request, each) for each in unvisited if enter(each) for request in requests]
+        entered = list(filter(enter, unvisited))
+        nested.update(each[0] for each in entered if len(each) > 1)
+        while nested.total() > limit:
+            [(largest, _)] = nested.most_common(1)
+            found.abandon(largest, limit)
+            del nested[largest]
+        tasks = [(ask, each) for each in entered if each in found.namespaces for ask in requests]
         for entries in concurrently(run, tasks, workers):
             for entry in entries:
                 found.add(entry)

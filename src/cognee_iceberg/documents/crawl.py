@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cognee_iceberg.catalogs.concurrent import concurrently
-from cognee_iceberg.catalogs.reader import ListedTable, Listing, Reader
+from cognee_iceberg.catalogs.reader import ListedTable, Listing, Reader, UnsupportedError
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogError, UnknownNameError
 from cognee_iceberg.metadata.parse import Metadata
@@ -29,6 +29,9 @@ def select(
     for namespace, error in listing.gaps.items():
         if enter(namespace):
             raise _naming(error, f"Namespace {dotted(namespace)} cannot be listed")
+    for namespace, error in listing.view_gaps.items():
+        if not isinstance(error, UnsupportedError):
+            raise _naming(error, f"The views of {dotted(namespace)} cannot be listed")
     selection.unmatched(listing.names)  # A slip of letter case would forget what it missed.
     for namespace in namespaces:
         if dotted(namespace) not in seen:

@@ -67,6 +67,10 @@ def estimate(before: ObservedVersion | None, after: Metadata) -> Iterator[Step]:
     restarts = {start.timestamp_ms for start in fresh_starts(after.file)}
     for schema_id, at in _schemas_in_order(after, seen_schema, before.at if before else -1):
         columns = after.columns(schema_id)
+        if table is None and not columns and schema_id != after.schema_id:
+            # OneLake starts each table with an empty schema, and so with an empty spec too.
+            specs = specs[1:] or specs
+            continue
         if table is None:
             table = replace(
                 after.table,

@@ -55,7 +55,9 @@ def trace(
             history.changes.append(Change(table.name, "table_created", at, step.exact))
         elif previous != step.table:
             found = diff(previous, step.table, at, step.exact, rebuilt=step.rebuilt)
-            if found or _column_names(previous) != _column_names(step.table):
+            # A table that was created without columns gets its first ones by no migration.
+            placeholder = not previous.columns and step.table.columns and not history.revisions
+            if not placeholder and (found or _column_names(previous) != _column_names(step.table)):
                 history.changes.extend(found)
                 history.revisions.append(Revision(previous, at, step.exact))
             if known:

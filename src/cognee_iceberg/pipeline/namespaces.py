@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cognee_iceberg.catalogs.reader import Listing, Reader
+from cognee_iceberg.catalogs.reader import ForbiddenError, Listing, Reader, UnsupportedError
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogError
 from cognee_iceberg.model import Identifier, Namespace, dotted, split
@@ -46,7 +46,7 @@ class Namespaces:
                 if (
                     self._selection.admits(id)
                     and not gap_over(listing, id)
-                    and not self._reader.namespace_exists(id)
+                    and not is_visible(self._reader, id)
                 ):
                     gone.add(id)
             except CatalogError as error:
@@ -62,7 +62,20 @@ class Namespaces:
         return failures
 
     def _was_listed(self, namespace: Identifier) -> bool:
-        return self._selection.enters(namespace) and not gap_over(self._listing, namespace)
+        view_gap = self._listing.view_gaps.get(namespace)
+        return (
+            self._selection.enters(namespace)
+            and not gap_over(self._listing, namespace)
+            and (view_gap is None or isinstance(view_gap, UnsupportedError))
+        )
+
+
+def is_visible(reader: Reader, namespace: Identifier) -> bool:
+    """Look up a namespace that the listing lacks. Some catalogs deny what does not exist."""
+    try:
+        return reader.namespace_exists(namespace)
+    except ForbiddenError:
+        return False
 
 
 def _with_ancestors(namespaces: Iterable[Identifier]) -> set[Identifier]:

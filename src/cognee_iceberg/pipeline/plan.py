@@ -19,7 +19,7 @@ class Plan(Value, frozen=True):
     """Stored tables that a complete listing lacks. A look-up must confirm that they are gone."""
     unchanged: list[str]
     hidden: dict[str, CatalogError]
-    """Stored tables in namespaces that could not be listed."""
+    """Stored tables and views that no complete listing covers."""
     outside_filters: list[str]
 
 
@@ -39,6 +39,8 @@ def plan(listing: Listing, live: Mapping[str, StoredTable], selection: Selection
             work.outside_filters.append(name)
         elif error := gap_over(listing, identifier[:-1]):
             work.hidden[name] = error
+        elif live[name].kind == "view" and identifier[:-1] in listing.view_gaps:
+            work.hidden[name] = listing.view_gaps[identifier[:-1]]
         else:
             work.unlisted[name] = ListedTable(identifier, live[name].kind)
     return work

@@ -1,13 +1,14 @@
 """Brings the store in line with a catalog. This is where an error is kept from becoming a drop."""
 
+from functools import cache, partial
 from time import monotonic
 
-from cognee_iceberg.catalogs.reader import Listing, Reader
+from cognee_iceberg.catalogs.reader import ForbiddenError, Listing, Reader, UnsupportedError
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogError, UnreadableError
-from cognee_iceberg.model import dotted
+from cognee_iceberg.model import dotted, split
 from cognee_iceberg.model.times import now
-from cognee_iceberg.pipeline.namespaces import Namespaces
+from cognee_iceberg.pipeline.namespaces import Namespaces, is_visible
 from cognee_iceberg.pipeline.plan import Plan, is_mass_removal, match_renames, match_twins, plan
 from cognee_iceberg.pipeline.reading import Arrival, Read, TableReader
 from cognee_iceberg.pipeline.report import Failure, Progress, SyncReport
@@ -38,6 +39,7 @@ class Refresh:
         self._stored = store.stored(reader.name)
         self._live = {name: t for name, t in self._stored.items() if not t.dropped_at}
         self._tables = TableReader(reader, store, self._stored)
+        self._is_visible = cache(partial(is_visible, reader))
         self._unverified: dict[str, str | None] = {}
         self._uuids: dict[str, str | None] = {}
         """Of the stored tables that this pass has read, by name."""
@@ -48,8 +50,7 @@ class Refresh:
         work = plan(listing, live, selection)
         report.outside_filters = len(work.outside_filters)
         report.not_iceberg = len(listing.not_iceberg)
-        for namespace, error in listing.gaps.items():
-            report.failed.append(Failure(dotted(namespace), str(error), error.cause))
+        self._report_gaps(listing, work)
         for name, error in work.hidden.items():
             self._unverified[name] = f"{error.cause}: {error}"
         for name in work.unchanged:
@@ -58,7 +59,7 @@ class Refresh:
         namespaces = self._writer and Namespaces(self._store, self._reader, listing, selection)
         if namespaces:
             namespaces.add(entry.identifier[:-1] for entry in work.listed.values())
-        gone, arrivals = self._read(work)
+        gone, arrivals = self._read(work, listing)
         self._apply_renames_and_drops(gone, arrivals, allow_mass_removal)
         if self._writer:
             self._writer.mark_unverified(
@@ -66,11 +67,26 @@ class Refresh:
             )
         if namespaces:
             report.failed += namespaces.remove_dropped()
-        report.failed.sort(key=lambda failure: (failure.cause, failure.name))
+        report.failed = sorted(set(report.failed), key=lambda f: (f.cause, f.name, f.error))
         skipped = [*work.outside_filters, *(name for name, why in self._unverified.items() if why)]
         return {live[name].id for name in skipped if name in live}
 
-    def _read(self, work: Plan) -> tuple[list[str], dict[str, Arrival]]:
+    def _report_gaps(self, listing: Listing, work: Plan) -> None:
+        gaps = dict(listing.gaps)
+        with_stored_views = {split(name)[:-1] for name in work.hidden}
+        for namespace, error in listing.view_gaps.items():
+            stale = namespace in with_stored_views
+            if isinstance(error, UnsupportedError) and not stale:
+                continue
+            # Many readers are granted tables alone, and their syncs must be able to complete.
+            if isinstance(error, UnsupportedError) or (error.cause == "denied" and not stale):
+                self._report.views_not_listed[dotted(namespace)] = str(error)
+            else:
+                gaps[namespace] = type(error)(f"Its views cannot be listed: {error}")
+        for namespace, error in gaps.items():
+            self._report.failed.append(Failure(dotted(namespace), str(error), error.cause))
+
+    def _read(self, work: Plan, listing: Listing) -> tuple[list[str], dict[str, Arrival]]:
         """Store what is plainly new or changed, and return what needs the whole picture."""
         gone: list[str] = []
         arrivals: dict[str, Arrival] = {}
@@ -89,14 +105,18 @@ class Refresh:
                         self._uuids[name] = table.uuid
                 case Arrival():
                     arrivals[name] = result
+                case ForbiddenError() if name in work.unlisted and self._lacks(listing, name):
+                    gone.append(name)
                 case CatalogError():
                     self._fail(name, result)
                 case "unchanged":
                     self._confirm(name)
                 case _ if name in work.unlisted:
                     gone.append(name)
-                case "not_iceberg" if name not in self._live:
+                case "not_iceberg":
                     self._report.not_iceberg += 1
+                    if name in self._live:  # A table of another format has taken its name.
+                        gone.append(name)
                 case _:
                     self._fail(name, UnreadableError("the catalog lists it but cannot load it"))
             if (
@@ -108,6 +128,14 @@ class Refresh:
                     self._writer.put(batch)
                 batch, columns, written_at = [], 0, monotonic()
         return gone, arrivals
+
+    def _lacks(self, listing: Listing, name: str) -> bool:
+        """Whether the listing is sure to be complete. It is not if it missed a whole namespace."""
+        namespace = split(name)[:-1]
+        try:
+            return namespace in listing.namespaces or not self._is_visible(namespace)
+        except CatalogError:
+            return False
 
     def _apply_renames_and_drops(
         self, gone: list[str], arrivals: dict[str, Arrival], allow_mass_removal: bool

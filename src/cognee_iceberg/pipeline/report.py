@@ -60,6 +60,8 @@ class SyncReport(msgspec.Struct, kw_only=True):
     unmatched: list[str] = []
     """Patterns to include that nothing in the catalog matches."""
     not_iceberg: int = 0
+    views_not_listed: dict[str, str] = {}
+    """Namespaces whose views the catalog would not list, with its answer."""
     dated_loosely: int = 0
     """Tables with changes dated "no later than", for want of their older metadata files."""
     slowest: list[Timing] = []
@@ -113,6 +115,8 @@ class SyncReport(msgspec.Struct, kw_only=True):
         ):
             if count:
                 yield label, counted(count, "table") + text
+        if refused := self.views_not_listed:
+            yield "views", f"not listed in {listed(list(refused))}: {next(iter(refused.values()))}"
         if self.unmatched:
             yield "no match", f"nothing in the catalog matches --include {listed(self.unmatched)}"
         if self.slowest and self.slowest[0].seconds >= 0.1:

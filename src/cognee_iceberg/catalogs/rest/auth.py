@@ -3,6 +3,7 @@
 import math
 from base64 import b64encode
 from collections.abc import Callable
+from functools import lru_cache
 from threading import Lock
 from time import monotonic
 from typing import Any, Protocol
@@ -11,11 +12,14 @@ from urllib.parse import urlencode
 from requests.utils import get_auth_from_url
 
 from cognee_iceberg.catalogs.rest import wire
+from cognee_iceberg.catalogs.rest.reply import Reply
 from cognee_iceberg.catalogs.rest.transport import Transport
 from cognee_iceberg.catalogs.settings import Settings, normal_uri
 from cognee_iceberg.errors import ConfigError, DeniedError
 
 _MAX_FAILED_RENEWALS = 3
+_GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
+_EXTRAS = {"entra": "azure", "google": "google"}
 
 
 class Auth(Protocol):
@@ -96,10 +100,26 @@ class ClientCredentials:
 
     def _renew(self) -> None:
         reply = self._transport.send(self._url, self._headers, self._form)
+        if reply.status != 200:
+            raise DeniedError(f"Cannot sign in: {self._transport.describe(reply)} {_cure(reply)}")
         token = self._transport.decode(reply, wire.TokenResponse)
         self._header, self._failure = f"Bearer {token.access_token}", None
         self._expires = monotonic() + 0.9 * (token.expires_in or math.inf)
         self._failed_renewals += 1  # Reset when the catalog accepts the token.
+
+
+def _cure(refusal: Reply) -> str:
+    if refusal.error.type == "invalid_scope":
+        return (
+            "Set the catalog's scope: PRINCIPAL_ROLE:ALL for Polaris, all-apis for Databricks, "
+            "session:role:ROLE for Snowflake."
+        )
+    if refusal.error.type in ("invalid_client", "invalid_grant", "unauthorized_client"):
+        return "Check the catalog's credential: CLIENT_ID:SECRET, or for Snowflake a token alone."
+    return (
+        "Check the catalog's credential and scope, and that oauth2-server-uri is your identity "
+        "provider's token endpoint. Most catalogs issue no tokens themselves."
+    )
 
 
 def authenticate(settings: Settings, headers: dict[str, str]) -> Auth:
@@ -134,7 +154,16 @@ def _basic(user: str, password: str) -> str:
 def _manager(kind: str, options: dict[str, Any], settings: Settings) -> Callable[[], str | None]:
     from pyiceberg.catalog.rest.auth import AuthManagerFactory
 
+    if kind == "google":
+        options.setdefault("scopes", [_GOOGLE_SCOPE])  # A service account gets no token without.
     try:
-        return AuthManagerFactory.create(settings.get("auth.impl", kind), options).auth_header
+        header = AuthManagerFactory.create(settings.get("auth.impl", kind), options).auth_header
     except Exception as error:
+        if isinstance(error, ImportError) and kind in _EXTRAS:
+            raise ConfigError.missing_extra(f"auth.type {kind}", _EXTRAS[kind]) from None
         raise ConfigError(f"Cannot set up auth.type {kind}: {settings.explain(error)}.") from None
+    if kind != "google":
+        return header
+    # pyiceberg asks Google for a new token at every call. One a minute is enough.
+    of_minute = lru_cache(maxsize=1)(lambda minute: header())
+    return lambda: of_minute(monotonic() // 60)

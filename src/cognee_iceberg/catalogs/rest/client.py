@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
 from cognee_iceberg.catalogs.rest.auth import authenticate
-from cognee_iceberg.catalogs.rest.transport import Reply, Transport
+from cognee_iceberg.catalogs.rest.reply import Reply
+from cognee_iceberg.catalogs.rest.transport import Transport
 from cognee_iceberg.catalogs.retry import RetryPolicy
 from cognee_iceberg.catalogs.settings import Settings, needs_extra
 

@@ -2,28 +2,30 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial
 from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
 
-from cognee_iceberg.catalogs.reader import Absent, Document, ListedTable, Listing
+from cognee_iceberg.catalogs.reader import (
+    Absent,
+    Document,
+    ListedTable,
+    Listing,
+    UnsupportedError,
+)
 from cognee_iceberg.catalogs.rest import wire
 from cognee_iceberg.catalogs.rest.client import Client, custom_headers, with_query
-from cognee_iceberg.catalogs.rest.transport import Reply
-from cognee_iceberg.catalogs.settings import Settings, normal_uri
+from cognee_iceberg.catalogs.rest.reply import Reply
+from cognee_iceberg.catalogs.retry import TransientError
+from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
 from cognee_iceberg.catalogs.storage import Storage, is_local
 from cognee_iceberg.catalogs.walk import walk
-from cognee_iceberg.errors import CatalogError, ConfigError, UnreadableError
+from cognee_iceberg.errors import ConfigError, DeniedError, UnreadableError
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import Identifier, Kind, fingerprint
 
 MAX_PAGES = 100_000
 
-# A gateway, a lost warehouse and a lost metadata file all answer 404 too. Only these types of
-# error, however a server spells them, confirm that the table or namespace does not exist.
-_GONE = re.compile(r"(?i)no_?such_?(tab|view|namespace)|(table|view|namespace|entity)_?not_?found")
-_NO_CHILDREN = (400, 404, 405, 406, 501)
-"""The parent was just dropped, or the catalog does not support nested namespaces."""
+_LIST_VIEWS = "GET /v1/{prefix}/namespaces/{namespace}/views"
 _STORAGE_KEYS = ("s3.", "client.", "gcs.", "adls.", "hdfs.", "py-io-impl")
 
 
@@ -40,6 +42,7 @@ class RestReader:
         # The server's storage settings are ignored: they name code to run and hosts to call.
         self._storage = Storage(settings, local=False)
         self._has_storage = any(key.startswith(_STORAGE_KEYS) for key in settings)
+        self._redirection = ""
         if endpoints is None:
             settings, endpoints = self._configure(settings)
         uri, prefix = normal_uri(settings["uri"]), str(settings.get("prefix", "")).strip("/")
@@ -50,29 +53,41 @@ class RestReader:
         self._page_size = settings.get("rest-page-size")
         # None means unknown: older servers may have views without advertising their endpoints.
         self._views = settings.flag("view-endpoints-supported")
-        if endpoints and not self._views:
-            self._views = "GET /v1/{prefix}/namespaces/{namespace}/views" in endpoints
+        if endpoints and self._views is None:
+            self._views = _LIST_VIEWS in endpoints
+        self._limit = settings.max_namespaces
         self._top: Sequence[Identifier] = ()
         self._ignores_parent = False
+        self._listed: set[Identifier] = set()
+        self._folded_entries: dict[Identifier, ListedTable] = {}
+        self._folded_namespaces: set[Identifier] = set()
 
     def list(self, enter: Callable[[Identifier], bool]) -> Listing:
-        kinds: Sequence[Kind] = ("table",) if self._views is False else ("table", "view")
-        return walk(self, [partial(self._entries, kind) for kind in kinds], enter, self.workers)
+        listing = walk(
+            self,
+            enter,
+            tables=self._list_tables,
+            views=self._list_views,
+            workers=self.workers,
+            limit=self._limit,
+        )
+        self._listed = set(listing.names)
+        self._folded_entries = {_folded(entry.identifier): entry for entry in listing.entries}
+        self._folded_namespaces = set(map(_folded, listing.namespaces))
+        return listing
 
     def load(
         self, entry: ListedTable, known: str | None
     ) -> Document | Absent | Literal["unchanged"]:
-        *namespace, name = entry.identifier
+        if self._is_respelled(entry):
+            return "gone"
         etag = known and known.partition(" ")[2]
-        reply = self._client.get(f"{self._url(namespace)}/{entry.kind}s/{_escape(name)}", etag)
+        reply = self._client.get(self._table_url(entry), etag)
         if reply.status == 304 and etag:
             return "unchanged"
-        if _gone(reply):
+        if reply.is_gone:
             return "gone"
-        if reply.status == 404 and reply.error_model().type in (
-            "NoSuchIcebergTableException",
-            "NoSuchIcebergViewException",
-        ):
+        if reply.is_not_iceberg:
             return "not_iceberg"
         result = self._decode(reply, wire.LoadResult)
         content = bytes(result.metadata)
@@ -83,6 +98,8 @@ class RestReader:
         return Document(content, result.metadata_location, version)
 
     def namespace_exists(self, namespace: Identifier) -> bool:
+        if namespace not in self._listed and _folded(namespace) in self._folded_namespaces:
+            return False  # A catalog that ignores case would answer for the listed one.
         return self.properties(namespace) is not None
 
     def read_file(self, location: str) -> bytes | None:
@@ -95,22 +112,37 @@ class RestReader:
 
     def children(self, namespace: Identifier) -> Sequence[Identifier] | None:
         if not namespace:
-            self._top = self._namespaces(None, lambda _: False)
+            try:
+                self._top = self._namespaces(None, lambda _: False)
+            except UnreadableError as error:
+                raise UnreadableError(f"{error}{self._redirection}") from None
             return self._top
         if self._ignores_parent:
             return None
+        # The parent may have just been dropped, or the catalog may have only one level.
         found = self._namespaces(
-            self._separator.join(namespace),
-            lambda reply: reply.status in _NO_CHILDREN,
+            self._separator.join(namespace), lambda reply: reply.is_unsupported
         )
         self._ignores_parent |= found == self._top
         return found
 
     def properties(self, namespace: Identifier) -> Mapping[str, str] | None:
-        if _gone(reply := self._client.get(self._url(namespace))):
+        if (reply := self._client.get(self._url(namespace))).is_gone:
             return None
         properties = self._decode(reply, wire.NamespaceResult).properties or {}
         return {key: str(value) for key, value in properties.items() if value is not None}
+
+    def _is_respelled(self, entry: ListedTable) -> bool:
+        """Whether the catalog ignores case, and so finds a listed `orders` for a lost `Orders`."""
+        listed = self._folded_entries.get(_folded(entry.identifier))
+        if not listed or entry.identifier in self._listed:
+            return False
+        identities = []
+        for each in (entry, listed):
+            if (reply := self._client.get(self._table_url(each))).status != 200:
+                return False
+            identities.append(self._decode(reply, wire.IdentityResult).metadata)
+        return identities[0] == identities[1] != wire.Identity()
 
     def _namespaces(
         self, parent: str | None, is_empty: Callable[[Reply], bool]
@@ -118,15 +150,40 @@ class RestReader:
         pages = self._pages(self._client.get, self._root, {"parent": parent}, is_empty)
         return [namespace for page in pages for namespace in page.namespaces or ()]
 
-    def _entries(self, kind: Kind, namespace: Identifier) -> Sequence[ListedTable]:
-        url = f"{self._url(namespace)}/{kind}s"
-        if kind == "view" and not self._views:
+    def _list_tables(self, namespace: Identifier) -> Sequence[ListedTable]:
+        return self._entries("table", namespace, self._client.get)
+
+    def _list_views(self, namespace: Identifier) -> Sequence[ListedTable]:
+        if self._views is False:
+            raise UnsupportedError("The catalog's views are not listed.")
+        try:
+            return self._entries("view", namespace, self._get_views)
+        except DeniedError as error:
+            kind = type(error) if self._views else UnsupportedError
+            raise kind(
+                f"{error} To do without views, set view-endpoints-supported=false."
+            ) from None
+
+    def _get_views(self, url: str) -> Reply:
+        reply = None
+        if not self._views:
             try:
-                pages = self._pages(self._client.get_once, url, {}, _gone)
-            except CatalogError:
-                return ()  # A known view is still looked up before it is forgotten.
-        else:
-            pages = self._pages(self._client.get, url, {}, _gone)
+                reply = self._client.get_once(url)
+            except TransientError as error:
+                if error.status == 500:  # Some servers answer so to a route that they lack.
+                    raise UnsupportedError(str(error)) from None
+        reply = reply or self._client.get(url)
+        # Where views are advertised, a 404 is a fault, except for S3 Tables' own in XML.
+        fault = self._views and reply.status == 404 and not reply.is_xml
+        later_page = re.search("pageToken=[^&]", url)
+        if reply.is_unsupported and not (fault or later_page):
+            raise UnsupportedError(self._client.transport.describe(reply))
+        return reply
+
+    def _entries(
+        self, kind: Kind, namespace: Identifier, get: Callable[[str], Reply]
+    ) -> Sequence[ListedTable]:
+        pages = self._pages(get, f"{self._url(namespace)}/{kind}s", {}, lambda reply: reply.is_gone)
         return [
             ListedTable((*(each.namespace or namespace), each.name), kind)
             for page in pages
@@ -149,12 +206,19 @@ class RestReader:
             if not pages and is_empty(reply):
                 return ()
             pages[token] = page = self._decode(reply, wire.ListResponse)
-            if not (token := page.next_page_token):
+            # Some servers send `{}` for an empty list, but none sends other keys in its place.
+            if page == wire.ListResponse() and self._decode(reply, dict):
+                raise UnreadableError(f"The reply from {self.address} is not a listing.")
+            if not (token := page.next_page_token or None):
                 return tuple(pages.values())
         raise UnreadableError(f"A listing from {self.address} never reaches its last page.")
 
     def _url(self, namespace: Sequence[str]) -> str:
         return f"{self._root}/{_escape(self._separator.join(namespace))}"
+
+    def _table_url(self, entry: ListedTable) -> str:
+        *namespace, name = entry.identifier
+        return f"{self._url(namespace)}/{entry.kind}s/{_escape(name)}"
 
     def _configure(self, settings: Settings) -> tuple[Settings, Collection[str]]:
         uri = normal_uri(settings["uri"])
@@ -166,17 +230,37 @@ class RestReader:
                 f"{error} Check the warehouse, and that the uri is the catalog's root, without /v1."
             ) from None
         merged = Settings(config.defaults or {}, settings, config.overrides or {})
-        if urlsplit(normal_uri(str(merged["uri"])))[:2] != urlsplit(uri)[:2]:
-            raise ConfigError(
-                f"{uri} redirects its clients to {settings.explain(merged['uri'])}. "
-                "If that server may have your credentials, give it as the uri."
+        theirs = normal_uri(str(merged["uri"]))
+        merged["uri"] = _on_given_server(uri, theirs)
+        if merged["uri"] != theirs:
+            self._redirection = (
+                f" The server sends its clients to {settings.explain(theirs)}. "
+                "If that one may have your credentials, give it as the uri."
             )
+        # The user's word on views outranks the server's.
+        if "view-endpoints-supported" in settings:
+            merged["view-endpoints-supported"] = settings["view-endpoints-supported"]
         self._client.headers = custom_headers(merged)
         return merged, config.endpoints or ()
 
 
-def _gone(reply: Reply) -> bool:
-    return reply.status == 404 and bool(_GONE.search(reply.error_model().type or ""))
+def _on_given_server(given: str, override: str) -> str:
+    """Where to send requests, when the server overrides the uri. Credentials go to no other host.
+
+    Behind a proxy or in a container, a server often knows itself by a name that we cannot reach.
+    """
+    ours, theirs = urlsplit(given), urlsplit(override)
+    origin = f"{ours.scheme}://{ours.netloc}"
+    both_local = on_this_machine(given) and on_this_machine(override)
+    if ours[:2] == theirs[:2] or (both_local and ours.port == theirs.port):
+        return origin + theirs.path
+    # Nessie's override takes the branch off the end of the path.
+    before, found, _ = f"{ours.path}/".rpartition(f"{theirs.path}/")
+    return origin + before + theirs.path if found else given
+
+
+def _folded(identifier: Identifier) -> Identifier:
+    return tuple(part.casefold() for part in identifier)
 
 
 def _escape(part: str) -> str:

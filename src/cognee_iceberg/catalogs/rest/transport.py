@@ -15,7 +15,8 @@ from requests.utils import (
 )
 from urllib3.exceptions import HTTPError, InvalidHeader, SSLError
 
-from cognee_iceberg.catalogs.rest import wire
+from cognee_iceberg.catalogs.reader import ForbiddenError
+from cognee_iceberg.catalogs.rest.reply import Reply
 from cognee_iceberg.catalogs.retry import TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri
 from cognee_iceberg.errors import (
@@ -26,7 +27,7 @@ from cognee_iceberg.errors import (
     UnreadableError,
 )
 from cognee_iceberg.metadata.wire import check_size
-from cognee_iceberg.model import MASK, Value
+from cognee_iceberg.model import MASK
 from cognee_iceberg.version import __version__
 
 Body = TypeVar("Body")
@@ -38,21 +39,6 @@ _HEADERS = {
     "Accept-Encoding": "gzip",
     "User-Agent": f"cognee-iceberg/{__version__}",
 }
-
-
-class Reply(Value, frozen=True):
-    status: int
-    body: bytes
-    etag: str | None
-
-    def error_model(self) -> wire.ErrorModel:
-        """The error in the body, which is empty if the body is not JSON."""
-        with suppress(ValueError, msgspec.DecodeError, RecursionError):
-            result = msgspec.json.decode(self.body, type=wire.ErrorResult)
-            if isinstance(result.error, wire.ErrorModel):
-                return result.error
-            return wire.ErrorModel(result.error, result.error_description or result.message)
-        return wire.ErrorModel()
 
 
 class Transport:
@@ -106,9 +92,8 @@ class Transport:
             body = body.replace(token.encode(), MASK.encode())  # Some servers echo it.
         reply = Reply(response.status, body, response.headers.get("ETag"))
         if reply.status in _TRANSIENT:
-            raise TransientError(
-                f"{self._describe(reply)} Try again later.", _retry_after(response)
-            )
+            message = f"{self.describe(reply)} Try again later."
+            raise TransientError(message, _retry_after(response), reply.status)
         return reply
 
     def decode(self, reply: Reply, body_type: type[Body]) -> Body:
@@ -124,14 +109,17 @@ class Transport:
             ) from None
 
     def failure(self, reply: Reply) -> CatalogError:
-        message = self._describe(reply)
-        if reply.status in (401, 419) or reply.error_model().type in (
-            "invalid_client",
-            "invalid_grant",
-        ):
-            return DeniedError(f"{message} Check the catalog's token or credential.")
-        if reply.status == 403:
-            return DeniedError(f"{message} Check the credentials and what they are granted.")
+        message = self.describe(reply)
+        if reply.status in (401, 419):
+            return DeniedError(
+                f"{message} Check the catalog's token or credential. A token may have expired; "
+                "with a credential it is renewed."
+            )
+        if reply.status in (400, 403) and self._lacks_google_project(reply):
+            message += " BigLake needs the property header.x-goog-user-project."
+        if reply.status == 403 or reply.is_forbidden:
+            kind = ForbiddenError if reply.is_forbidden else DeniedError
+            return kind(f"{message} Check the credentials and what they are granted.")
         if 300 <= reply.status < 400:
             return UnreadableError(f"{message} Redirects are not followed: give the final uri.")
         return UnreadableError(message)
@@ -139,11 +127,14 @@ class Transport:
     def close(self) -> None:
         self._pool.clear()
 
-    def _describe(self, reply: Reply) -> str:
-        error_model = reply.error_model()
-        text = ": ".join(filter(None, (error_model.type, error_model.message)))
+    def describe(self, reply: Reply) -> str:
+        text = ": ".join(filter(None, (reply.error.type, reply.error.message)))
         detail = f" ({self._settings.explain(text)})" if text else ""
         return f"{self._uri} answered {reply.status}{detail}."
+
+    def _lacks_google_project(self, reply: Reply) -> bool:
+        given = map(str.lower, self._settings.under("header."))
+        return isinstance(reply.error.status, str) and "x-goog-user-project" not in given
 
 
 def _read(response: urllib3.BaseHTTPResponse) -> bytes:

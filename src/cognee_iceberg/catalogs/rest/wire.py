@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import UNSET, Raw, Struct, UnsetType
 
 
 class CatalogConfig(Struct):
@@ -17,9 +17,9 @@ class TableIdentifier(Struct):
 
 
 class ListResponse(Struct, rename="kebab"):
-    namespaces: list[tuple[str, ...]] | None = None
-    identifiers: list[TableIdentifier] | None = None
-    next_page_token: str | None = None
+    namespaces: list[tuple[str, ...]] | UnsetType | None = UNSET
+    identifiers: list[TableIdentifier] | UnsetType | None = UNSET
+    next_page_token: str | UnsetType | None = UNSET
 
 
 class NamespaceResult(Struct):
@@ -32,6 +32,17 @@ class LoadResult(Struct, rename="kebab"):
     metadata_location: str | None = None
 
 
+class Identity(Struct, rename="kebab"):
+    """The part of a table's or view's metadata that tells it from all others."""
+
+    table_uuid: str | None = None
+    view_uuid: str | None = None
+
+
+class IdentityResult(Struct):
+    metadata: Identity
+
+
 class TokenResponse(Struct):
     access_token: str
     expires_in: float | None = None
@@ -40,6 +51,8 @@ class TokenResponse(Struct):
 class ErrorModel(Struct):
     type: str | None = None
     message: str | None = None
+    status: str | int | None = None
+    """Google's services name the error here, and give no `type`."""
 
 
 class ErrorResult(Struct):
