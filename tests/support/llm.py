@@ -34,14 +34,18 @@ class Call:
 
 
 class StandInLLM(ThreadingHTTPServer):
-    """Serves while it is open as a context manager. While `down`, it refuses every key."""
+    """Serves while it is open as a context manager. While `down`, it refuses every key.
+
+    `extract` turns a chunk into its graph.
+    """
 
     request_queue_size = 1024
 
-    def __init__(self):
+    def __init__(self, extract=None):
         super().__init__(("127.0.0.1", 0), _Completions)
         self.calls: list[Call] = []
         self.down = False
+        self.extract = extract or _graph
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -101,7 +105,7 @@ class _Completions(BaseHTTPRequestHandler):
         schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
         call = Call(said.get("system", ""), said.get("user", ""), schema)
         self.server.calls.append(call)
-        message = {"role": "assistant", "content": _content(call)}
+        message = {"role": "assistant", "content": _content(call, self.server.extract)}
         choice = {"index": 0, "message": message, "finish_reason": "stop"}
         return self._reply(200, {"id": "1", "model": request["model"], "choices": [choice]})
 
@@ -123,11 +127,11 @@ def _embeddings(request: dict) -> dict:
     return {"data": data, "usage": {"prompt_tokens": 0, "total_tokens": 0}}
 
 
-def _content(call: Call) -> str:
+def _content(call: Call, extract) -> str:
     if call.schema is None:
         return ANSWER
     if call.extraction:
-        return json.dumps(_graph(call.user))
+        return json.dumps(extract(call.user))
     fields = call.schema["properties"]
     return json.dumps({name: _BLANKS.get(field.get("type")) for name, field in fields.items()})
 
