@@ -76,7 +76,8 @@ async def documented(dataset: str) -> set[Identifier]:
     async def work(opened: Dataset) -> set[Identifier]:
         about = [data.system_metadata or {} for data in await cognee.datasets.list_data(opened.id)]
         ids = [each["external_id"] for each in about if each.get("source") == "iceberg"]
-        return {split(id.partition(":")[2]) for id in ids}
+        # A document that several tables share has a line of its id for each.
+        return {split(line.partition(":")[2]) for id in ids for line in id.split("\n")}
 
     return await within(dataset, work)
 
