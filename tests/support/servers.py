@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 INSTALLED = Path(__file__).parents[2] / ".servers"
+JAVA = INSTALLED / "java/bin/java" if (INSTALLED / "java").exists() else "java"
 HOST = "127.0.0.1"
 KEY, SECRET = "test-key", "test-secret-4f9c2b"
 
@@ -75,11 +76,25 @@ class Seaweed:
     def catalog(self):
         """The properties of a new, empty REST catalog in a bucket of its own."""
         bucket = f"lake{next(_serial)}"
+        self._shell(f"s3tables.bucket -create -name {bucket} -account admin")
+        return {
+            "uri": f"http://{HOST}:{self.ports['s3.port.iceberg']}",
+            "warehouse": f"s3://{bucket}/",
+            "prefix": bucket,
+            **s3_properties(self.ports["s3.port"]),
+        }
+
+    def folder(self):
+        """The properties of a folder in a new, empty bucket that no catalog knows."""
+        bucket = f"files{next(_serial)}"
+        self._shell(f"s3.bucket.create -name {bucket}")
+        return {"uri": f"s3://{bucket}/lake", **s3_properties(self.ports["s3.port"])}
+
+    def _shell(self, command):
         servers = [
             f"-{name}={HOST}:{self.ports[f'{name}.port']}.{self.ports[f'{name}.port.grpc']}"
             for name in ("master", "filer")
         ]
-        command = f"s3tables.bucket -create -name {bucket} -account admin"
         subprocess.run(
             [self.weed, "shell", *servers],
             input=command.encode(),
@@ -87,12 +102,6 @@ class Seaweed:
             capture_output=True,
             timeout=60,
         )
-        return {
-            "uri": f"http://{HOST}:{self.ports['s3.port.iceberg']}",
-            "warehouse": f"s3://{bucket}/",
-            "prefix": bucket,
-            **s3_properties(self.ports["s3.port"]),
-        }
 
 
 @pytest.fixture(scope="session")
@@ -200,10 +209,9 @@ def glue(moto_server):
 @pytest.fixture(scope="session")
 def hive_server():
     jars = installed("hive")
-    java = INSTALLED / "java/bin/java" if (INSTALLED / "java").exists() else "java"
     (port,) = free_ports(1)
     launcher = Path(__file__).with_name("Metastore.java")
-    command = [java, "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", jars / "*", launcher, str(port)]
+    command = [JAVA, "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", jars / "*", launcher, str(port)]
     with TemporaryDirectory() as folder, running(command, folder, lambda: listening(port)):
         yield port
 
@@ -218,3 +226,41 @@ def hive(hive_server):
         for name in set(client.get_all_databases()) - {"default"}:
             client.drop_database(name, deleteData=True, cascade=True)
     return {"uri": uri, "hive.hive2-compatible": "true"}
+
+
+@pytest.fixture
+def spark(tmp_path):
+    """Runs SQL in Spark, whose catalog is a Hadoop warehouse in `tmp_path / "warehouse"`."""
+    runtime = next(installed("iceberg").rglob("iceberg-spark-runtime-3.5_2.12-*.jar"))
+    settings = {
+        "master": "local[1]",
+        "app.name": "test",
+        "driver.host": HOST,
+        "ui.enabled": "false",
+        "local.dir": tmp_path,
+        "sql.shuffle.partitions": 1,
+        "sql.defaultCatalog": "lake",
+        "sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
+        "sql.catalog.lake.type": "hadoop",
+        "sql.catalog.lake.warehouse": tmp_path / "warehouse",
+    }
+    command = [JAVA, "-Xmx1g", "-XX:TieredStopAtLevel=1"]
+    command += [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("sun.nio.ch", "java.nio")]
+    command += [f"-Dspark.{key}={value}" for key, value in settings.items()]
+    command += ["-cp", f"{installed('hive')}/*:{runtime}", Path(__file__).with_name("Spark.java")]
+    log, pipes = tmp_path / "spark.log", {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    environment = os.environ | {"SPARK_LOCAL_IP": HOST, "SPARK_LOCAL_HOSTNAME": HOST}
+
+    def run(*statements):
+        for statement in statements:
+            print(statement, file=process.stdin, flush=True)
+            assert process.stdout.readline() == "done\n", log.read_text()[-3000:]
+
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(
+            command, cwd=tmp_path, env=environment, stderr=errors, text=True, **pipes
+        ) as process,
+    ):
+        yield run
+        process.kill()

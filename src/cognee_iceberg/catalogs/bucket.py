@@ -1,14 +1,21 @@
 """One bucket, container or cluster, through pyiceberg's FileIO."""
 
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import Lock
 
 from pyiceberg.io import FileIO, load_file_io
 
+from cognee_iceberg.catalogs.filesystems import lister
 from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings
-from cognee_iceberg.errors import CatalogError, DeniedError, UnreadableError
+from cognee_iceberg.catalogs.storage import Contents
+from cognee_iceberg.errors import CatalogError, ConfigError, DeniedError, UnreadableError
 from cognee_iceberg.metadata.wire import check_size
+
+_REFUSED = re.compile("ACCESS_DENIED|SIGNATURE_DOES_NOT_MATCH|INVALID_ACCESS_KEY_ID")
 
 
 class Bucket:
@@ -37,24 +44,49 @@ class Bucket:
                     raise
         return self.read(location) if self._accessible else None
 
+    def list(self, folder: str) -> Contents | None:
+        return self._retries.call(lambda: self._list(folder))
+
     def _fetch(self, location: str) -> bytes:
-        try:
+        with self._translating("read the metadata file", location):
             with self._starting:
-                self._io = self._io or load_file_io(_with_defaults(self._settings), location)
-                file = self._io.new_input(location)
+                file = self._file_io(location).new_input(location)
             with file.open() as stream:
                 check_size(stream.seek(0, os.SEEK_END))
                 stream.seek(0)
                 return stream.read()
+
+    def _list(self, folder: str) -> Contents | None:
+        with self._translating("list the folder", folder):
+            with self._starting:
+                list_folder = lister(self._file_io(folder), folder)
+            try:
+                return list_folder()
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+
+    def _file_io(self, location: str) -> FileIO:
+        self._io = self._io or load_file_io(_with_defaults(self._settings), location)
+        return self._io
+
+    @contextmanager
+    def _translating(self, action: str, location: str) -> Iterator[None]:
+        try:
+            yield
         except CatalogError:
             raise
         except Exception as error:  # Each FileIO lets its own client's errors through.
             explain = self._settings.explain
-            message = f"Cannot read the metadata file {explain(location)}"
+            message = f"Cannot {action} {explain(location)}"
             if isinstance(error, FileNotFoundError):
                 raise UnreadableError(f"{message}: it does not exist.") from None
-            # Arrow reports S3's access errors only in the message text.
-            if isinstance(error, PermissionError) or "ACCESS_DENIED" in str(error):
+            if isinstance(error, ImportError) and location.startswith(("abfs", "wasb")):
+                advice = ConfigError.missing_extra("Azure storage", "azure")
+                raise UnreadableError(f"{message}. {advice}") from None
+            # Arrow tells S3's errors apart only in the message text.
+            if "NO_SUCH_BUCKET" in str(error):
+                raise UnreadableError(f"{message}: no such bucket. Check the path.") from None
+            if isinstance(error, PermissionError) or _REFUSED.search(str(error)):
                 raise DeniedError(f"{message}: access denied. Check the storage keys.") from None
             kind = TransientError if isinstance(error, OSError) else UnreadableError
             raise kind(f"{message}: {explain(error)}.") from None

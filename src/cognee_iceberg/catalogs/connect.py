@@ -2,28 +2,39 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cognee_iceberg.catalogs.folder.place import catalog_name, is_place, looks_like_place
 from cognee_iceberg.catalogs.reader import Reader
 from cognee_iceberg.catalogs.settings import DEFAULT_NAME, Settings, needs_extra, resolve
 from cognee_iceberg.catalogs.sql import CatalogDatabase, SqlReader
 from cognee_iceberg.catalogs.sqlite import copy_of, open_file
-from cognee_iceberg.errors import ConfigError
+from cognee_iceberg.errors import ConfigError, UnknownNameError
 
 if TYPE_CHECKING:
     from pyiceberg.catalog import Catalog
 
 _KIND_OF_URI = {"http": "rest", "thrift": "hive", "sqlite": "sql", "postgres": "sql"}
+_FOLDER = "hadoop"
+"""Iceberg's own name for the type of a warehouse with no catalog."""
 
 
-def open_catalog(catalog: "str | Catalog | None", properties: Mapping[str, str]) -> Reader:
+def open_catalog(catalog: "str | Path | Catalog | None", properties: Mapping[str, str]) -> Reader:
     """Open a catalog for reading. This never creates or changes anything in it.
 
     Call this for an in-memory `Catalog` in the thread that made it. The reader works in any.
     """
+    if isinstance(catalog, Path):
+        catalog = str(catalog.expanduser().absolute())
     if catalog is not None and not isinstance(catalog, str):
         return _adopt(catalog, properties)
-    name, settings = resolve(catalog, properties)
+    try:
+        name, settings = resolve(catalog, properties)
+    except UnknownNameError:
+        if not (catalog and looks_like_place(catalog)):
+            raise
+        name, settings = catalog_name(catalog), Settings(properties, {"uri": catalog})
     kind = _kind(settings)
     if kind == "sql":
         return _sql(name, settings)
@@ -43,13 +54,15 @@ def respell(reader: Reader, known: Collection[str]) -> None:
 def _kind(settings: Settings) -> str:
     if "py-catalog-impl" in settings:
         return "custom"
-    uri = str(settings.get("uri", "")).lower()
-    implied = next((kind for start, kind in _KIND_OF_URI.items() if uri.startswith(start)), "")
+    uri = str(settings.get("uri", ""))
+    kinds = (kind for start, kind in _KIND_OF_URI.items() if uri.lower().startswith(start))
+    implied = _FOLDER if uri and is_place(uri) else next(kinds, "")
     kind = str(settings.get("type", implied)).lower()
     if not kind:
         raise ConfigError(
             "Cannot tell the kind of catalog from its uri. It should begin with https://, "
-            "http://, thrift://, postgresql:// or sqlite:///; for Glue, set type=glue instead."
+            "http://, thrift://, postgresql:// or sqlite:///, or be a folder's path or storage "
+            "URL; for Glue, set type=glue instead."
         )
     if kind in ("dynamodb", "in-memory"):
         raise ConfigError(
@@ -120,6 +133,14 @@ def _hive(name: str, settings: Settings) -> Reader:
     return HiveReader(name, settings)
 
 
+def _folder(name: str, settings: Settings) -> Reader:
+    from cognee_iceberg.catalogs.folder.reader import FolderReader
+
+    if not is_place(place := str(settings.first("uri", "warehouse") or "")) or not place:
+        raise ConfigError("A hadoop catalog needs a uri: its folder's path or storage URL.")
+    return FolderReader(name, place, settings)
+
+
 def _through_pyiceberg(name: str, settings: Settings) -> Reader:
     from pyiceberg.catalog import load_catalog
 
@@ -134,6 +155,7 @@ _OPENERS: dict[str, Callable[[str, Settings], Reader]] = {
     "rest": _rest,
     "glue": _glue,
     "hive": _hive,
+    _FOLDER: _folder,
     "bigquery": _through_pyiceberg,
     "custom": _through_pyiceberg,
 }

@@ -37,6 +37,8 @@ class Listing(Value, frozen=True):
     not_iceberg: list[Identifier] = []
     view_gaps: dict[Identifier, CatalogError] = {}
     """Namespaces whose tables were listed, but not their views."""
+    chosen_by_number: list[Identifier] = []
+    """Tables in a folder whose current file only a catalog could name for certain."""
 
     @property
     def names(self) -> list[Identifier]:

@@ -135,6 +135,8 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
         # What lies below auth.<type>.<argument> is that argument's own business.
         if isinstance(value, Mapping) and prefix.count(".") < 2:
             yield from _flatten(value, f"{prefix}{key}.")
+        elif isinstance(value, os.PathLike):
+            yield prefix + key, os.fspath(value)
         elif (value := value.strip() if isinstance(value, str) else value) not in (None, ""):
             yield prefix + key, value
 

@@ -1,11 +1,12 @@
-"""Reads local and remote metadata files. Locations come from the catalog, and are untrusted."""
+"""Reads local and remote metadata files, and lists folders. Locations are untrusted."""
 
 import os
 import re
 import stat
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.errors import CatalogError, DeniedError, UnreadableError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from cognee_iceberg.catalogs.bucket import Bucket
 
 WORKERS = 16
+METADATA_SUFFIXES = (".json", ".json.gz")
 
 _REMOTE = re.compile(r"(?!file:)([a-zA-Z][a-zA-Z0-9+.-]+):(?://[^/]*)?")
 _FILE_SCHEME = re.compile(r"^file:(?://(?:localhost(?=/))?)?(?:/(?=[A-Za-z]:[/\\]))?")
@@ -24,6 +26,21 @@ _SCHEMES = {"s3", "s3a", "s3n", "oss", "gs", "abfs", "abfss", "wasb", "wasbs", "
 
 def is_local(location: str) -> bool:
     return not _REMOTE.match(location)
+
+
+def is_on_storage(location: str) -> bool:
+    return location.partition("://")[0] in _SCHEMES and not is_local(location)
+
+
+class Contents(NamedTuple):
+    """What lies directly in a folder, by name."""
+
+    folders: Collection[str]
+    files: Collection[str]
+    stamp: Callable[[str], tuple[float, int]]
+    """Gives a file's modification time and size."""
+    links: Mapping[str, str] = {}
+    """Where the folders that are symbolic links lead."""
 
 
 class Storage:
@@ -48,13 +65,20 @@ class Storage:
         except CatalogError:
             return None
 
+    def list(self, folder: str) -> Contents | None:
+        """None if there is no such folder."""
+        bucket = self._bucket(folder)
+        return bucket.list(folder) if bucket else _list_local(folder)
+
     def _bucket_for(self, location: str) -> "Bucket | None":
-        remote = _REMOTE.match(location)
         # FileIO drops a query or fragment, so `data.parquet?.json` would open a data file.
-        path = re.split("[?#]", location)[0] if remote else location
-        if not path.endswith((".json", ".json.gz")):
+        path = location if is_local(location) else re.split("[?#]", location)[0]
+        if not path.endswith((*METADATA_SUFFIXES, "/version-hint.text")):
             raise UnreadableError(f"{mask_text(location)} is not a metadata file; not opened.")
-        if not remote:
+        return self._bucket(location)
+
+    def _bucket(self, location: str) -> "Bucket | None":
+        if not (remote := _REMOTE.match(location)):
             return None
         if remote[1] not in _SCHEMES and not self._is_warehouse_scheme(remote[1]):
             raise UnreadableError(f"{mask_text(location)} is not on known storage; not opened.")
@@ -92,9 +116,40 @@ class Storage:
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 return file.readall()
         except (OSError, ValueError) as error:
-            kind = DeniedError if isinstance(error, PermissionError) else UnreadableError
-            reason = getattr(error, "strerror", error)
-            raise kind(f"Cannot read the metadata file {mask_text(path)}: {reason}.") from None
+            raise _failure("read the metadata file", path, error) from None
+
+
+def _list_local(folder: str) -> Contents | None:
+    folders, files, links = [], {}, {}
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file():
+                    files[entry.name] = entry
+                    continue
+                # A broken link counts as a folder, since it may lead to an unmounted disk.
+                folders.append(entry.name)
+                if entry.is_symlink():
+                    links[entry.name] = Path(os.path.realpath(entry)).as_posix()
+    except OSError as error:
+        absent = isinstance(error, FileNotFoundError) and not Path(folder).is_symlink()
+        if absent or isinstance(error, NotADirectoryError):
+            return None
+        raise _failure("list the folder", folder, error) from None
+
+    def stamp(name: str) -> tuple[float, int]:
+        try:
+            status = files[name].stat()
+        except OSError:
+            return 0, 0  # Reading the file will say what is wrong.
+        return status.st_mtime, status.st_size
+
+    return Contents(folders, files, stamp, links)
+
+
+def _failure(action: str, path: str, error: Exception) -> CatalogError:
+    kind = DeniedError if isinstance(error, PermissionError) else UnreadableError
+    return kind(f"Cannot {action} {mask_text(path)}: {getattr(error, 'strerror', error)}.")
 
 
 def local_path(location: str) -> str:

@@ -33,6 +33,7 @@ class ListingBuilder:
         self.gaps: dict[Identifier, CatalogError] = {}
         self.not_iceberg: list[Identifier] = []
         self.view_gaps: dict[Identifier, CatalogError] = {}
+        self.chosen_by_number: list[Identifier] = []
 
     def add(self, entry: ListedTable | Identifier) -> None:
         if isinstance(entry, ListedTable):
@@ -68,7 +69,9 @@ class ListingBuilder:
         entries = [self.entries[identifier] for identifier in sorted(self.entries)]
         namespaces = dict(sorted(self.namespaces.items()))
         view_gaps = {name: why for name, why in self.view_gaps.items() if name not in self.gaps}
-        return Listing(namespaces, entries, self.gaps, self.not_iceberg, view_gaps)
+        return Listing(
+            namespaces, entries, self.gaps, self.not_iceberg, view_gaps, self.chosen_by_number
+        )
 
 
 def walk(

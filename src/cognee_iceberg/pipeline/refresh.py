@@ -50,6 +50,8 @@ class Refresh:
         work = plan(listing, live, selection)
         report.outside_filters = len(work.outside_filters)
         report.not_iceberg = len(listing.not_iceberg)
+        chosen = filter(selection.admits, listing.chosen_by_number)
+        report.chosen_by_number = sorted(map(dotted, chosen))
         self._report_gaps(listing, work)
         for name, error in work.hidden.items():
             self._unverified[name] = f"{error.cause}: {error}"

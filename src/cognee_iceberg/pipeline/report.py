@@ -23,6 +23,7 @@ _MISSING = (
     "If they were dropped, sync with --allow-mass-removal."
 )
 _LEFT_ALONE = " outside the filters; `cognee-iceberg forget` removes any that were synced"
+_BY_NUMBER = "no catalog names their current file, so the newest was read"
 _DATED_LOOSELY = ' with changes dated "no later than", where no metadata file gives the time'
 
 
@@ -62,6 +63,8 @@ class SyncReport(msgspec.Struct, kw_only=True):
     not_iceberg: int = 0
     views_not_listed: dict[str, str] = {}
     """Namespaces whose views the catalog would not list, with its answer."""
+    chosen_by_number: list[str] = []
+    """Tables in a folder whose newest file was taken as current, with no catalog to confirm it."""
     dated_loosely: int = 0
     """Tables with changes dated "no later than", for want of their older metadata files."""
     slowest: list[Timing] = []
@@ -117,6 +120,8 @@ class SyncReport(msgspec.Struct, kw_only=True):
                 yield label, counted(count, "table") + text
         if refused := self.views_not_listed:
             yield "views", f"not listed in {listed(list(refused))}: {next(iter(refused.values()))}"
+        if self.chosen_by_number:
+            yield "by number", f"{listed(self.chosen_by_number)}: {_BY_NUMBER}"
         if self.unmatched:
             yield "no match", f"nothing in the catalog matches --include {listed(self.unmatched)}"
         if self.slowest and self.slowest[0].seconds >= 0.1:

@@ -1,0 +1,1 @@
+"""Warehouses with no catalog: tables are found by their folders."""
