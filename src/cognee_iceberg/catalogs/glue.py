@@ -5,9 +5,15 @@ from typing import Any
 
 from botocore import exceptions as boto
 from botocore.config import Config
+from msgspec.structs import replace
 
 from cognee_iceberg.catalogs.aws import aws_session
-from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, comment_and_owner, kind_of
+from cognee_iceberg.catalogs.metastore import (
+    MetastoreReader,
+    Pointer,
+    comment_and_owner,
+    pointer_of,
+)
 from cognee_iceberg.catalogs.reader import Absent, ForbiddenError, ListedTable, Listing
 from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
@@ -144,7 +150,9 @@ def _connect(settings: Settings) -> Any:
 
 def _pointer(table: Mapping[str, Any]) -> Pointer | None:
     parameters = table.get("Parameters", {})
-    if not (kind := kind_of(parameters)):
+    updated = table.get("UpdateTime") or table.get("CreateTime")
+    pointer = pointer_of(parameters, table.get("ViewOriginalText"), updated and updated.timestamp())
+    if not pointer:
         return None
     # dbt-athena and the console document a table here, and not in its metadata.
     docs = {
@@ -154,4 +162,4 @@ def _pointer(table: Mapping[str, Any]) -> Pointer | None:
         and column.get("Parameters", {}).get("iceberg.field.current") != "false"
     }
     properties = comment_and_owner(parameters, table.get("Description"), table.get("Owner"))
-    return Pointer(kind, parameters.get("metadata_location"), properties, docs)
+    return replace(pointer, properties=properties, column_docs=docs)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from hive_metastore import ttypes
 from hive_metastore.ThriftHiveMetastore import Client
+from msgspec.structs import replace
 from thrift.protocol.TBinaryProtocol import TBinaryProtocolAccelerated
 from thrift.transport.TSocket import TSocket
 from thrift.transport.TTransport import (
@@ -16,7 +17,12 @@ from thrift.transport.TTransport import (
     TTransportException,
 )
 
-from cognee_iceberg.catalogs.metastore import MetastoreReader, Pointer, comment_and_owner, kind_of
+from cognee_iceberg.catalogs.metastore import (
+    MetastoreReader,
+    Pointer,
+    comment_and_owner,
+    pointer_of,
+)
 from cognee_iceberg.catalogs.reader import Absent, ForbiddenError, ListedTable, Listing
 from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
 from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machine
@@ -136,7 +142,8 @@ class HiveReader(MetastoreReader):
 
 def _pointer(table: Any) -> Pointer | None:
     parameters = table.parameters or {}
-    if not (kind := kind_of(parameters)):
+    last_ddl = parameters.get("transient_lastDdlTime", "")
+    updated = int(last_ddl) if last_ddl.isdecimal() else table.createTime
+    if not (pointer := pointer_of(parameters, table.viewOriginalText, updated)):
         return None
-    properties = comment_and_owner(parameters, None, table.owner)
-    return Pointer(kind, parameters.get("metadata_location"), properties)
+    return replace(pointer, properties=comment_and_owner(parameters, None, table.owner))

@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Literal
 
+from cognee_iceberg.catalogs import presto_view
 from cognee_iceberg.catalogs.reader import Absent, Document, ListedTable
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.catalogs.storage import Storage, local_path
 from cognee_iceberg.errors import UnreadableError
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import Identifier, Kind, Value, fingerprint
+from cognee_iceberg.model.times import now, to_millis
 
 _KINDS: dict[str, Kind] = {"iceberg": "table", "iceberg-view": "view"}
 
@@ -21,11 +23,25 @@ class Pointer(Value, frozen=True):
     location: str | None
     properties: dict[str, str] = {}
     column_docs: dict[str, str] = {}
+    view_text: str | None = None
+    """Athena's and Trino's views have no file. Their definition is in the entry itself."""
+    updated_ms: int | None = None
+    """When the entry of such a view was last written."""
 
 
-def kind_of(parameters: Mapping[str, str]) -> Kind | None:
-    """Whether a Hive or Glue entry is an Iceberg table, an Iceberg view, or neither."""
-    return _KINDS.get(parameters.get("table_type", "").lower())
+def pointer_of(
+    parameters: Mapping[str, str], view_text: str | None, updated: float | None
+) -> Pointer | None:
+    """For a Hive or Glue entry that is Iceberg, or a view of Athena's or Trino's.
+
+    `updated` is when the entry was last written, in seconds.
+    """
+    if kind := _KINDS.get(parameters.get("table_type", "").lower()):
+        return Pointer(kind, parameters.get("metadata_location"))
+    if view_text and view_text.lstrip().startswith(presto_view.PREFIXES):
+        updated_ms = int(updated * 1000) if updated else None
+        return Pointer("view", None, view_text=view_text, updated_ms=updated_ms)
+    return None
 
 
 def comment_and_owner(
@@ -36,8 +52,9 @@ def comment_and_owner(
     Its other parameters are ignored: they are copies of the table's properties, which linger
     after the table has dropped them, and statistics that move with every commit.
     """
+    comments = filter(None, (parameters.get("comment"), comment))
     found = {
-        "comment": parameters.get("comment") or comment,
+        "comment": next((c for c in comments if c not in presto_view.PLACEHOLDER_COMMENTS), None),
         "owner": parameters.get("owner") or owner,
     }
     return {key: value for key, value in found.items() if value}
@@ -82,7 +99,11 @@ class MetastoreReader(ABC):
     def _follow(self, pointer: Pointer, known: str | None) -> Document | Literal["unchanged"]:
         if (version := fingerprint(pointer)) == known:
             return "unchanged"
-        if not pointer.location:
+        if pointer.view_text:
+            updated_ms = pointer.updated_ms or to_millis(now())
+            content = presto_view.as_iceberg_view(pointer.view_text, updated_ms)
+        elif pointer.location:
+            content = self._storage.read(pointer.location)
+        else:
             raise UnreadableError("The catalog's entry names no metadata file.")
-        content = self._storage.read(pointer.location)
         return Document(content, pointer.location, version, pointer.properties, pointer.column_docs)
