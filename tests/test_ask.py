@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from benchmarks.forge import append, evolve, fields, table, view
 from cognee_iceberg import iceberg_source, sync
 from cognee_iceberg.ask import Source, ask
-from cognee_iceberg.ask.exact import ASKED_FOR, consult, fitted
+from cognee_iceberg.ask.exact import ASKED_FOR, Consultant, fitted
+from cognee_iceberg.ask.known import Mentions
 from cognee_iceberg.errors import CogneeError, InputError
 from cognee_iceberg.model.times import to_millis
 from cognee_iceberg.render.sections import Item, Section
@@ -57,8 +58,12 @@ def section(blocks, heading):
     return found[1:]
 
 
+def consult(question):
+    return Consultant(None, None).consult(question)
+
+
 def exact(question, heading):
-    return section(consult(question, None, None).blocks, heading)
+    return section(consult(question).blocks, heading)
 
 
 async def test_every_table_with_a_column_is_listed(lake):
@@ -78,6 +83,9 @@ async def test_every_table_with_a_column_is_listed(lake):
     ("period", "columns"),
     [
         ("since Monday", {"fresh"}),
+        ("since Monday: why", {"fresh"}),
+        ("(since last Monday's load)", {"fresh"}),
+        ("since {10}—and why", {"fresh"}),
         ("today", {"fresh"}),
         ("in the last 30 days", {"fresh", "older"}),
         ("over the past week", {"fresh"}),
@@ -110,8 +118,9 @@ async def test_changes_cover_the_period_that_is_asked_about(lake, period, column
         ("Join orders and customers", "Likely join path", "sales.orders.customer_id"),
         ("Who last wrote to sales.orders?", "Commits to", "by spark 3.5.1"),
         ("Which tables have no owner?", "Audit findings", "hr.temp_payroll"),
+        ("Which views are broken?", "Audit findings for all tables (broken_view): 0", "None."),
         ("What came in the last release?", "Tags", "v1.2"),
-        ("Tell me about gross pay", "Iceberg table hr.temp_payroll", "Columns: salary"),
+        ("Tell me about gross pay", "Iceberg table hr.temp_payroll", "salary (long"),
     ],
 )
 async def test_a_question_brings_its_exact_results(lake, question, heading, fact):
@@ -120,11 +129,36 @@ async def test_a_question_brings_its_exact_results(lake, question, heading, fact
     assert fact in "\n".join(exact(question, heading))
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Where is the address of users?",
+        "Which newsletter readers live downtown, by created_at?",
+        "Show the alternative jobless rollers among users",
+    ],
+)
+async def test_a_word_is_not_taken_for_one_that_it_begins_with(lake, question):
+    lake.put("crm.users", table([("address", "string"), ("created_at", "date")]))
+    await synced(lake)
+
+    headings = [block.partition("\n")[0] for block in consult(question).blocks]
+
+    assert not [each for each in headings if re.match("## (Changes|Views that|Commits)", each)]
+    assert "## Iceberg table crm.users in catalog lake" in headings
+
+
+@given(st.text("ab._ é", max_size=12), st.lists(st.text("aB._É", min_size=1, max_size=4)))
+def test_a_name_is_mentioned_only_as_whole_words(text, names):
+    whole = [name for name in names if re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", text)]
+
+    assert Mentions(names).within(text) == whole
+
+
 async def test_the_last_release_is_split_at_its_tag(lake):
     add_column(lake, "sales.orders", "fresh", timedelta())
     await synced(lake)
 
-    blocks = consult("What changed in the last release?", None, None).blocks
+    blocks = consult("What changed in the last release?").blocks
 
     after, before = (block for block in blocks if block.startswith("## Changes"))
     assert "Since tag v1.2" in after
@@ -137,7 +171,7 @@ async def test_a_list_too_long_for_a_prompt_says_that_it_was_cut(forge):
     forge.put_all((f"ns.{'t' * 200}{n}", table([("tenant_id", "long")])) for n in range(250))
     await synced(forge)
 
-    found = consult("Which tables have tenant_id?", None, None)
+    found = consult("Which tables have tenant_id?")
 
     *lines, last = section(found.blocks, "Tables and views with a column")
     assert last == f"(Cut: these are only the first {len(lines)} of 250.)"
@@ -180,7 +214,8 @@ class TestWithCognee:
         assert (found.hint, found.notes) == (None, [])
         exact_part, graph_part = found.facts.split("\n# Retrieved from the knowledge graph\n")
         assert "day(placed)" in exact_part
-        assert "day(placed)" in graph_part
+        assert "Iceberg namespace sales" in graph_part
+        assert "day(placed)" not in graph_part
         call = llm.take()[-1]
         fence = re.search(r"<(facts-\w+)>", call.system)[1]
         before, inside, after = re.split(rf"\n</?{fence}>\n", call.user)

@@ -7,6 +7,7 @@ from cognee_iceberg.errors import LakehouseError
 from cognee_iceberg.version import __version__
 
 if TYPE_CHECKING:
+    from cognee_iceberg.ask import attach, detach
     from cognee_iceberg.documents.source import iceberg_source
     from cognee_iceberg.lakehouse import Lakehouse
     from cognee_iceberg.pipeline.forget import forget
@@ -18,6 +19,8 @@ __all__ = [
     "LakehouseError",
     "SyncReport",
     "__version__",
+    "attach",
+    "detach",
     "forget",
     "iceberg_source",
     "sync",
@@ -27,6 +30,8 @@ __all__ = [
 _MODULES = {
     "Lakehouse": "lakehouse",
     "SyncReport": "pipeline.report",
+    "attach": "ask",
+    "detach": "ask",
     "forget": "pipeline.forget",
     "iceberg_source": "documents.source",
     "sync": "pipeline.sync",

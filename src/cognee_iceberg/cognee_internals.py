@@ -4,6 +4,9 @@ Importing this module imports Cognee, which takes seconds and reads its settings
 tests/graph/test_seams.py states what we assume of each.
 """
 
+from importlib import import_module
+from typing import Any
+
 from cognee.api.v1.serve.state import is_remote_mode
 from cognee.base_config import get_base_config
 from cognee.context_global_variables import set_database_global_context_variables
@@ -22,6 +25,7 @@ from cognee.infrastructure.databases.vector.lancedb.LanceDBAdapter import IndexS
 from cognee.infrastructure.databases.vector.vector_db_interface import VectorDBInterface
 from cognee.infrastructure.llm.utils import get_llm_token_ceiling, test_llm_connection
 from cognee.infrastructure.locks.dataset_lock import dataset_lock
+from cognee.modules.data.methods import has_dataset_data
 from cognee.modules.engine.operations.setup import setup
 from cognee.modules.engine.utils.generate_edge_object_id import generate_edge_object_id
 from cognee.modules.graph.models.EdgeType import EdgeType
@@ -34,9 +38,17 @@ from cognee.modules.pipelines.operations import log_pipeline_run_complete
 from cognee.modules.preflight.config_preflight import llm_available
 from cognee.modules.retrieval.graph_completion_retriever import GraphCompletionRetriever
 from cognee.modules.retrieval.utils.completion import generate_completion
+from cognee.modules.retrieval.utils.results import payload
+from cognee.modules.retrieval.utils.used_graph_elements import is_edge_list
+from cognee.modules.search.methods.get_search_type_retriever_instance import (
+    get_search_type_retriever_instance,
+)
 from cognee.modules.session_lifecycle.invalidate_sessions import (
     invalidate_sessions_for_deleted_data,
 )
 from cognee.modules.users.methods import get_default_user
 from cognee.tasks.chunks import chunk_by_word
 from cognee.tasks.chunks.chunk_by_sentence import get_word_size
+
+retriever_output: Any = import_module("cognee.modules.search.methods.get_retriever_output")
+"""The module in which every search has its retriever built."""

@@ -1,23 +1,25 @@
-"""`ask`, top to bottom: consult the store, then the graph, then the model."""
+"""`ask`: the context that `attach` gives a search, and an answer of which nothing is kept."""
 
 import asyncio
 import re
 from collections.abc import Collection, Iterable
 
-from cognee_iceberg.ask.exact import Source, StoreFacts, consult, fitted
-from cognee_iceberg.ask.question import mentioned
+from cognee_iceberg.ask.context import fenced, merged
+from cognee_iceberg.ask.exact import Consultant, StoreFacts
+from cognee_iceberg.ask.known import Mentions, Source
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.home import PathLike
+from cognee_iceberg.lakehouse import Lakehouse
 from cognee_iceberg.lakehouse.api import check_question
-from cognee_iceberg.model import Value, dotted, split
-from cognee_iceberg.render.sections import Item, Section
-from cognee_iceberg.text import plain
+from cognee_iceberg.model import Value, dotted
+from cognee_iceberg.render.sections import Budget
+from cognee_iceberg.text import abridged, clipped, plain
 
 _GRAPH = 16_000
-_DROPPED = 4_000
 """Characters."""
 
+_TASK = "Answer the question from the facts alone. If they do not answer it, say so."
 _NO_LLM = (
     "No LLM is configured, so these are the facts that one would be given. For an answer in "
     "words set LLM_API_KEY, and for a model that is not OpenAI's also LLM_PROVIDER, LLM_MODEL "
@@ -56,19 +58,20 @@ async def ask(
     load_cognee()
     from cognee_iceberg.graph.retrieve import complete
 
-    exact = await asyncio.to_thread(consult, question, home, store)
+    exact = await asyncio.to_thread(Consultant(home, store).consult, question)
     notes = [f"Cut to fit: {heading}" for heading in exact.cut]
-    graph, known = "", set[Source]()
+    graph, documented = "", set[Source]()
     try:
-        graph, known = await _graph(question, dataset, exact)
+        graph, documented = await _graph(question, dataset, exact, Lakehouse(home, store=store))
     except CogneeError as error:
         if not exact.blocks:
             raise
         notes.append(f"Only the store was used. {error}")
 
-    facts = _facts(question, exact, graph)
-    answer = await complete(question, facts)
-    given = _among(facts, exact.live | (known - exact.dropped.keys()))
+    facts = merged(question, exact, _current(graph, exact))
+    rules, context = fenced(facts)
+    answer = await complete(question, context, f"{_TASK}\n{rules}")
+    given = _among(facts, {*exact.known.live, *(documented - exact.known.dropped.keys())})
     return Answer(
         answer and "\n".join(map(plain, answer.splitlines())),
         _among(answer or "", given) or given,
@@ -78,51 +81,36 @@ async def ask(
     )
 
 
-async def _graph(question: str, dataset: str, exact: StoreFacts) -> tuple[str, set[Source]]:
+async def _graph(
+    question: str, dataset: str, exact: StoreFacts, lake: Lakehouse
+) -> tuple[str, set[Source]]:
     """Graph completion's context, and the tables that came by the document route."""
     from cognee_iceberg.graph.connection import location
     from cognee_iceberg.graph.retrieve import documented, retrieve
 
-    if (location(), dataset) in {(target.location, target.dataset) for target in exact.behind}:
+    behind = (target for status in lake.status() for target in status.cognee if target.behind)
+    if (location(), dataset) in {(target.location, target.dataset) for target in behind}:
         raise CogneeError(f"Dataset {dataset!r} is behind it until the next sync into Cognee.")
-    context = await retrieve(question, dataset)
+    context = await retrieve(question, dataset, told=exact.described.values())
     return context, {Source(path[0], dotted(path[1:])) for path in await documented(dataset)}
 
 
-def _facts(question: str, exact: StoreFacts, graph: str) -> str:
-    blocks = ["# Exact results", *exact.blocks] if exact.blocks else []
-    if lines := _without(graph, exact):
-        blocks += fitted(
-            [Section("Retrieved from the knowledge graph", list(map(Item, lines)))], _GRAPH
-        )[0]
-        blocks[-1] = blocks[-1].removeprefix("#")
-
-    gone = {
-        *mentioned(question, exact.dropped, lambda table: split(table.name)[-1]),
-        *mentioned("\n".join(blocks), exact.dropped, lambda table: table.name),
-    }
-    if gone:
-        items = [
-            Item(f"{t.name} in catalog {t.catalog}", f"dropped {exact.dropped[t]}")
-            for t in sorted(gone)
-        ]
-        blocks[1:1] = fitted([Section("Dropped tables, which no longer exist", items)], _DROPPED)[0]
-    return "\n\n".join(blocks) or "Nothing in memory bears on this question."
-
-
-def _without(graph: str, exact: StoreFacts) -> list[str]:
-    """The graph's lines, less all that speaks of a table which the store knows to be dropped.
+def _current(graph: str, exact: StoreFacts) -> str:
+    """As much of the graph's text as fits, less all that speaks of a dropped table.
 
     Documents are refreshed on a schedule of their own, and can be older than the store.
     """
-    ghosts = mentioned(graph, {t.name for t in exact.dropped} - {t.name for t in exact.live})
-    parts = [part for part in _NODE_OR_LINE.findall(graph) if not mentioned(part, ghosts)]
-    return [line for part in parts for line in part.splitlines()]
+    known = exact.known
+    ghosts = Mentions({table.name for table in known.dropped} - {t.name for t in known.live})
+    parts = [part for part in _NODE_OR_LINE.findall(graph) if not ghosts.within(part)]
+    lines = [clipped(plain(line), _GRAPH // 4) for part in parts for line in part.splitlines()]
+    shown = Budget(_GRAPH).first_page(lines)
+    return "\n".join(abridged(shown, len(shown), len(lines)))
 
 
 def _among(text: str, tables: Iterable[Source]) -> list[Source]:
     """The tables that a text names. Of namesakes in several catalogs, those it tells apart."""
-    named = mentioned(text, sorted(tables), lambda table: table.name)
+    named = Mentions(sorted(tables), lambda table: table.name).within(text)
     certain = _with_catalog(text, named)
     settled = {table.name for table in certain}
     return [table for table in named if table in certain or table.name not in settled]
@@ -130,4 +118,4 @@ def _among(text: str, tables: Iterable[Source]) -> list[Source]:
 
 def _with_catalog(text: str, tables: Collection[Source]) -> set[Source]:
     forms = ("{0.catalog}:{0.name}", "{0.catalog}.{0.name}", "{0.name} in catalog {0.catalog}")
-    return {table for form in forms for table in mentioned(text, tables, form.format)}
+    return {table for form in forms for table in Mentions(tables, form.format).within(text)}

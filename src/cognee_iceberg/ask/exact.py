@@ -1,76 +1,84 @@
 """What the store says to a question."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
-from cognee_iceberg.ask.lookups import Lookups
+from msgspec.structs import replace
+
+from cognee_iceberg.ask.known import KnownNames, Source
+from cognee_iceberg.ask.lookups import look_up
+from cognee_iceberg.ask.question import MOST_SUBJECTS, Question
+from cognee_iceberg.errors import UnknownNameError
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.lakehouse import Lakehouse
 from cognee_iceberg.model import Value
-from cognee_iceberg.model.times import from_millis, now
-from cognee_iceberg.render import phrases
+from cognee_iceberg.model.times import now
+from cognee_iceberg.render import cards, phrases
+from cognee_iceberg.render.description import COLUMNS, sections, title
 from cognee_iceberg.render.sections import Budget, Item, Section
-from cognee_iceberg.store import Store, past
-from cognee_iceberg.store.ledger import PublishedDataset, targets
+from cognee_iceberg.store import Store
 from cognee_iceberg.text import clipped, plain
 
 ASKED_FOR = 40_000
-BACKGROUND = 12_000
-"""Characters: about 13,000 tokens for the two together."""
+"""Characters: about 10,000 tokens."""
 
-_TAGS_SHOWN = 10
 _LONGEST_LINE = 4_000
 
 
-class Source(Value, frozen=True, order=True):
-    """A table or view."""
-
-    catalog: str
-    name: str
-
-
 class StoreFacts(Value, frozen=True):
-    blocks: list[str] = []
-    cut: list[str] = []
-    live: set[Source] = set()
-    dropped: dict[Source, str] = {}
-    """With when, in words."""
-    behind: list[PublishedDataset] = []
-    """The datasets that lack some of what the store knows."""
+    blocks: list[str]
+    cut: list[str]
+    """The titles of the lists that did not fit."""
+    described: dict[Source, str]
+    """The tables that are told in full, each with the first line of its card."""
+    known: KnownNames
 
 
-def consult(question: str, home: PathLike | None, store: str | None) -> StoreFacts:
-    moment = now()
-    with Store.open(find_store(home, store)) as opened, opened.db.snapshot():
-        catalogs = opened.catalogs()
-        drops = {
-            Source(state.name, name): phrases.time(at, exact=False)
-            for state in catalogs
-            for name, at in past.drops(opened, state.name).items()
-        }
-        behind = [t for state in catalogs for t in targets(opened, state.name) if t.behind]
-        releases = past.tag_names(opened) if re.search(r"(?i)\b(release|tag)", question) else []
-        tags = [_tags(opened, releases)] if releases else []
-    if not catalogs:
-        return StoreFacts()
+class Consultant:
+    """Answers from some catalogs of a store, or from all. Threads may share one."""
 
-    lookups = Lookups(Lakehouse(home, store=store), question, moment, releases)
-    counts = Counter(table.catalog for table in lookups.tables)
-    synced = [
-        Item(
-            c.name,
-            f"{counts[c.name]:,} tables and views, "
-            f"synced {phrases.synced(c.synced_at, c.oldest_sync)}",
-        )
-        for c in catalogs
-    ]
-    sections = [Section(f"Catalogs, as of {moment:%A} {phrases.time(moment)}", synced)]
-    asked, cut = fitted([*sections, *tags, *lookups.asked_for()], ASKED_FOR)
-    described, _ = fitted(list(lookups.background()), BACKGROUND)
-    live = {Source(table.catalog, table.name) for table in lookups.tables}
-    dropped = {table: at for table, at in drops.items() if table not in live}
-    return StoreFacts([*asked, *described], cut, live, dropped, behind)
+    def __init__(
+        self, home: PathLike | None, store: str | None, catalogs: Collection[str] | None = None
+    ) -> None:
+        self._lake = Lakehouse(home, store=store, catalogs=catalogs)
+        self._location, self._catalogs = find_store(home, store), catalogs
+        self._known: KnownNames | None = None
+
+    def consult(self, text: str, tables: int = MOST_SUBJECTS) -> StoreFacts:
+        """Exact results, then the cards of the tables that the question names or needs."""
+        lake, moment = self._lake, now()
+        matched = {Source(h.catalog, h.name): h.columns for h in lake.find(text, limit=tables)}
+        with Store.reading(self._location, self._catalogs) as store:
+            known = self._known
+            if not known or known.generation != store.generation():
+                known = self._known = KnownNames(store)
+            question = Question(text, store, known, list(matched), moment)
+            synced = [
+                Item(
+                    c.name,
+                    f"{known.counts[c.name]:,} tables and views, "
+                    f"synced {phrases.synced(c.synced_at, c.oldest_sync)}",
+                )
+                for c in store.catalogs()
+            ]
+        if not synced:
+            return StoreFacts([], [], {}, known)
+        catalogs = Section(f"Catalogs, as of {moment:%A} {phrases.time(moment)}", synced)
+        blocks, cut = fitted([catalogs, *look_up(question, lake)], ASKED_FOR)
+        wanted = list(dict.fromkeys([*question.named, *matched]))[:tables]
+        told = dict(self._cards(question, {table: matched.get(table, ()) for table in wanted}))
+        blocks += (f"## {card.text}" for card in told.values())
+        return StoreFacts(blocks, cut, {table: card.title for table, card in told.items()}, known)
+
+    def _cards(
+        self, question: Question, matched: dict[Source, Sequence[str]]
+    ) -> Iterator[tuple[Source, cards.Card]]:
+        for source, columns in matched.items():
+            with suppress(UnknownNameError):  # A sync has just dropped it.
+                table, first = self._lake.show(str(source)), {*columns, *question.terms}
+                told = [_led_by(first, section) for section in sections(table)]
+                scale = MOST_SUBJECTS // len(question.named) if source in question.named else 1
+                yield source, cards.table_card(title(table), "", told, scale)
 
 
 def fitted(sections: Sequence[Section], characters: int) -> tuple[list[str], list[str]]:
@@ -87,9 +95,8 @@ def fitted(sections: Sequence[Section], characters: int) -> tuple[list[str], lis
     return texts, cut
 
 
-def _tags(store: Store, names: list[str]) -> Section:
-    lines = [
-        Item(tag, phrases.time(from_millis(max(past.tagged(store, tag).values()))))
-        for tag in names[:_TAGS_SHOWN]
-    ]
-    return Section("Tags, which mark releases, newest first, with their time", lines, len(names))
+def _led_by(columns: Collection[str], section: Section) -> Section:
+    """A card has room for only the first columns of a wide table."""
+    if section.title != COLUMNS:
+        return section
+    return replace(section, items=sorted(section.items, key=lambda item: item.label not in columns))

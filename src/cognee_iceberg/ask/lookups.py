@@ -1,180 +1,191 @@
-"""The exact queries that a question calls for. Vector recall finds examples, but cannot list."""
+"""The exact queries that a question calls for. Vector recall finds examples, but cannot list.
+
+To add one, write a function under `@lookup`, with the English words that call for it.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
-from itertools import product
+from itertools import islice, product
 from typing import TypeVar
 
-from cognee_iceberg.ask.question import mentioned, terms, times
-from cognee_iceberg.errors import InputError, UnknownNameError
+from cognee_iceberg.ask.question import Question
+from cognee_iceberg.errors import InputError
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.lakehouse.periods import Side
-from cognee_iceberg.model import dotted, split
-from cognee_iceberg.render.description import COLUMNS, OVERVIEW, sections, title
+from cognee_iceberg.model import split
+from cognee_iceberg.model.facts import FindingKind
+from cognee_iceberg.render import phrases
 from cognee_iceberg.render.results import Page, Result, TableSummary, cells
 from cognee_iceberg.render.sections import Item, Section
 from cognee_iceberg.text import listed
 
 R = TypeVar("R", bound=Result)
+Lookup = Callable[[Question, Lakehouse], Iterator[Section]]
 
 _ROWS = 2_000
-_TABLES_SHOWN = 6
+_UNDATED_CHANGES = 100
+_MOST_COLUMNS = 10
 
-_PARTITIONED_BY = re.compile(r"\b(?:partition|bucket)\w* (?:by|on) (.+)", re.IGNORECASE)
-_KEYWORDS = {
-    "listing": r"tables|views|columns?\b|fields?\b|where\b",
-    "owners": r"own|team|responsib",
-    "personal": r"personal|pii|gdpr|sensitive|privacy",
-    "changes": r"chang|migrat|evol|alter|add|new\b|drop|remov|delet|renam|creat|happen|brok|"
-    r"breaking|since|release|histor",
-    "commits": r"commit|snapshot|writ|wrote|load|job|roll|branch|updat|fresh",
-    "impact": r"impact|affect|depend|break|downstream|lineage|read|use",
-    "audit": r"audit|health|govern|overdue|stale|small files|secret|broken|unowned|undocumented|"
-    r"(?:no|without|missing|lack)\b.{0,6}\b(?:owner|description)",
+_LISTING = "table|view|column|field|where (?:is|are|do|can)"
+_TROUBLE = "wrong|incorrect|broke|broken|breaking"
+_AUDIT = "audit|health|healthy|unhealthy|governance"
+_LACKING = r"(?:no|without|missing|lack\w*)\b.{0,6}\b"
+_FINDINGS: dict[FindingKind, str] = {
+    "overdue": "overdue|stale|outdated|out of date|(?:not|stopped|no longer)(?: be\\w+)? updat",
+    "broken_view": "broken|failing|invalid",
+    "no_owner": f"unowned|{_LACKING}owner",
+    "no_description": f"undocumented|{_LACKING}description",
+    "secret_in_properties": "secret",
+    "small_files": "small file",
 }
+_PARTITIONED_BY = re.compile(r"\b(?:partition|bucket)\w* (?:by|on) (.+)", re.IGNORECASE)
+
+_LOOKUPS: list[tuple[str, Lookup]] = []
 
 
-class Lookups:
-    """Reads English keywords. In any language, a name in the question and `find` still apply."""
-
-    def __init__(self, lake: Lakehouse, question: str, now: datetime, releases: list[str]) -> None:
-        """`releases` holds the tags, newest first, if the question speaks of them."""
-        self._lake, self._question, self._now, self._releases = lake, question, now, releases
-        self._terms = terms(question)
-        self._topics = {
-            topic
-            for topic, words in _KEYWORDS.items()
-            if re.search(rf"(?i)\b(?:{words})", question)
-        }
-        self.tables = lake.tables()
-        self._qualified = len({table.catalog for table in self.tables}) > 1
-        self._named = mentioned(question, self.tables, lambda table: table.name)
-        self._hinted = mentioned(question, self.tables, lambda table: split(table.name)[-1])
-        namespaces = {
-            dotted(parts[:depth])
-            for parts in {split(table.name)[:-1] for table in self.tables}
-            for depth in range(1, len(parts) + 1)
-        }
-        loose = question
-        for table in self._named:
-            loose = re.sub(re.escape(table.name), " ", loose, flags=re.IGNORECASE)
-        self._namespaces = mentioned(loose, sorted(namespaces))
-
-    def asked_for(self) -> Iterator[Section]:
-        """Complete answers to what the question spells out."""
-        yield from self._by_column()
-        yield from self._by_trait()
-        subjects = [_address(table) for table in (self._named or self._hinted)[:_TABLES_SHOWN]]
-        if "changes" in self._topics:
-            yield from self._changes(subjects)
-        for table in subjects:
-            if "commits" in self._topics:
-                yield self._rows(f"Commits to {table}, newest first", self._lake.commits(table))
-            if "impact" in self._topics:
-                yield self._rows(f"Views that depend on {table}", self._lake.impact(table))
-        if len(subjects) == 2:
-            with suppress(InputError):  # They are in different catalogs.
-                path = self._lake.joins(*subjects)
-                yield self._rows(f"Likely join path from {' to '.join(subjects)}", path)
-        if "audit" in self._topics:
-            for scope in subjects if self._named else [None]:
-                findings = self._lake.audit(scope, limit=_ROWS)
-                yield self._rows(f"Audit findings for {scope or 'all tables'}", findings)
-
-    def background(self) -> Iterator[Section]:
-        """The tables that the question names or resembles, each in full."""
-        hits = self._lake.find(self._question, limit=_TABLES_SHOWN)
-        matched = {f"{hit.catalog}:{hit.name}": hit.columns for hit in hits}
-        for address in list(dict.fromkeys([*map(_address, self._named), *matched]))[:_TABLES_SHOWN]:
-            with suppress(UnknownNameError):  # A sync has just dropped it.
-                yield self._description(address, matched.get(address, ()))
-
-    def _by_column(self) -> Iterator[Section]:
-        tables = {split(table.name)[-1].casefold() for table in self._hinted}
-        for term, plainly in self._terms.items():
-            if not plainly and "listing" not in self._topics:
-                continue
-            found = self._lake.tables(column=term, limit=_ROWS)
-            if found or (plainly and "." not in term and term.casefold() not in tables):
-                yield self._names(f"with a column named {term}", found, besides=term)
-
-    def _by_trait(self) -> Iterator[Section]:
-        tables = self._lake.tables
-        if "listing" in self._topics:
-            for namespace in self._namespaces:
-                yield self._names(f"in namespace {namespace}", tables(namespace=namespace))
-        if "owners" in self._topics:
-            owners = {table.owner.casefold() for table in self.tables if table.owner}
-            for owner in mentioned(self._question, sorted(owners)):
-                yield self._names(f"owned by {owner}", tables(owner=owner))
-        if (by := _PARTITIONED_BY.search(self._question)) and not self._named:
-            for term in terms(by[1]):
-                if found := tables(partitioned_by=term, limit=_ROWS):
-                    yield self._names(f"partitioned by {term}", found)
-        if "personal" in self._topics:
-            flagged = tables(personal_data=True, limit=_ROWS)
-            yield self._names("with columns that likely hold personal data", flagged)
-
-    def _changes(self, subjects: list[str]) -> Iterator[Section]:
-        periods = [(self._time("since"), self._time("until"))]
-        if self._releases and periods == [(None, None)]:
-            # "The last release" may mean what led up to the newest tag, or what has followed it.
-            newest, previous, *_ = *self._releases, None
-            periods = [(newest, None), (previous, newest)]
-        scopes: list[tuple[str | None, str | None]] = [(table, None) for table in subjects]
-        if not self._named:
-            scopes += [(None, namespace) for namespace in (*self._namespaces, None)]
-        for (table, namespace), (since, until) in product(scopes, periods):
-            with suppress(InputError):  # The period ends before it starts.
-                found = self._lake.changes(
-                    table, namespace=namespace, since=since, until=until, limit=_ROWS
-                )
-                scope = table or (f"namespace {namespace}" if namespace else "all tables")
-                yield self._rows(f"Changes to {scope}, newest first", found)
-
-    def _time(self, side: Side) -> str | None:
-        for phrase in times(self._question, side, self._now):
+def look_up(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    """Complete answers to what the question spells out."""
+    for words, run in _LOOKUPS:
+        if not words or question.says(words):
+            # A period may end before it starts, or a sync may just have dropped a table.
             with suppress(InputError):
-                self._lake.changes(since=phrase, limit=1)
-                return phrase
-        return None
-
-    def _description(self, address: str, matched: Sequence[str]) -> Section:
-        table = self._lake.show(address)
-        first, items = {*matched, *self._terms}, list[Item]()
-        # Columns can fill all the room, so they come last, led by those that were asked about.
-        for section in sorted(sections(table), key=lambda section: section.title == COLUMNS):
-            lead = "" if section.title == OVERVIEW else section.title
-            ordered = sorted(section.items, key=lambda item: item.label not in first)
-            items += (Item(lead, section.line(item)) for item in ordered)
-        return Section(title(table), items)
-
-    def _names(self, trait: str, found: Page[TableSummary], besides: str = "") -> Section:
-        lines = []
-        for table in found:
-            columns = () if table.columns == (besides,) else table.columns
-            name = _address(table) if self._qualified else table.name
-            kind = "view" if table.kind == "view" else ""
-            lines.append(
-                _line((name, kind, listed(columns, 40), table.unverified and "UNVERIFIED"))
-            )
-        return Section(
-            f"Tables and views {trait}: {found.total:,}", list(map(Item, lines)), found.total
-        )
-
-    def _rows(self, heading: str, found: Page[R]) -> Section:
-        lines = ["; ".join(map(_line, cells(row, qualified=self._qualified))) for row in found]
-        return Section(
-            " ".join([f"{heading}: {found.total:,}.", *found.notes]),
-            list(map(Item, lines)),
-            found.total,
-        )
+                yield from run(question, lake)
 
 
-def _address(table: TableSummary) -> str:
-    return f"{table.catalog}:{table.name}"
+def lookup(words: str = "") -> Callable[[Lookup], Lookup]:
+    """Run a function for each question that says one of `a|b|c`, or with none for all."""
+
+    def register(run: Lookup) -> Lookup:
+        _LOOKUPS.append((words, run))
+        return run
+
+    return register
+
+
+@lookup()
+def tags(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    if items := [Item(tag, phrases.time(at)) for tag, at in question.tags.items()]:
+        title = "Tags, which mark releases, newest first, with their time"
+        yield Section(title, items, question.tag_count)
+
+
+@lookup()
+def by_column(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    tables = {split(table.name)[-1].casefold() for table in question.hinted}
+    named, listing = {table.name for table in question.named}, question.says(_LISTING)
+    terms = (
+        (term, plainly)
+        for term, plainly in question.terms.items()
+        if term not in named
+        and (plainly or (listing and term.casefold() in question.known.columns))
+    )
+    for term, plainly in islice(terms, _MOST_COLUMNS):
+        possible = "*" in term or term.casefold().rpartition(".")[2] in question.known.columns
+        found = lake.tables(column=term, limit=_ROWS) if possible else Page[TableSummary]([], 0)
+        if found or (plainly and "." not in term and term.casefold() not in tables):
+            yield _names(question, f"with a column named {term}", found, besides=term)
+
+
+@lookup(_LISTING)
+def by_namespace(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    for name in question.namespaces:
+        yield _names(question, f"in namespace {name}", lake.tables(namespace=name, limit=_ROWS))
+
+
+@lookup("own|owner|ownership|team|responsible|responsibility")
+def by_owner(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    for owner in question.known.owners.within(question.text):
+        yield _names(question, f"owned by {owner}", lake.tables(owner=owner, limit=_ROWS))
+
+
+@lookup("partition|bucket")
+def by_partitioning(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    if (by := _PARTITIONED_BY.search(question.text)) and not question.named:
+        after = by[1].replace(" ", "_")
+        for term in islice((t for t in question.terms if t in after), _MOST_COLUMNS):
+            if found := lake.tables(partitioned_by=term, limit=_ROWS):
+                yield _names(question, f"partitioned by {term}", found)
+
+
+@lookup("personal|pii|gdpr|sensitive|privacy")
+def personal_data(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    flagged = lake.tables(personal_data=True, limit=_ROWS)
+    yield _names(question, "with columns that likely hold personal data", flagged)
+
+
+@lookup(
+    "chang|migrat|evolv|evolut|alter|add|new|drop|dropp|remov|delet|renam|creat|happen|since|"
+    f"release|history|{_TROUBLE}"
+)
+def changes(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    periods = [(question.since, question.until)]
+    if question.tags and periods == [(None, None)]:
+        # "The last release" may mean what led up to the newest tag, or what has followed it.
+        newest, previous, *_ = *question.tags, None
+        periods = [(newest, None), (previous, newest)]
+    scopes: list[tuple[str | None, str | None]] = [(str(t), None) for t in question.subjects]
+    if not question.named:
+        scopes += [(None, namespace) for namespace in (*question.namespaces, None)]
+    for (table, namespace), (since, until) in product(scopes, periods):
+        limit = _ROWS if table or since or until else _UNDATED_CHANGES
+        with suppress(InputError):
+            found = lake.changes(table, namespace=namespace, since=since, until=until, limit=limit)
+            scope = table or (f"namespace {namespace}" if namespace else "all tables")
+            yield _rows(question, f"Changes to {scope}, newest first", found)
+
+
+@lookup(
+    "commit|committ|snapshot|writ|written|wrote|writer|load|job|rollback|rolled back|branch|updat|"
+    f"fresh|freshness|{_TROUBLE}"
+)
+def commits(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    for table in map(str, question.subjects):
+        yield _rows(question, f"Commits to {table}, newest first", lake.commits(table))
+
+
+@lookup("impact|affect|depend|dependent|dependenc(?:y|ies)|break|downstream|lineage|read|use|using")
+def impact(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    for table in map(str, question.subjects):
+        yield _rows(question, f"Views that depend on {table}", lake.impact(table))
+
+
+@lookup()
+def join_path(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    ends = list(map(str, question.subjects))
+    if len(ends) == 2:
+        yield _rows(question, f"Likely join path from {' to '.join(ends)}", lake.joins(*ends))
+
+
+@lookup("|".join([_AUDIT, *_FINDINGS.values()]))
+def audit(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    for table in map(str, question.named):
+        yield _rows(question, f"Audit findings for {table}", lake.audit(table))
+    kinds: list[FindingKind | None] = [k for k, words in _FINDINGS.items() if question.says(words)]
+    for kind in () if question.named else kinds or [None]:
+        title = f"Audit findings for all tables ({kind or 'every kind'})"
+        yield _rows(question, title, lake.audit(kind=kind, limit=_ROWS))
+
+
+def _names(question: Question, trait: str, found: Page[TableSummary], besides: str = "") -> Section:
+    lines = []
+    for table in found:
+        columns = () if table.columns == (besides,) else table.columns
+        name = f"{table.catalog}:{table.name}" if _qualified(question) else table.name
+        kind = "view" if table.kind == "view" else ""
+        lines.append(_line((name, kind, listed(columns, 40), table.unverified and "UNVERIFIED")))
+    return Section(
+        f"Tables and views {trait}: {found.total:,}", list(map(Item, lines)), found.total
+    )
+
+
+def _rows(question: Question, heading: str, found: Page[R]) -> Section:
+    lines = ["; ".join(map(_line, cells(row, qualified=_qualified(question)))) for row in found]
+    title = " ".join([f"{heading}: {found.total:,}.", *found.notes])
+    return Section(title, list(map(Item, lines)), found.total)
+
+
+def _qualified(question: Question) -> bool:
+    return len(question.known.counts) > 1
 
 
 def _line(row: Sequence[str | None]) -> str:

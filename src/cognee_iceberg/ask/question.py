@@ -1,18 +1,23 @@
 """What a question names, and which period it means. No model is asked."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
-from typing import TypeVar
 
-from cognee_iceberg.lakehouse.periods import Side
+from cognee_iceberg.ask.known import KnownNames, Source
+from cognee_iceberg.errors import InputError
+from cognee_iceberg.lakehouse.periods import Side, bound
+from cognee_iceberg.model.times import from_millis
+from cognee_iceberg.store import Store, past
 
-T = TypeVar("T")
+MOST_SUBJECTS = 6
 
 _MOST_TERMS = 60
-_LONGEST_TIME = 4
-"""Words, as in `3 March 2026 14:00`."""
+_MOST_TAGS = 10
+_MOST_TIMES = 5
 
+_ENDINGS = "(?:e?s|e?d|e|ing|ions?)?"
 _TERM = re.compile(r"`([^`]+)`|\"([^\"]+)\"|(?<!\w)'([^']+)'(?!\w)|([\w*]+(?:[.-][\w*]+)*)")
 _LOOKS_LIKE_A_NAME = re.compile(r"[^\W\d]\w*[_.*]|[a-z][A-Z]|^\*\w")
 _UNIT = "(?:hour|day|week|month|year)"
@@ -26,9 +31,39 @@ _LEADS: dict[Side, str] = {
     "since": r"\b(?:since|after|from|between|on) |(?=\b(?:yesterday|today)\b)",
     "until": r"\b(?:until|before|up to) |\bbetween .*? and |\bfrom .*? to ",
 }
+_LONGEST_TIME = re.compile(r"[`'\"(]*((?:\S{1,60} ?){0,4})")
+"""Four words, as in `3 March 2026 14:00`."""
+_WORD_END = re.compile(r"(?<=\w)\b(?![.:/+-]\d)")
 
 
-def terms(question: str) -> dict[str, bool]:
+class Question:
+    def __init__(
+        self, text: str, store: Store, known: KnownNames, ranked: list[Source], now: datetime
+    ) -> None:
+        """`ranked` holds the tables that `find` gives for it."""
+        self.text, self.known, self.terms = text, known, _terms(text)
+        self.named = known.tables.within(text)[:MOST_SUBJECTS]
+        self.hinted = known.short_names.within(text)
+        """Named without their namespace."""
+        places = {table: place for place, table in enumerate(ranked)}
+        likeliest = sorted(self.hinted, key=lambda table: places.get(table, len(places)))
+        self.subjects = self.named or likeliest[:MOST_SUBJECTS]
+        self._prose = text
+        for table in self.named:
+            self._prose = re.sub(re.escape(table.name), " ", self._prose, flags=re.IGNORECASE)
+        self.namespaces = known.namespaces.within(self._prose)
+        self.since, self.until = (_time(text, side, store, now) for side in _LEADS)
+        tags = past.tag_names(store) if self.says("release|tag|tagg") else []
+        self.tag_count = len(tags)
+        self.tags = {t: from_millis(max(past.tagged(store, t).values())) for t in tags[:_MOST_TAGS]}
+        """The newest first, if it speaks of tags or releases."""
+
+    def says(self, words: str) -> bool:
+        """Whether it has one of these whole words, with or without an ending such as -s or -ed."""
+        return bool(re.search(rf"(?i)\b(?:{words}){_ENDINGS}\b", self._prose))
+
+
+def _terms(question: str) -> dict[str, bool]:
     """Words that could be a column's name, each with whether it is plainly meant as a name."""
     found: dict[str, bool] = {}
     words = []
@@ -44,26 +79,21 @@ def terms(question: str) -> dict[str, bool]:
     return dict(sorted(found.items(), key=lambda term: not term[1])[:_MOST_TERMS])
 
 
-def mentioned(text: str, things: Iterable[T], name: Callable[[T], str] = str) -> list[T]:
-    """The things whose names stand in the text as whole words, in any letter case."""
-    folded = text.casefold()
-    words = set(re.findall(r"\w+", folded))
-
-    def stands(wanted: str) -> bool:
-        return words.issuperset(re.findall(r"\w+", wanted)) and bool(
-            re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", folded)
-        )
-
-    return [thing for thing in things if stands(name(thing).casefold())]
+def _time(question: str, side: Side, store: Store, now: datetime) -> str | None:
+    for phrase in _times(question, side, now):
+        with suppress(InputError):
+            bound(store, phrase, side)
+            return phrase
+    return None
 
 
-def times(question: str, side: Side, now: datetime) -> Iterator[str]:
+def _times(question: str, side: Side, now: datetime) -> Iterator[str]:
     """Phrases that may be one end of a period, the likeliest first."""
     text = " ".join(question.split())
     text = re.sub(r"(?i)\b(?:since )?this month\b", f"since {now:%Y-%m}-01", text)
     for pattern, plainer in _PLAINER:
         text = re.sub(pattern, plainer, text, flags=re.IGNORECASE)
-    for lead in re.finditer(_LEADS[side], text, re.IGNORECASE):
-        words = text[lead.end() :].split()[:_LONGEST_TIME]
-        for size in range(len(words), 0, -1):
-            yield " ".join(words[:size]).strip("`'\"?!.,;")
+    for lead in list(re.finditer(_LEADS[side], text, re.IGNORECASE))[:_MOST_TIMES]:
+        following = _LONGEST_TIME.findall(text[lead.end() :])[0]
+        for end in reversed(list(_WORD_END.finditer(following))):
+            yield following[: end.start()]

@@ -3,7 +3,7 @@
 A table's own card is found by its name and columns, which say nothing of these.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
 
 from cognee_iceberg.graph.elements import GraphNode, GraphScope
@@ -12,7 +12,6 @@ from cognee_iceberg.graph.relationships import catalog_id
 from cognee_iceberg.render import cards, phrases
 from cognee_iceberg.render.sections import Item, Section
 from cognee_iceberg.store import Store, listing, past
-from cognee_iceberg.store.store import Fingerprints
 
 _STALE = "Which tables are stale, overdue, late, out of date, not fresh or no longer updated?"
 _BROKEN = "Which tables and views are broken, failing, invalid, unreadable or have errors?"
@@ -20,18 +19,16 @@ _MIGRATED = "Which schema migrations and changes happened recently, or in the la
 _MOST_MIGRATIONS = 25
 
 
-def nodes(store: Store, scope: GraphScope, stamps: Mapping[str, Fingerprints]) -> list[GraphNode]:
+def nodes(store: Store, scope: GraphScope) -> list[GraphNode]:
     catalog = scope.catalog
-    overdue = [name for name, stamp in stamps.items() if stamp.overdue]
-    views = [name for name, kind in store.kinds(catalog).items() if kind == "view"]
     unread = [
         Item(name, f"could not be read ({reason})")
         for name, reason in listing.unverified(store, catalog).items()
     ]
-    broken = [*_having(store, catalog, views, "broken_view"), *unread]
+    broken = [*_having(store, catalog, "broken_view"), *unread]
     migrations = islice(_migrations(store, catalog), _MOST_MIGRATIONS)
     lists = {
-        _STALE: Section("stale tables", list(_having(store, catalog, overdue, "overdue"))),
+        _STALE: Section("stale tables", list(_having(store, catalog, "overdue"))),
         _BROKEN: Section("broken views and unreadable tables", broken),
         _MIGRATED: Section("the newest schema migrations", list(migrations)),
     }
@@ -44,8 +41,8 @@ def nodes(store: Store, scope: GraphScope, stamps: Mapping[str, Fingerprints]) -
     ]
 
 
-def _having(store: Store, catalog: str, names: list[str], kind: str) -> Iterator[Item]:
-    for record in store.records(catalog, sorted(names), brief=True):
+def _having(store: Store, catalog: str, kind: str) -> Iterator[Item]:
+    for record in store.records(catalog, listing.suspects(store, catalog, [kind]), brief=True):
         for finding in lasting_findings(record):
             if finding.kind == kind:
                 yield Item(record.table.name, finding.evidence)

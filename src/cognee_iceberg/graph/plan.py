@@ -93,7 +93,7 @@ class PublishPlan:
         linked = {end.table for edge in edges for end in (edge.start, edge.end)}
         nodes = {id for keys in self.written(linked) for id in elements.node_ids(keys)}
         return Fragment(
-            [*frame.nodes, *overviews.nodes(store, scope, self._stamps)],
+            [*frame.nodes, *overviews.nodes(store, scope)],
             [*frame.links, *relationships.between(scope, edges, nodes)],
         )
 

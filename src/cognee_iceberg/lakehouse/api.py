@@ -1,7 +1,7 @@
 """One method for each question that can be asked of the store."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
@@ -60,8 +60,15 @@ class Lakehouse:
     Listings take `limit` (0 for all) and `offset`.
     """
 
-    def __init__(self, home: PathLike | None = None, *, store: str | None = None) -> None:
-        self._location = find_store(home, store)
+    def __init__(
+        self,
+        home: PathLike | None = None,
+        *,
+        store: str | None = None,
+        catalogs: Collection[str] | None = None,
+    ) -> None:
+        """With `catalogs`, it answers as if the store held no others."""
+        self._location, self._catalogs = find_store(home, store), catalogs
         self._index: Index | None = None
         self._indexed = ""
         self._indexing = Lock()
@@ -361,7 +368,9 @@ class Lakehouse:
                 Audit(each, record.table.name, findings, record.unverified)
                 for each in among
                 for record in store.records(
-                    each, [name] if name else filter(inside, store.names(each)), brief=True
+                    each,
+                    [name] if name else filter(inside, listing.suspects(store, each, kinds)),
+                    brief=True,
                 )
                 if (findings := [found for found in audit(record) if found.kind in kinds])
             ]
@@ -373,7 +382,7 @@ class Lakehouse:
     @contextmanager
     def _store(self) -> Iterator[Store]:
         """A new connection for each answer, so that each sees one state of the store."""
-        with Store.open(self._location) as store, store.db.snapshot():
+        with Store.reading(self._location, self._catalogs) as store:
             yield store
 
     def _fresh_index(self, store: Store) -> "Index":

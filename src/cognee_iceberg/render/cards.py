@@ -61,8 +61,9 @@ def list_card(catalog: str, found_by: str, section: Section) -> Card:
     return Card(heading, found_by, "\n".join([heading, *lines]))
 
 
-def table_card(heading: str, embedded: str, sections: Iterable[Section]) -> Card:
-    return Card(heading, embedded, _text(heading, sections))
+def table_card(heading: str, embedded: str, sections: Iterable[Section], scale: int = 1) -> Card:
+    """`scale` multiplies the room of each section."""
+    return Card(heading, embedded, _text(heading, sections, scale))
 
 
 def further_cards(heading: str, sections: Iterable[Section]) -> Iterator[Card]:
@@ -81,12 +82,12 @@ def further_cards(heading: str, sections: Iterable[Section]) -> Iterator[Card]:
             yield from _pages(heading, section.title, sql)
 
 
-def _text(heading: str, sections: Iterable[Section]) -> str:
-    return "\n".join([heading, *(line for section in sections for line in _shortened(section))])
+def _text(heading: str, sections: Iterable[Section], scale: int = 1) -> str:
+    return "\n".join([heading, *(line for each in sections for line in _shortened(each, scale))])
 
 
-def _shortened(section: Section) -> list[str]:
-    shown = _fitting(section)
+def _shortened(section: Section, scale: int) -> list[str]:
+    shown = _fitting(section, scale)
     if section.title == COLUMNS and (rest := section.items[len(shown) :]):
         names = Budget(_COLUMN_NAMES).first_page(clipped(plain(item.label), _LINE) for item in rest)
         shown.append(f"Further columns: {listed(names, len(names), len(rest))}")
@@ -96,8 +97,9 @@ def _shortened(section: Section) -> list[str]:
     return shown if untitled else [f"{section.title}:", *shown]
 
 
-def _fitting(section: Section) -> list[str]:
-    return Budget(_ROOM.get(section.title, _SECTION)).first_page(_lines(section, section.items))
+def _fitting(section: Section, scale: int = 1) -> list[str]:
+    room = scale * _ROOM.get(section.title, _SECTION)
+    return Budget(room).first_page(_lines(section, section.items))
 
 
 def _lines(section: Section, items: Iterable[Item]) -> Iterator[str]:

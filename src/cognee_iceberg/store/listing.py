@@ -1,7 +1,7 @@
 """Lists tables by exact filters, from words kept beside each table so that none need be decoded."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from cognee_iceberg.model import Kind, PersonalData, Table
 from cognee_iceberg.store.database import Row
@@ -67,6 +67,25 @@ def passing(
 def owners(store: Store, catalog: str) -> dict[str, str]:
     """By table."""
     return dict(store.db.rows(f"SELECT name, owner FROM {_STRUCTURES} AND owner <> ''", catalog))
+
+
+def column_names(store: Store, catalog: str) -> set[str]:
+    """Every name that a column has, in lower case and without its path."""
+    rows = store.db.rows(f"SELECT column_terms FROM {_STRUCTURES}", catalog)
+    lines = "\n".join(terms for (terms,) in rows)
+    return set(lines.replace("`", "").replace(".", "\n").casefold().split("\n"))
+
+
+def suspects(store: Store, catalog: str, findings: Sequence[str]) -> list[str]:
+    """The tables that could have these kinds of finding, so that the others need not be read."""
+    match findings:
+        case ["overdue"]:
+            return sorted(
+                name for name, each in store.fingerprints(catalog).items() if each.overdue
+            )
+        case ["broken_view"]:
+            return sorted(name for name, kind in store.kinds(catalog).items() if kind == "view")
+    return store.names(catalog)
 
 
 def summaries(store: Store, catalog: str, names: Iterable[str]) -> dict[str, Row]:

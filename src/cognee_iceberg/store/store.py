@@ -1,7 +1,8 @@
 """Opening the store, and reading what it holds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from cognee_iceberg.errors import ConfigError
 from cognee_iceberg.model import Activity, Change, Kind, Namespace, Table, TableRecord, Value
+from cognee_iceberg.model.facts import OUTSIDE
 from cognee_iceberg.model.history import Cursor, History, Revision, TableState
 from cognee_iceberg.model.surroundings import Surroundings
 from cognee_iceberg.model.table import ColumnIds
@@ -62,6 +64,7 @@ class Store:
         self.location, self.db = location, db
         self.label = str(location) if isinstance(location, Path) else db.label
         """Where it is, fit to print."""
+        self._visible: Collection[str] | None = None
 
     @classmethod
     def open(cls, location: Path | str, *, write: bool = False) -> Self:
@@ -81,6 +84,18 @@ class Store:
             raise
         return store
 
+    @classmethod
+    @contextmanager
+    def reading(
+        cls, location: Path | str, catalogs: Collection[str] | None = None
+    ) -> Iterator[Self]:
+        """One state of the store. With `catalogs`, as if it held no others."""
+        with cls.open(location) as store:
+            if catalogs is not None:
+                store._confine(catalogs)
+            with store.db.snapshot():
+                yield store
+
     def close(self) -> None:
         self.db.close()
 
@@ -89,6 +104,17 @@ class Store:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _confine(self, catalogs: Collection[str]) -> None:
+        if any(state.name not in catalogs for state in self.catalogs()):
+            self.db.execute("CREATE TEMPORARY TABLE visible (name TEXT NOT NULL)")
+            self.db.insert("visible", [(name,) for name in (*catalogs, OUTSIDE)])
+            # It shadows the view through which every query reaches tables, edges and tags.
+            self.db.execute(
+                "CREATE TEMPORARY VIEW live AS SELECT * FROM assets"
+                " WHERE dropped_at IS NULL AND catalog IN (SELECT name FROM visible)"
+            )
+        self._visible = catalogs
 
     def generation(self) -> str:
         """Changes whenever what the store says of any table does."""
@@ -102,6 +128,7 @@ class Store:
         return [
             CatalogState(name, address, warehouse, _time(last), _time(oldest))
             for name, address, warehouse, last, oldest in sorted(rows)
+            if self._visible is None or name in self._visible
         ]
 
     def catalog(self, name: str) -> CatalogState | None:
