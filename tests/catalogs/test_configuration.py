@@ -139,6 +139,9 @@ def test_a_rest_address_is_the_same_however_it_is_spelled(rest, reader):
 @pytest.mark.parametrize(
     ("extra", "module", "properties"),
     [
+        ("azure", "azure.identity", {"uri": "http://{}", "auth.type": "entra"}),
+        ("azure", "adlfs", {"uri": "abfss://lake@{}/warehouse"}),
+        ("google", "google.auth", {"uri": "http://{}", "auth.type": "google"}),
         ("glue", "boto3", {"type": "glue", "glue.endpoint": "http://{}"}),
         ("hive", "thrift", {"uri": "thrift://{}"}),
         ("postgres", "psycopg", {"uri": "postgresql://{}/lake"}),

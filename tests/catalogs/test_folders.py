@@ -257,6 +257,18 @@ def test_an_idle_sync_lists_one_folder_a_table_and_reads_no_file(root, sync, lis
     assert [path for path in listed if "orders" in path] == [f"{root}/sales/orders/metadata"]
 
 
+def test_a_folder_that_is_unmounted_during_the_scan_is_an_error(root, sync, memory, monkeypatch):
+    def unmount(storage, folder, real=Storage.list):
+        if folder.endswith("items/metadata"):
+            root.rename("elsewhere")
+        return real(storage, folder)
+
+    monkeypatch.setattr(Storage, "list", unmount)
+    with pytest.raises(UnreadableError, match="that it is mounted"):
+        sync()
+    assert memory.names() == ["sales.orders", "stock.items"]
+
+
 def test_a_search_of_too_many_folders_stops(root, memory):
     (root / "a/b/c/d/e/f").mkdir(parents=True)
     with pytest.raises(UnreadableError, match="max-namespaces"):

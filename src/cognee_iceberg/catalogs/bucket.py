@@ -15,7 +15,10 @@ from cognee_iceberg.catalogs.storage import Contents
 from cognee_iceberg.errors import CatalogError, ConfigError, DeniedError, UnreadableError
 from cognee_iceberg.metadata.wire import check_size
 
-_REFUSED = re.compile("ACCESS_DENIED|SIGNATURE_DOES_NOT_MATCH|INVALID_ACCESS_KEY_ID")
+_REFUSED = re.compile(
+    "ACCESS_DENIED|SIGNATURE_DOES_NOT_MATCH|INVALID_ACCESS_KEY_ID"
+    "|ErrorCode:Auth(entication|orization)"
+)
 
 
 class Bucket:
@@ -83,7 +86,7 @@ class Bucket:
             if isinstance(error, ImportError) and location.startswith(("abfs", "wasb")):
                 advice = ConfigError.missing_extra("Azure storage", "azure")
                 raise UnreadableError(f"{message}. {advice}") from None
-            # Arrow tells S3's errors apart only in the message text.
+            # S3's and Azure's errors differ only in their text.
             if "NO_SUCH_BUCKET" in str(error):
                 raise UnreadableError(f"{message}: no such bucket. Check the path.") from None
             if isinstance(error, PermissionError) or _REFUSED.search(str(error)):

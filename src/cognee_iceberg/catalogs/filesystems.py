@@ -32,7 +32,9 @@ def lister(io: FileIO, folder: str) -> Callable[[], Contents]:
 def _list_with_arrow(system: Any, path: str) -> Contents:
     from pyarrow.fs import FileSelector
 
-    infos = system.get_file_info(FileSelector(path))
+    infos = system.get_file_info(FileSelector(path, allow_not_found=True))
+    if not infos:
+        raise FileNotFoundError(path)  # An object store has no empty folders.
     files = {info.base_name: (info.mtime_ns or 0, info.size) for info in infos if info.is_file}
     return Contents([i.base_name for i in infos if not i.is_file], files, files.__getitem__)
 

@@ -80,7 +80,6 @@ class FolderReader:
             for end in range(1, len(entry.identifier) + 1):
                 if error := self._errors.get(entry.identifier[:end]):
                     raise error.with_traceback(None)
-            self._top()  # The folder may have been unmounted while it was being listed.
             return "gone"
         folder, files = self._tables[entry.identifier]
         if fingerprint(files) == known:
@@ -120,6 +119,7 @@ class FolderReader:
         root = parent_and_name(self._root)[1]
         scan = Scan(self._storage, self._root, lambda path: enter(namespace_of(path, root)))
         scan.run(self._top(), self.workers, self._limit)
+        self._top()  # It may have been unmounted during the scan.
         if not (scan.tables or scan.not_entered):
             raise next(iter(scan.errors.values()), None) or UnreadableError(
                 f"{mask_text(self._root)} holds no Iceberg table: no folder in it has a "
