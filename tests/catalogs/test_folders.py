@@ -129,6 +129,7 @@ def test_the_command_and_the_document_route_take_a_folder(root, home):
     ):
         found = {(row["catalog"], row["name"]) for row in source}
         assert found == {("my lake", "sales.orders"), ("my lake", "stock.items")}
+    assert iceberg_source("./my lake/").name == iceberg_source(root).name
 
 
 def test_commits_renames_and_drops_are_followed(root, sync, memory):

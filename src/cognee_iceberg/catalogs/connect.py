@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cognee_iceberg.catalogs.folder.place import catalog_name, is_place, looks_like_place
+from cognee_iceberg.catalogs.folder.place import absolute, catalog_name, is_place, looks_like_place
 from cognee_iceberg.catalogs.reader import Reader
 from cognee_iceberg.catalogs.settings import DEFAULT_NAME, Settings, needs_extra, resolve
 from cognee_iceberg.catalogs.sql import CatalogDatabase, SqlReader
@@ -39,6 +39,14 @@ def open_catalog(catalog: "str | Path | Catalog | None", properties: Mapping[str
     if kind == "sql":
         return _sql(name, settings)
     return _OPENERS[kind](name or DEFAULT_NAME, settings)
+
+
+def identify(catalog: "str | Path | Catalog", properties: Mapping[str, str]) -> str:
+    """A catalog's name, or a folder's one spelling, without opening either."""
+    if not isinstance(catalog, str | Path):
+        return catalog.name
+    is_folder = isinstance(catalog, Path) or (looks_like_place(catalog) and "uri" not in properties)
+    return absolute(str(catalog)) if is_folder else str(catalog)
 
 
 def respell(reader: Reader, known: Collection[str]) -> None:

@@ -42,12 +42,13 @@ def _interval(context: object, option: object, text: str | None) -> timedelta | 
     epilog=examples(
         "sync prod",
         "sync prod --uri https://catalog.example.com --warehouse lake",
+        "sync lake --uri ./warehouse",
         "sync local --uri sqlite:///catalog.db --include finance --dry-run",
         "sync prod --watch 5m",
     )
 )
 @click.argument("catalog", required=False)
-@click.option("--uri", help="The catalog's URI. Its kind follows from it.")
+@click.option("--uri", help="The catalog's URI, or a warehouse's folder or a metadata.json.")
 @click.option("--warehouse", help="The catalog's warehouse.")
 @click.option(
     "-p",

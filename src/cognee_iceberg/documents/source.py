@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -12,7 +13,7 @@ import dlt
 from dlt.common.storages.exceptions import CurrentLoadPackageStateNotAvailable
 from dlt.extract import DltSource
 
-from cognee_iceberg.catalogs.connect import open_catalog
+from cognee_iceberg.catalogs.connect import identify, open_catalog
 from cognee_iceberg.catalogs.selection import Selection, several
 from cognee_iceberg.documents import crawl
 from cognee_iceberg.errors import InputError, LakehouseError, UnreadableError
@@ -38,7 +39,7 @@ _Read = Callable[[Budget, dict[str, Any]], Iterator[DocumentRow]]
 
 
 def iceberg_source(
-    catalog: str | Catalog,
+    catalog: str | Path | Catalog,
     namespaces: Iterable[str | Identifier] | None = None,
     *,
     name: str | None = None,
@@ -53,7 +54,7 @@ def iceberg_source(
     A run reads everything selected or fails, so an error never makes Cognee forget a table.
 
     Args:
-        catalog: A pyiceberg catalog, or the name of one in pyiceberg's configuration.
+        catalog: A pyiceberg catalog, the name of one in pyiceberg's configuration, or a folder.
         namespaces: Read only these, and the namespaces below them.
         name: What the documents are staged under; by default the catalog's name. Two
             selections in one dataset need two names.
@@ -67,7 +68,7 @@ def iceberg_source(
     roots = _identifiers(namespaces)
     selection = Selection(include, exclude)
     if name is None:
-        name = catalog if isinstance(catalog, str) else catalog.name
+        name = identify(catalog, properties or {})
     if chunk_size is not None and chunk_size < 1:
         raise InputError(f"`chunk_size` is a number of tokens, so it cannot be {chunk_size}.")
 

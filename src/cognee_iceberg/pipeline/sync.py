@@ -30,7 +30,7 @@ log = logging.getLogger("cognee_iceberg")
 
 
 async def sync(
-    catalog: "str | Catalog | None" = None,
+    catalog: "str | Path | Catalog | None" = None,
     *,
     properties: Mapping[str, str] | None = None,
     include: Iterable[str] = (),
@@ -47,7 +47,7 @@ async def sync(
     """Make the store, the search index and a Cognee dataset match a catalog.
 
     Args:
-        catalog: A pyiceberg catalog, or the name of one in pyiceberg's configuration.
+        catalog: A pyiceberg catalog, the name of one in pyiceberg's configuration, or a folder.
         properties: Settings for the catalog, such as `uri`, over the configured ones.
         include: Patterns for the tables to read. All others are left as they are.
         exclude: Patterns for tables to leave as they are.
@@ -69,7 +69,7 @@ async def sync(
     selection = Selection(include, exclude)
     connect = partial(open_catalog, catalog, properties or {})
     # A pyiceberg object is connected already, and may belong to this thread.
-    by_name = catalog is None or isinstance(catalog, str)
+    by_name = catalog is None or isinstance(catalog, str | Path)
     reader = await in_background(lambda _: connect(), progress) if by_name else connect()
     with closing(reader), Store.open(location, write=not dry_run) as opened, ExitStack() as held:
         respell(reader, [state.name for state in opened.catalogs()])
