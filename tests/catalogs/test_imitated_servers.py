@@ -117,6 +117,8 @@ def test_a_listed_table_that_is_denied_is_kept_unverified(server, sync, memory):
 
     assert ([name for name, _ in failures(report)], report.removed) == (["sales.refunds"], 0)
     assert memory["sales.refunds"].unverified
+    with pytest.raises(Exception, match=r"sales\.refunds cannot be read"):
+        documented(server)
 
 
 @every()

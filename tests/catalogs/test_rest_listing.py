@@ -107,6 +107,14 @@ def test_a_namespace_dropped_in_mid_walk_does_not_stop_the_rest(rest, memory):
     assert memory.names() == ["a.t"]
 
 
+def test_a_table_dropped_after_the_listing_is_gone(rest, reader):
+    rest.put("a.t", table())
+    lake = reader(**rest.properties)
+    (entry,) = lake.list(everywhere).entries
+    rest.drop("a.t")
+    assert lake.load(entry, None) == "gone"
+
+
 def test_a_catalog_with_one_level_may_refuse_to_list_beneath_it(rest, memory):
     rest.put("a.t", table())
     rest.fail("parent=", 400)

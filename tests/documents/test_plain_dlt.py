@@ -12,7 +12,7 @@ from benchmarks.forge import table, view
 from cognee_iceberg.documents.source import iceberg_source
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.render import phrases
-from tests.support.rest_server import RestServer, error
+from tests.support.rest_server import RestServer
 
 COLUMNS = [("id", "long")]
 
@@ -127,7 +127,7 @@ def test_only_the_catalogs_word_drops_a_table_that_it_listed(stage):
             server.heal()
 
         server.fail("/hr/tables", 403)
-        server.fail("/tables/orders", error(404, "NoSuchTableException"))
+        server.intercept = lambda asked: "/orders" in asked.target and server.drop("sales.orders")
         selection = iceberg_source("lake", ["sales"], properties=server.properties)
         assert stage(selection) == ["table:lake.sales.returns"]
 

@@ -59,6 +59,7 @@ class RestReader:
         self._top: Sequence[Identifier] = ()
         self._ignores_parent = False
         self._listed: set[Identifier] = set()
+        self._relisted: dict[tuple[Kind, Identifier], set[ListedTable]] = {}
         self._folded_entries: dict[Identifier, ListedTable] = {}
         self._folded_namespaces: set[Identifier] = set()
 
@@ -86,6 +87,10 @@ class RestReader:
         if reply.status == 304 and etag:
             return "unchanged"
         if reply.is_gone:
+            # Lakekeeper gives the same 404 for a table that the caller may not read.
+            if entry.identifier in self._listed and entry in self._relist(entry):
+                answer = self._client.transport.describe(reply)
+                raise UnreadableError(f"The catalog lists it but will not load it: {answer}")
             return "gone"
         if reply.is_not_iceberg:
             return "not_iceberg"
@@ -131,6 +136,13 @@ class RestReader:
             return None
         properties = self._decode(reply, wire.NamespaceResult).properties or {}
         return {key: str(value) for key, value in properties.items() if value is not None}
+
+    def _relist(self, entry: ListedTable) -> Collection[ListedTable]:
+        """The entry's part of the listing, asked for a second time and no more."""
+        kind, namespace = key = entry.kind, entry.identifier[:-1]
+        if key not in self._relisted:
+            self._relisted[key] = set(self._entries(kind, namespace, self._client.get))
+        return self._relisted[key]
 
     def _is_respelled(self, entry: ListedTable) -> bool:
         """Whether the catalog ignores case, and so finds a listed `orders` for a lost `Orders`."""
