@@ -17,14 +17,17 @@ from cognee.infrastructure.databases.graph.get_graph_engine import graph_engine_
 from cognee.infrastructure.databases.graph.graph_db_interface import GraphDBInterface
 from cognee.infrastructure.databases.provenance import EdgeIdentity, make_source_ref_key
 from cognee.infrastructure.databases.provenance.markers import mark_graph_provenance_if_empty
-from cognee.infrastructure.databases.relational import get_relational_config
+from cognee.infrastructure.databases.relational import get_relational_config, get_relational_engine
 from cognee.infrastructure.databases.vector import get_vector_engine_async
+from cognee.infrastructure.databases.vector.config import get_vectordb_context_config
 from cognee.infrastructure.databases.vector.embeddings import get_embedding_engine
 from cognee.infrastructure.databases.vector.embeddings.input_limit import resolve_input_limit
+from cognee.infrastructure.databases.vector.exceptions import CollectionNotFoundError
 from cognee.infrastructure.databases.vector.lancedb.LanceDBAdapter import IndexSchema
 from cognee.infrastructure.databases.vector.vector_db_interface import VectorDBInterface
 from cognee.infrastructure.llm.utils import get_llm_token_ceiling, test_llm_connection
 from cognee.infrastructure.locks.dataset_lock import dataset_lock
+from cognee.infrastructure.session.get_session_manager import get_session_manager
 from cognee.modules.data.methods import has_dataset_data
 from cognee.modules.engine.operations.setup import setup
 from cognee.modules.engine.utils.generate_edge_object_id import generate_edge_object_id
@@ -43,8 +46,14 @@ from cognee.modules.retrieval.utils.used_graph_elements import is_edge_list
 from cognee.modules.search.methods.get_search_type_retriever_instance import (
     get_search_type_retriever_instance,
 )
+from cognee.modules.search.models.Query import Query
+from cognee.modules.search.models.Result import Result
 from cognee.modules.session_lifecycle.invalidate_sessions import (
     invalidate_sessions_for_deleted_data,
+)
+from cognee.modules.session_lifecycle.metrics import (
+    list_sessions_for_dataset,
+    list_unattributed_sessions,
 )
 from cognee.modules.users.methods import get_default_user
 from cognee.tasks.chunks import chunk_by_word

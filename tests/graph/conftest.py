@@ -97,3 +97,17 @@ def command(home):
         return json.loads(done.stdout), done.stderr
 
     return run
+
+
+_STOP_AT_COGNEE = """
+import os, sys
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "cognee" and os._exit(7))
+"""
+
+
+def without_cognee(script, *arguments, env):
+    """Run a script, and return what it printed, or None as soon as it would import Cognee."""
+    command = [sys.executable, "-c", _STOP_AT_COGNEE + script, *arguments]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode in (0, 7), done.stderr
+    return None if done.returncode else done.stdout

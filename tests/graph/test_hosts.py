@@ -14,47 +14,12 @@ from tests.support.cognee_env import cognee_env, plain_env
 
 pytestmark = pytest.mark.cognee
 
-HOLD = """
-import sys, ladybug
-graph = ladybug.Database(sys.argv[1])
-print("held", flush=True)
-sys.stdin.read()
-"""
-
 
 def python(script, *arguments, env):
     command = [sys.executable, "-c", dedent(script), *map(str, arguments)]
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     return done.stdout
-
-
-async def graph_file(dataset):
-    from cognee_iceberg.graph.connection import within
-
-    async def path(opened):
-        return opened.graph.db_path
-
-    return await within(dataset, path)
-
-
-async def test_a_graph_that_another_process_holds_is_waited_for_and_caught_up_later(
-    shop, memory, monkeypatch
-):
-    monkeypatch.setattr("cognee_iceberg.graph.connection.LOCK_TIMEOUT", 1)
-    file = await graph_file((await memory.sync(shop)).dataset)
-    await memory.sync(shop)
-    shop.drop("scratch.temp_payroll")
-
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", HOLD, file], **pipes) as holder:
-        assert holder.stdout.readline() == "held\n"  # So the sync left no lock behind.
-        report = await memory.attempt(shop)
-
-    assert report.removed == 1
-    assert "SUBPROCESS_IDLE_TTL_SECONDS=0" in report.behind[0]
-    await memory.sync(shop)
-    assert not (await memory.look()).mentions("temp_payroll")
 
 
 async def test_a_remote_cognee_is_refused(shop, memory, monkeypatch):
@@ -124,16 +89,3 @@ def test_the_command_line_touches_no_network_and_survives_losing_its_cognee(shop
 
     assert "network:" not in output
     assert json.loads(output)["cognee"]["written"] == first["cognee"]["written"]
-
-
-async def test_an_adapter_that_could_not_delete_is_refused_before_any_write(
-    shop, memory, monkeypatch
-):
-    from cognee.infrastructure.databases.graph.ladybug.adapter import LadybugAdapter
-
-    monkeypatch.delattr(LadybugAdapter, "delete_edge_triples")
-
-    [reason] = (await memory.attempt(shop)).behind
-
-    assert "LadybugAdapter has no delete_edge_triples" in reason
-    assert await memory.content() == ([], [], [])

@@ -9,7 +9,14 @@ from uuid import uuid4
 import pytest
 
 from cognee_iceberg import embedding
-from cognee_iceberg.graph.elements import CARD, PASSAGE, EmbeddingText, GraphEdge, GraphNode
+from cognee_iceberg.graph.elements import (
+    CARD,
+    PASSAGE,
+    EmbeddingText,
+    GraphEdge,
+    GraphNode,
+    collection,
+)
 
 pytestmark = pytest.mark.cognee
 
@@ -22,8 +29,6 @@ async def inside(dataset, work):
 
 def test_a_stock_client_searches_the_collections_that_cards_are_in(dataset):
     from cognee.modules.retrieval.graph_completion_retriever import GraphCompletionRetriever
-
-    from cognee_iceberg.graph.dataset import collection
 
     searched = GraphCompletionRetriever._get_vector_index_collections()
 
@@ -48,20 +53,20 @@ async def test_adapters_upsert_plain_nodes_stamp_them_and_delete_edges_with_them
         return [edge[:3] for edge in (await opened.graph.get_graph_data())[1]]
 
     async def work(opened):
-        await opened.claim(str(uuid4()))
+        opened.claim(str(uuid4()))
         await opened.add_nodes([GraphNode("T", a, {"state": "old"}), GraphNode("T", b, {})])
         await opened.add_edges([link])
         await opened.add_nodes([GraphNode("T", a, {"state": "new"})])
         await opened.add_edges([link])
-        assert await opened.property_of(a, "state") == "new"
-        assert sorted(await opened.owned()) == sorted([a, b])
+        assert (await opened.writer.get(a))["state"] == "new"
+        assert sorted(await opened.writer.owned()) == sorted([a, b])
         assert await edges(opened) == [(a, b, "joins")]
 
         await opened.delete([link.key])
         assert await edges(opened) == []
         await opened.add_edges([link])
         await opened.delete([("T", b), ("T", str(uuid4()))])
-        assert (await opened.owned(), await edges(opened)) == ([a], [])
+        assert (await opened.writer.owned(), await edges(opened)) == ([a], [])
 
     await inside(dataset, work)
 
@@ -70,6 +75,7 @@ async def test_adapters_store_a_given_vector_and_give_it_back(dataset):
     id, vector = str(uuid4()), [0.5] * embedding.DIMENSIONS
 
     async def work(opened):
+        opened.claim(str(uuid4()))
         assert await opened.stored("TextDocument_name", [id]) == {}
         card = GraphNode(CARD, id, {"name": "Title"}, embedded=EmbeddingText(id, "cue"))
         await opened.add_vectors([card], {id: vector})

@@ -13,7 +13,6 @@ from benchmarks.forge import table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.errors import ConfigError, StoreError
 from cognee_iceberg.home import find_store
-from cognee_iceberg.model import fingerprint
 from cognee_iceberg.model.redaction import NOT_KEPT
 from cognee_iceberg.store import Store, migration
 from tests.store.story import ORDERS, SCRUBBED, serve
@@ -90,7 +89,6 @@ def test_a_dataset_that_an_older_version_published_ends_as_a_fresh_one_would(
     home, tmp_path, format_
 ):
     unpack(format_, home)
-    relocate(home)
     fresh = tmp_path / "fresh"
     fresh.mkdir()
     shutil.copy(home / "store.db", fresh)
@@ -103,19 +101,6 @@ def test_a_dataset_that_an_older_version_published_ends_as_a_fresh_one_would(
 
     assert upgraded.content() == new.content()
     assert upgraded.mentions("sales.orders") and not upgraded.mentions(SCRUBBED)
-
-
-def relocate(home):
-    """Cognee and the ledger hold the absolute path of the folder that wrote the fixture."""
-    with closing(sqlite3.connect(home / "store.db")) as store, store:
-        [(id, old)] = store.execute("SELECT id, location FROM publications")
-        new = str(home / "cognee" / "system")
-        moved = fingerprint("lake", new, "lakehouse")
-        store.execute("UPDATE publications SET id = ?, location = ?", (moved, new))
-        store.execute("UPDATE published SET publication = ? WHERE publication = ?", (moved, id))
-    with closing(sqlite3.connect(Path(new, "databases", "cognee_db"))) as cognee, cognee:
-        sql = "UPDATE dataset_database SET vector_database_url = REPLACE(vector_database_url, ?, ?)"
-        cognee.execute(sql, (old, new))
 
 
 def test_a_migration_that_fails_leaves_the_store_as_it_was(home, monkeypatch):

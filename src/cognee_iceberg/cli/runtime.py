@@ -1,9 +1,9 @@
 """What the command line, unlike the Python API, may do to its own process."""
 
+import atexit
 import gc
 import logging
 import signal
-import sys
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,15 +24,10 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 
 def configure_cognee(home: Path | None, *, host: bool = False) -> None:
-    from cognee_iceberg.graph.settings import configure, load_cognee
+    from cognee_iceberg.graph.settings import configure
 
     configure(find_home(home), host=host, create=True)
-    if "cognee" not in sys.modules:
-        # Cognee's modules live as long as the process, so the collector can skip them.
-        # That takes 0.3 s off the 4 s of a short sync.
-        gc.disable()
-        try:
-            load_cognee()
-        finally:
-            gc.freeze()
-            gc.enable()
+    # Cognee's modules live as long as the process, so the collector need not go over them while
+    # they load, or at the end. That takes 0.3 s off the 4 s of a short sync.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

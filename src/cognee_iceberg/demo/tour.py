@@ -11,6 +11,7 @@ import click
 
 from cognee_iceberg.demo import sample_lake
 from cognee_iceberg.errors import CogneeError
+from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.lakehouse import Lakehouse
 from cognee_iceberg.pipeline.report import Progress, SyncReport
 from cognee_iceberg.pipeline.sync import sync
@@ -45,6 +46,7 @@ async def tour(
         heading("1. Build a lakehouse with pyiceberg, and sync it")
         catalog, lake = sample_lake.build(folder), Lakehouse(home)
         configure_cognee(home)
+        load_cognee()
         from cognee_iceberg.graph.retrieve import count, retrieve
 
         first = await synced()

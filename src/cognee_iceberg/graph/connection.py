@@ -1,23 +1,33 @@
 """Opening a dataset of the Cognee that this process is configured for, and letting go of it."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, redirect_stdout
+from contextlib import AsyncExitStack, asynccontextmanager, redirect_stdout, suppress
 from io import StringIO
+from pathlib import Path
+from time import monotonic
 from typing import Any, TypeVar
+from uuid import UUID
 
 import cognee
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_fixed
+from filelock import AsyncFileLock, Timeout
 
 from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.errors import CogneeError, LakehouseError
+from cognee_iceberg.graph import graph_file
 from cognee_iceberg.graph.dataset import Dataset
+from cognee_iceberg.graph.receipt import DatasetFiles
+from cognee_iceberg.graph.relocation import relocate
 from cognee_iceberg.metadata.masking import mask_error
 
 T = TypeVar("T")
 
-LOCK_TIMEOUT = 20.0
-"""Seconds to wait for another process to let go of the graph."""
+log = logging.getLogger("cognee_iceberg")
+
+_SYNC_WAIT = 20.0
+_CLIENT_WAIT = 1.0
+"""Seconds to wait for the graph. Another sync soon lets go, but a client keeps it ten minutes."""
 
 _FILE_GRAPHS = ("ladybug", "kuzu")
 
@@ -34,8 +44,13 @@ def location() -> str:
     return str(internals.get_base_config().system_root_directory)
 
 
-async def within(name: str, work: Callable[[Dataset], Awaitable[T]], *, create: bool = False) -> T:
-    """Do some work in a dataset. Afterwards no lock on it is held, whatever happened."""
+async def within(
+    name: str, work: Callable[[Dataset], Awaitable[T]], *, create: bool = False, write: bool = False
+) -> T:
+    """Do some work in a dataset. Afterwards its graph is open only if it was before.
+
+    Work that is to `write` gets the dataset even if its graph is locked by another process.
+    """
     if internals.is_remote_mode():
         raise CogneeError(
             "This process is connected to a remote Cognee by cognee.serve(), which takes no typed "
@@ -44,7 +59,12 @@ async def within(name: str, work: Callable[[Dataset], Awaitable[T]], *, create: 
         )
 
     async def run() -> T:
-        async with _open(name, create) as dataset:
+        async with _open(name, create, write) as dataset:
+            if dataset.locked and not (write and dataset.takes_vectors):
+                raise CogneeError(
+                    f"Another process holds the graph of dataset {name!r} at {location()}. Cognee "
+                    "lets go of it ten minutes after that process's last search, or when it ends."
+                )
             return await work(dataset)
 
     try:
@@ -53,11 +73,13 @@ async def within(name: str, work: Callable[[Dataset], Awaitable[T]], *, create: 
     except LakehouseError:
         raise
     except Exception as error:
-        raise CogneeError(_explain(name, error)) from error
+        cause = f"{type(error).__name__}: {mask_error(error)}"
+        raise CogneeError(f"Cognee at {location()} failed on dataset {name!r}: {cause}") from error
 
 
 async def _find(name: str, create: bool) -> Any:
     """The dataset's row. Two first syncs at once would otherwise both set Cognee up."""
+    relocate(Path(location()))
     with redirect_stdout(StringIO()):  # Cognee's migrations print.
         await internals.run_migrations_and_block(name, None)
         async with internals.migration_lock():
@@ -74,47 +96,79 @@ async def _find(name: str, create: bool) -> Any:
 
 
 @asynccontextmanager
-async def _open(name: str, create: bool) -> AsyncIterator[Dataset]:
-    row, config = await _find(name, create), None
+async def _open(name: str, create: bool, write: bool) -> AsyncIterator[Dataset]:
+    row = await _find(name, create)
+    async with (
+        internals.dataset_lock(row.id),
+        AsyncExitStack() as afterwards,
+        internals.set_database_global_context_variables(row.id, row.owner_id),
+    ):
+        config, available = internals.get_graph_context_config(), True
+        file = _graph_file(config)
+        if file and not internals.graph_engine_cache.is_cached(**config):
+            with suppress(Timeout):
+                turn = AsyncFileLock(f"{file}.sync", timeout=_SYNC_WAIT)
+                await afterwards.enter_async_context(turn)
+            afterwards.push_async_callback(_release, row.id, config, vacuum=write)
+            available = await _becomes_free(config)
+        graph = await _graph() if available else None
+        vectors = await internals.get_vector_engine_async()
+        yield Dataset(row.id, graph, vectors, _files(row.id, file))
+
+
+def _graph_file(config: dict[str, Any]) -> Path | None:
+    path = config["graph_file_path"]
+    local = config["graph_database_provider"] in _FILE_GRAPHS and "://" not in path
+    return Path(path) if local else None
+
+
+def _files(dataset: UUID, graph: Path | None) -> DatasetFiles | None:
+    tables, vectors = internals.get_relational_config(), internals.get_vectordb_context_config()
+    database = Path(tables.db_path, tables.db_name)
+    in_files = tables.db_provider == "sqlite" and vectors["vector_db_provider"] == "lancedb"
+    if not (graph and in_files and database.is_file()):
+        return None
+    return DatasetFiles(dataset, str(database), str(graph), vectors["vector_db_url"])
+
+
+async def _becomes_free(config: dict[str, Any]) -> bool:
+    """Cognee would start a worker to find out, and let it try for four seconds."""
+    await _closed(config)
+    deadline = monotonic() + _CLIENT_WAIT
+    while not internals.graph_engine_cache.is_cached(**config):
+        if not graph_file.is_locked(Path(config["graph_file_path"])):
+            break
+        if monotonic() > deadline:
+            return False
+        await asyncio.sleep(0.1)
+    return True
+
+
+async def _graph() -> Any:
     try:
-        async with (
-            internals.dataset_lock(row.id),
-            internals.set_database_global_context_variables(row.id, row.owner_id),
-        ):
-            config = internals.get_graph_context_config()
-            retrying = AsyncRetrying(
-                retry=retry_if_exception(_is_locked),
-                stop=stop_after_delay(LOCK_TIMEOUT),
-                wait=wait_fixed(0.5),
-                reraise=True,
-            )
-            graph: Any = await retrying(internals.get_graph_engine)
-            yield Dataset(row.id, graph, await internals.get_vector_engine_async())
-    finally:
-        if config and str(row.id) not in internals.dataset_queue().active_dataset_ids():
-            await _release(config)
+        return await internals.get_graph_engine()
+    except Exception as error:
+        # Ladybug has one error class for everything. Cognee tells this one by its text too.
+        if "could not set lock on file" in str(error).lower():
+            return None
+        raise
 
 
-async def _release(config: dict[str, Any]) -> None:
-    """Close a graph that is a file: Cognee would keep it open, and so locked."""
-    if config["graph_database_provider"] in _FILE_GRAPHS:
-        internals.graph_engine_cache.evict(force_close=True, **config)
-        await internals.graph_engine_cache._factory.cache_await_closed(
-            graph_file_path=config["graph_file_path"]
-        )
+async def _release(dataset: UUID, config: dict[str, Any], *, vacuum: bool) -> None:
+    """Close the graph's file, which Cognee would keep locked, unless a search is using it."""
+    if str(dataset) in internals.dataset_queue().active_dataset_ids():
+        return
+    internals.graph_engine_cache.evict(force_close=True, **config)
+    await _closed(config)
+    if vacuum and not internals.graph_engine_cache.is_cached(**config):
+        try:
+            # It blocks the loop, so that no other task opens the file meanwhile.
+            graph_file.vacuum_if_grown(Path(config["graph_file_path"]))
+        except (OSError, RuntimeError) as error:
+            log.warning("The graph's file was left at its size: %s", mask_error(error))
 
 
-def _is_locked(error: BaseException) -> bool:
-    # Ladybug has one error class for everything. Cognee tells this one by its text too.
-    return "could not set lock on file" in str(error).lower()
-
-
-def _explain(name: str, error: Exception) -> str:
-    if _is_locked(error):
-        return (
-            f"Another process has held the graph of dataset {name!r} at {location()} for "
-            f"{LOCK_TIMEOUT:.0f} s. Stop it, or start it with SUBPROCESS_IDLE_TTL_SECONDS=0 so "
-            "that it lets go between queries. Then run this again."
-        )
-    reason = mask_error(error)
-    return f"Cognee at {location()} failed on dataset {name!r}: {type(error).__name__}: {reason}"
+async def _closed(config: dict[str, Any]) -> None:
+    await internals.graph_engine_cache._factory.cache_await_closed(
+        graph_file_path=config["graph_file_path"]
+    )

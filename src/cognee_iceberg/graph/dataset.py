@@ -3,6 +3,7 @@
 Cognee's `add_data_points` would walk, copy and embed every node, which costs more than the write.
 """
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from uuid import UUID, uuid4
@@ -10,100 +11,119 @@ from uuid import UUID, uuid4
 import cognee
 
 from cognee_iceberg import cognee_internals as internals
-from cognee_iceberg.errors import CogneeError
+from cognee_iceberg.graph.backends import PART_OF_TEXT, GraphWriter, Point, graph_writer, implements
 from cognee_iceberg.graph.elements import (
-    CARD,
-    PART_OF,
+    INDEXED,
     PASSAGE,
     GraphEdge,
     GraphNode,
     Key,
+    collection,
     node_ids,
 )
+from cognee_iceberg.graph.mentions import Chunk, SourceDocument
+from cognee_iceberg.graph.past_answers import forget_turns_using
+from cognee_iceberg.graph.receipt import DatasetFiles
 
 Vector = list[float]
 Payload = dict[str, Any]
 
-INDEXED = {CARD: "name", PASSAGE: "text"}
-"""For each type that has vectors, the property that Cognee stores beside them."""
-
-# Graph completion ranks an edge by its text as well. This one is ours alone, and the only one
-# that joins two nodes with vectors.
-_PART_OF_TEXT = "on an Iceberg table's columns, partitions and history"
 _EDGE_TEXTS = "EdgeType_relationship_name"
-_IDS_PER_DELETE = 2_000
 _PIPELINE = "iceberg_sync"
+_TAG = "iceberg_catalog_id"
 
 
 class Dataset:
-    def __init__(self, id: UUID, graph: Any, vectors: Any) -> None:
-        self.id, self.graph, self.vectors = id, graph, vectors
-        self._owner: str | None = None
+    writer: GraphWriter
 
-    async def claim(self, owner: str) -> None:
-        """Prepare to write. Nodes are stamped as one source's, by which Cognee forgets them."""
-        for engine, interface, method in (
-            (self.graph, internals.GraphDBInterface, "delete_edge_triples"),
-            (self.vectors, internals.VectorDBInterface, "upsert_raw_vectors"),
-        ):
-            stub = getattr(interface, method)
-            if getattr(engine.__class__, method, stub) is stub:
-                raise CogneeError(
-                    f"Cognee's adapter {engine.__class__.__name__} has no {method}, which sync "
-                    "needs. Nothing was written. Use one of Cognee's built-in databases, or send "
-                    "iceberg_source() to cognee.add()."
-                )
-        await internals.mark_graph_provenance_if_empty(self.graph)
-        self._owner = internals.make_source_ref_key(self.id, UUID(owner))
+    def __init__(self, id: UUID, graph: Any, vectors: Any, files: DatasetFiles | None) -> None:
+        """`graph` is None while another process holds it, and `files` where a server holds any."""
+        self.id, self.graph, self.vectors, self.files = id, graph, vectors, files
+        self.locked = graph is None
+        self.takes_vectors = implements(vectors, internals.VectorDBInterface, "upsert_raw_vectors")
+        """Otherwise the adapter embeds each text itself."""
+        self._tag = ""
 
-    async def owned(self) -> list[str]:
-        """The ids of all nodes that bear the claimed stamp."""
-        return list(map(str, await self.graph.find_nodes_by_source_ref(self._owner)))
+    def claim(self, owner: str) -> None:
+        """Stamp all that is written from here on as one catalog's."""
+        self._tag = json.dumps({_TAG: owner})
+        if not self.locked:
+            self.writer = graph_writer(self.graph, self.id, owner, embeds=not self.takes_vectors)
 
-    async def property_of(self, node: str, name: str) -> object:
-        return (await self.graph.get_node(node) or {}).get(name)
+    async def tagged(self) -> list[Key]:
+        """The vectors that bear the claimed stamp."""
+        return [
+            (type, id)
+            for type in INDEXED
+            for id, payload in (await self.payloads(collection(type))).items()
+            if payload.get("external_metadata") == self._tag
+        ]
 
     async def stored(self, name: str, ids: Sequence[str]) -> dict[str, Vector]:
         """Those of these vectors that a collection holds."""
         found = await self.vectors.retrieve(name, ids, include_vector=True)
         return {str(point.id): point.payload["vector"] for point in found}
 
+    async def payloads_of(self, name: str, ids: Sequence[str]) -> dict[str, Payload]:
+        return {str(point.id): point.payload for point in await self.vectors.retrieve(name, ids)}
+
     async def payloads(self, name: str, limit: int | None = None) -> dict[str, Payload]:
         """What is stored beside the vectors of a collection. Adapters can only search for it."""
-        if not await self.vectors.has_collection(name):
-            return {}
         anywhere = [1.0] * self.vectors.embedding_engine.get_vector_size()
-        hits = await self.vectors.search(
-            name, query_vector=anywhere, limit=limit, include_payload=True
-        )
+        try:
+            hits = await self.vectors.search(
+                name, query_vector=anywhere, limit=limit, include_payload=True
+            )
+        except internals.CollectionNotFoundError:
+            return {}
         return {str(hit.id): hit.payload for hit in hits}
+
+    async def documents(self) -> list[SourceDocument]:
+        """What others added to the dataset. The document route's pages are no news to the graph."""
+        return [
+            SourceDocument(str(data.id), data.name or "", str(data.updated_at or data.created_at))
+            for data in sorted(await cognee.datasets.list_data(self.id), key=lambda data: data.id)
+            if (data.system_metadata or {}).get("source") != "iceberg"
+        ]
+
+    async def chunks(self, documents: Iterable[SourceDocument]) -> list[Chunk]:
+        """Their text, in order. It is read from the vector store, which no other process locks."""
+        by_id = {document.id: document for document in documents}
+        payloads = await self.payloads(collection(PASSAGE)) if by_id else {}
+        theirs = [id for id, payload in payloads.items() if payload.get("document_id") in by_id]
+        theirs.sort(key=lambda id: (payloads[id].get("chunk_index") or 0, id))
+        return [
+            Chunk(id, by_id[payloads[id]["document_id"]], payloads[id]["text"]) for id in theirs
+        ]
 
     async def add_nodes(self, nodes: Sequence[GraphNode]) -> None:
         if nodes:
-            await self.graph.add_nodes(list(map(_Point, nodes)), source_ref_key=self._owner)
+            await self.writer.add_nodes(nodes)
 
     async def add_edges(self, edges: Sequence[GraphEdge]) -> None:
-        """They need no stamp, since both ends are ours and an edge goes with either."""
         if edges:
-            await self.graph.add_edges(list(map(_edge, edges)))
+            await self.writer.add_edges(edges)
 
     async def add_vectors(self, nodes: Sequence[GraphNode], by_card: Mapping[str, Vector]) -> None:
-        for type in INDEXED:
-            points = [
-                {"id": node.id, "vector": by_card[node.embedded.card], "payload": _payload(node)}
-                for node in nodes
-                if node.embedded and node.type == type
-            ]
-            await self.vectors.upsert_raw_vectors(collection(type), points, internals.IndexSchema)
+        for type, field in INDEXED.items():
+            typed = [(node, node.embedded) for node in nodes if node.embedded and node.type == type]
+            if self.takes_vectors:
+                points = [
+                    {"id": node.id, "vector": by_card[text.card], "payload": self._payload(node)}
+                    for node, text in typed
+                ]
+                schema = internals.IndexSchema
+                await self.vectors.upsert_raw_vectors(collection(type), points, schema)
+            elif typed:
+                await self._index(type, field, [Point(node, embed=True) for node, _ in typed])
 
     async def add_edge_text(self) -> None:
-        point = internals.EdgeType(relationship_name=_PART_OF_TEXT, number_of_edges=1)
-        await self.vectors.create_vector_index("EdgeType", "relationship_name")
-        await self.vectors.index_data_points("EdgeType", "relationship_name", [point])
+        point = internals.EdgeType(relationship_name=PART_OF_TEXT, number_of_edges=1)
+        await self._index("EdgeType", "relationship_name", [point])
 
     async def delete_edge_text_if_unused(self) -> None:
         if await self.graph.is_empty():
-            await self._delete_vectors(_EDGE_TEXTS, [str(internals.EdgeType.id_for(_PART_OF_TEXT))])
+            await self._delete_vectors(_EDGE_TEXTS, [str(internals.EdgeType.id_for(PART_OF_TEXT))])
 
     async def delete_vectors(self, keys: Sequence[Key]) -> None:
         for type in INDEXED:
@@ -111,19 +131,13 @@ class Dataset:
 
     async def delete(self, keys: Sequence[Key]) -> None:
         await self.delete_vectors(keys)
-        if links := [
-            internals.EdgeIdentity(key[1], key[2], key[0]) for key in keys if len(key) == 3
-        ]:
-            await self.graph.delete_edge_triples(links)
-        ids = list(dict.fromkeys(node_ids(keys)))
-        for start in range(0, len(ids), _IDS_PER_DELETE):
-            await self.graph.delete_nodes(ids[start : start + _IDS_PER_DELETE])
+        if links := [key for key in keys if len(key) == 3]:
+            await self.writer.delete_edges(links)
+        if ids := list(dict.fromkeys(node_ids(keys))):
+            await self.writer.delete_nodes(ids)
 
     async def forget_turns(self, keys: Iterable[Key]) -> None:
-        """Remove the cached answers that rest on any of these nodes."""
-        await internals.invalidate_sessions_for_deleted_data(
-            self.id, set(node_ids(keys)), set(), strict=True
-        )
+        await forget_turns_using(self.id, node_ids(keys))
 
     async def mark_ready(self) -> None:
         """`cognee.recall` searches no dataset until some pipeline has finished on it."""
@@ -131,47 +145,33 @@ class Dataset:
             await internals.log_pipeline_run_complete(uuid4(), uuid4(), _PIPELINE, self.id)
 
     async def compact(self) -> None:
-        await self.vectors.compact()
+        if implements(self.vectors, internals.VectorDBInterface, "compact"):
+            await self.vectors.compact()
+
+    async def _index(self, type: str, field: str, points: Sequence[object]) -> None:
+        await self.vectors.create_vector_index(type, field)
+        await self.vectors.index_data_points(type, field, points)
 
     async def _delete_vectors(self, name: str, ids: Sequence[str]) -> None:
         if ids and await self.vectors.has_collection(name):
             await self.vectors.delete_data_points(name, list(map(UUID, ids)))
 
-
-def collection(type: str) -> str:
-    return f"{type}_{INDEXED[type]}"
-
-
-class _Point:
-    """What graph adapters need of a `DataPoint`, without its 14 defaults in every row."""
-
-    def __init__(self, node: GraphNode) -> None:
-        self.id, self._node = node.id, node
-
-    def model_dump(self) -> dict[str, object]:
-        node = self._node
-        fields = {"id": node.id, "type": node.type, **node.properties}
-        if node.embedded:
-            fields["metadata"] = {"index_fields": [INDEXED[node.type]]}
-        return fields
+    def _payload(self, node: GraphNode) -> Payload:
+        return {
+            "id": node.id,
+            "text": node.properties[INDEXED[node.type]],
+            "belongs_to_set": [],
+            "external_metadata": self._tag,
+            **{
+                name: node.properties.get(name)
+                for name in ("document_id", "document_name", "chunk_index")
+            },
+        }
 
 
-def _edge(edge: GraphEdge) -> tuple[str, str, str, dict[str, object]]:
-    """Only the edges that searches return carry what ranking and feedback need."""
-    properties = edge.properties
-    if edge.relation == PART_OF:
-        id = internals.generate_edge_object_id(edge.source, edge.target, edge.relation)
-        properties = {"edge_text": _PART_OF_TEXT, "edge_object_id": id}
-    return edge.source, edge.target, edge.relation, properties
-
-
-def _payload(node: GraphNode) -> Payload:
-    return {
-        "id": node.id,
-        "text": node.properties[INDEXED[node.type]],
-        "belongs_to_set": [],
-        **{
-            name: node.properties.get(name)
-            for name in ("document_id", "document_name", "chunk_index")
-        },
-    }
+def is_ours(payload: Mapping[str, Any]) -> bool:
+    """Whether a sync wrote this passage. Those of version 0.1.0 are known by their titles."""
+    title = payload.get("document_name")
+    return _TAG in (payload.get("external_metadata") or "") or bool(
+        title and title.startswith("Iceberg ") and payload["text"].startswith(title)
+    )

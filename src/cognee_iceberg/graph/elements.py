@@ -11,6 +11,9 @@ CARD = "TextDocument"
 PASSAGE = "DocumentChunk"
 """Cognee's own types, since a stock client searches the vectors of no other."""
 
+INDEXED = {CARD: "name", PASSAGE: "text"}
+"""For each type that has vectors, the property that Cognee stores beside them."""
+
 PART_OF = "is_part_of"
 
 Key = tuple[str, ...]
@@ -49,6 +52,8 @@ class GraphNode(Value, frozen=True):
     edges: tuple[GraphEdge, ...] = ()
     """Each must last until one of its ends is deleted. One that may not is a fragment's link."""
     embedded: EmbeddingText | None = None
+    source: str | None = None
+    """The document that it quotes. Cognee deletes it along with that."""
 
     @property
     def key(self) -> Key:
@@ -105,6 +110,15 @@ def delta(old: Manifest, new: Fragment) -> Delta:
 def unconfirmed(keys: Iterable[Key]) -> Manifest:
     """A manifest of things that may or may not exist: each will be rewritten or deleted."""
     return dict.fromkeys(keys, b"")
+
+
+def unfinished(keys: Iterable[Key]) -> tuple[str, bytes]:
+    """The ledger's row for an entry that is about to be written."""
+    return "", pack(unconfirmed(keys))
+
+
+def collection(type: str) -> str:
+    return f"{type}_{INDEXED[type]}"
 
 
 def node_ids(keys: Iterable[Key], type: str | None = None) -> list[str]:

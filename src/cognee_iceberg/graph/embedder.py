@@ -12,8 +12,8 @@ from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg import embedding
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph import local_model
-from cognee_iceberg.graph.dataset import Dataset, Vector, collection
-from cognee_iceberg.graph.elements import CARD, EmbeddingText
+from cognee_iceberg.graph.dataset import Dataset, Vector, is_ours
+from cognee_iceberg.graph.elements import CARD, EmbeddingText, collection
 from cognee_iceberg.model import fingerprint
 
 # Collections whose every vector is the embedding of the text beside it, cards aside.
@@ -42,6 +42,9 @@ class Embedder:
         """By card. A text is embedded only if neither the search index nor Cognee has it."""
         wanted = {each.card: each for each in texts}
         found: dict[str, Vector] = {}
+        if not self._dataset.takes_vectors:
+            self.embedded += len(wanted)
+            return found
         if self._local:
             cards = {each.table: card for card, each in wanted.items() if each.table}
             found = {cards[name]: row.tolist() for name, row in self._indexed(list(cards)).items()}
@@ -50,24 +53,30 @@ class Embedder:
         missing = {card: each.text for card, each in wanted.items() if card not in found}
         return found | dict(zip(missing, await self._embed(list(missing.values())), strict=True))
 
-    async def refuse_to_mix(self, dataset: str) -> None:
+    async def refuse_to_mix(self, dataset: str, *, replaces: bool) -> None:
         """Check that the vectors already there are this model's, whoever wrote them.
 
-        Cognee compares only their width, and Cognee's default model has the width of ours.
+        Cognee compares only their width, and Cognee's default model has the width of ours. Where
+        vectors cannot be read back, all that is known is whether this embedder `replaces` another.
         """
+        if await self._differs() if self._dataset.takes_vectors else replaces:
+            raise CogneeError(
+                f"Dataset {dataset!r} holds vectors of another embedding model than "
+                f"{self.model}, and the two must not mix. Nothing was written. Restore the "
+                "EMBEDDING_* settings, choose another dataset, or remove this one with "
+                f"cognee.forget(dataset={dataset!r}) and sync again."
+            )
+
+    async def _differs(self) -> bool:
         for name in _SAMPLED:
             payloads = await self._dataset.payloads(name, _SAMPLES)
-            ids = [id for id, payload in payloads.items() if not _is_card(payload)]
+            ids = [id for id, payload in payloads.items() if not is_ours(payload)]
             theirs = await self._dataset.stored(name, ids)
             ours = await self._embed_as_cognee([payloads[id]["text"] for id in theirs])
             for a, b in zip(theirs.values(), ours, strict=True):
                 if np.dot(a, b) < _SAME_MODEL * np.linalg.norm(a) * np.linalg.norm(b):
-                    raise CogneeError(
-                        f"Dataset {dataset!r} holds vectors of another embedding model than "
-                        f"{self.model}, and the two must not mix. Nothing was written. Restore the "
-                        "EMBEDDING_* settings, choose another dataset, or remove this one with "
-                        f"cognee.forget(dataset={dataset!r}) and sync again."
-                    )
+                    return True
+        return False
 
     async def _embed(self, texts: Sequence[str]) -> list[Vector]:
         if not self._local:
@@ -89,8 +98,3 @@ class Embedder:
 
         batches = await asyncio.gather(*map(embed, range(0, len(texts), size)))
         return [list(vector) for batch in batches for vector in batch]
-
-
-def _is_card(payload: Mapping[str, Any]) -> bool:
-    title = payload.get("document_name")
-    return bool(title and title.startswith("Iceberg ") and payload["text"].startswith(title))

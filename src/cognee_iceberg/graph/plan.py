@@ -1,12 +1,13 @@
 """Which entries of the ledger a publish must redraw, and what each is drawn from."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from cognee_iceberg.graph import elements, overviews, projection, relationships
+from cognee_iceberg.graph import elements, mentions, overviews, projection, relationships
 from cognee_iceberg.graph.elements import PASSAGE, Delta, Fragment, GraphScope, Key, Manifest
+from cognee_iceberg.graph.mentions import Chunk, DocumentMention, SourceDocument
 from cognee_iceberg.model import TableRecord, Value, fingerprint
 from cognee_iceberg.store import Store, listing, sources
-from cognee_iceberg.store.ledger import Ledger, LedgerKey, state_of
+from cognee_iceberg.store.ledger import Ledger, LedgerKey, Part, state_of
 from cognee_iceberg.version import __version__
 
 NODES_PER_BATCH = 15_000
@@ -17,6 +18,7 @@ RELATIONSHIPS: LedgerKey = ("web", "")
 
 _TABLES_PER_READ = 100
 _NODES_BESIDES_COLUMNS = 5
+_TABLE_PARTS: tuple[Part, ...] = ("structure", "activity", "mentions")
 _DRAW = {"structure": projection.structure, "activity": projection.activity}
 
 
@@ -26,10 +28,17 @@ class Job(Value, frozen=True):
     entry: LedgerKey
     old: bytes | None
     record: TableRecord | None
+    mentions: Sequence[DocumentMention] = ()
+
+    def draw(self, scope: GraphScope) -> Fragment:
+        if not self.record:
+            return Fragment()
+        if self.entry[0] == "mentions":
+            return mentions.draw(scope, self.record.table, self.mentions)
+        return _DRAW[self.entry[0]](scope, self.record)
 
     def delta(self, scope: GraphScope) -> Delta:
-        new = _DRAW[self.entry[0]](scope, self.record) if self.record else Fragment()
-        return elements.delta(elements.unpack(self.old), new)
+        return elements.delta(elements.unpack(self.old), self.draw(scope))
 
     def size(self) -> int:
         if self.record and self.entry[0] == "structure":
@@ -40,14 +49,16 @@ class Job(Value, frozen=True):
 class PublishPlan:
     """The store's catalog, against what the ledger says that one dataset holds of it."""
 
-    def __init__(self, store: Store, scope: GraphScope, ledger: Ledger) -> None:
+    def __init__(
+        self, store: Store, scope: GraphScope, ledger: Ledger, documents: Sequence[SourceDocument]
+    ) -> None:
         self._store, self._scope, self._ledger = store, scope, ledger
         self._stamps = store.fingerprints(scope.catalog)
         self._namespaces = store.namespaces(scope.catalog)
         self.state = state_of(self._stamps, self._namespaces)
+        self.tables = self._stamps.keys()
+        self._mentions: dict[str, list[DocumentMention]] | None = None
 
-    def stale(self) -> dict[LedgerKey, str | None]:
-        """Each entry that differs, with the stamp it should have, or None if it should go."""
         wanted: dict[LedgerKey, str] = {
             ("structure", name): f"{__version__} {stamp.structure} {stamp.context}"
             for name, stamp in sorted(self._stamps.items())
@@ -55,25 +66,49 @@ class PublishPlan:
         overdue = {name: stamp for name, stamp in self._stamps.items() if stamp.overdue}
         wanted |= {
             CATALOG: self.state,
-            RELATIONSHIPS: fingerprint(list(wanted.items()), self._namespaces, overdue),
+            RELATIONSHIPS: fingerprint(list(wanted.items()), self._namespaces, overdue, documents),
         }
         for name, stamp in self._stamps.items():
             wanted["activity", name] = (
                 f"{wanted['structure', name]} {stamp.activity} {stamp.overdue}"
             )
-        have = self._ledger.stamps()
+        self._wanted = wanted
+
+    def link(self, chunks: Iterable[Chunk]) -> None:
+        """Find the tables that these name. Until then, mentions are taken to be as they were."""
+        self._mentions = mentions.mentions_by_table(chunks, self.tables)
+        for name, found in self._mentions.items():
+            self._wanted["mentions", name] = fingerprint(self._wanted["structure", name], found)
+
+    def stale(self) -> dict[LedgerKey, str | None]:
+        """Each entry that differs, with the stamp it should have, or None if it should go."""
+        wanted, have = self._wanted, self._ledger.stamps()
+        if self._mentions is None:
+            have = {key: stamp for key, stamp in have.items() if key[0] != "mentions" or not stamp}
         return {key: wanted.get(key) for key in wanted | have if wanted.get(key) != have.get(key)}
 
-    def batches(self, stale: Mapping[LedgerKey, object]) -> Iterator[list[Job]]:
-        """The tables' entries. Both of a table go together, since they share nodes."""
+    def entries(self, names: Iterable[str]) -> set[LedgerKey]:
+        return {(part, name) for name in names for part in _TABLE_PARTS}
+
+    def stamp(self, name: str) -> str:
+        """One for all entries of a table, or without a name for what lies between tables."""
+        entries = sorted(self.entries([name])) if name else [RELATIONSHIPS]
+        return fingerprint([self._wanted.get(entry) for entry in entries])
+
+    def batches(self, stale: Collection[LedgerKey]) -> Iterator[list[Job]]:
+        """The tables' entries. All of a table go together, since they share nodes."""
         batch: list[Job] = []
         size = 0
-        for names in _runs(name for _, name in stale if name):
+        for names in runs(name for _, name in stale if name):
             old = self._ledger.manifests(names)
             held = {d.table.name: d for d in self._store.records(self._scope.catalog, names)}
             for name in names:
-                entries: list[LedgerKey] = [("structure", name), ("activity", name)]
-                jobs = [Job(key, old.get(key), held.get(name)) for key in entries if key in stale]
+                found = (self._mentions or {}).get(name, ())
+                jobs = [
+                    Job((part, name), old.get((part, name)), held.get(name), found)
+                    for part in _TABLE_PARTS
+                    if (part, name) in stale
+                ]
                 batch += jobs
                 size += sum(job.size() for job in jobs)
                 if size >= NODES_PER_BATCH:
@@ -102,7 +137,7 @@ class PublishPlan:
 
     def written(self, names: Iterable[str]) -> Iterator[list[Key]]:
         """What the ledger lists for the named tables, a run of them at a time."""
-        for run in _runs(names):
+        for run in runs(names):
             yield [
                 key for old in self._ledger.manifests(run).values() for key in elements.unpack(old)
             ]
@@ -120,7 +155,7 @@ def outdated(deltas: Mapping[LedgerKey, Delta]) -> list[Key]:
     return keys
 
 
-def _runs(names: Iterable[str]) -> Iterator[list[str]]:
+def runs(names: Iterable[str]) -> Iterator[list[str]]:
     ordered = sorted(set(names))
     for start in range(0, len(ordered), _TABLES_PER_READ):
         yield ordered[start : start + _TABLES_PER_READ]

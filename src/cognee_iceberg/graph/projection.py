@@ -49,7 +49,7 @@ def structure(scope: GraphScope, record: TableRecord) -> Fragment:
             *_partition_fields(scope, root, table, columns),
             *_migrations(scope, root, table, columns),
             *_findings(scope, root, table.name, table.findings),
-            _document(root, heading, _embedding_text(scope, record.table)),
+            _document(root, heading, embedding_text(scope, record.table)),
             *(node for card in further for node in card_nodes(scope, root, card)),
         ]
     )
@@ -58,7 +58,7 @@ def structure(scope: GraphScope, record: TableRecord) -> Fragment:
 def activity(scope: GraphScope, record: TableRecord) -> Fragment:
     """Recent commits, findings about writes and files, and the table's passage, which tells all."""
     table = replace(describe(record, changes=MIGRATIONS_KEPT), findings=lasting_findings(record))
-    root, embedded = table_id(scope, table.name), _embedding_text(scope, record.table)
+    root, embedded = table_id(scope, table.name), embedding_text(scope, record.table)
     card = cards.table_card(title(table), embedded.text, sections(table))
     return Fragment(
         [
@@ -97,7 +97,7 @@ def node(
     return GraphNode(type, id, {"name": plain(name), "description": about, **fields}, edges)
 
 
-def _embedding_text(scope: GraphScope, table: Table) -> EmbeddingText:
+def embedding_text(scope: GraphScope, table: Table) -> EmbeddingText:
     """A card's id follows from its embedded text, so a vector under that id is always current."""
     text = summary(table)
     return EmbeddingText(scope.id("card", table_id(scope, table.name), text), text, table.name)

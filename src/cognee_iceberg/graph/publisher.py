@@ -5,47 +5,70 @@ only afterwards. So a publish can be killed anywhere, and the next knows what to
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 from functools import partial
 
-from cognee_iceberg.graph import elements, relationships
+from cognee_iceberg.errors import CogneeError
+from cognee_iceberg.graph import elements, past_answers, receipt, relationships
 from cognee_iceberg.graph.connection import NoDatasetError, location, within
-from cognee_iceberg.graph.dataset import INDEXED, Dataset, Vector, collection
-from cognee_iceberg.graph.elements import CARD, Delta, GraphScope, Key
+from cognee_iceberg.graph.dataset import Dataset, Vector
+from cognee_iceberg.graph.elements import CARD, INDEXED, Delta, GraphScope, Key, collection
 from cognee_iceberg.graph.embedder import Embedder
+from cognee_iceberg.graph.interim import InterimWriter
+from cognee_iceberg.graph.mentions import SourceDocument
 from cognee_iceberg.graph.plan import CATALOG, RELATIONSHIPS, Job, PublishPlan, outdated
 from cognee_iceberg.model import Value
 from cognee_iceberg.search.vectors import table_vectors
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.ledger import Ledger, LedgerKey, LedgerState, PublishReport
 
+_NO_GRAPH = "vectors-only"
+"""The mark of a catalog that has only ever been written while the graph was locked."""
+
 
 async def publish(
     store: Store, catalog: str, dataset: str, progress: Callable[[int, int], None]
 ) -> PublishReport:
-    """Make a dataset say of a catalog what the store does. `progress` counts changed tables."""
+    """Make a dataset say of a catalog what the store does. `progress` counts changed tables.
 
-    async def work(opened: Dataset) -> PublishReport:
-        publisher = Publisher(store, GraphScope(dataset, catalog), opened)
+    If another process holds the graph, only vectors are written. If this one does, it stays open.
+    """
+
+    async def work(opened: Dataset) -> tuple[Publisher, str]:
+        documents = opened.files.documents() if opened.files else ""
+        publisher = Publisher(store, GraphScope(dataset, catalog), opened, await opened.documents())
         await publisher.publish(progress)
         await opened.mark_ready()
-        return publisher.result()
+        return publisher, documents
 
-    return await within(dataset, work, create=True)
+    publisher, documents = await within(dataset, work, create=True, write=True)
+    publisher.issue_receipt(documents)
+    return publisher.result()
 
 
-async def withdraw(store: Store, catalog: str, dataset: str) -> None:
-    """Remove from a dataset what the store has forgotten. A deleted dataset stays deleted."""
+async def withdraw(store: Store, catalog: str, dataset: str, tables: Collection[str]) -> None:
+    """Remove from a dataset what the store has forgotten, and past answers that name the tables.
+
+    A deleted dataset stays deleted.
+    """
 
     async def work(opened: Dataset) -> None:
-        publisher = Publisher(store, GraphScope(dataset, catalog), opened)
-        if store.catalog(catalog) and await publisher.mark():
+        publisher = Publisher(store, GraphScope(dataset, catalog), opened, await opened.documents())
+        await publisher.forget_answers(tables)
+        if await publisher.mark() and (store.catalog(catalog) or opened.locked):
             await publisher.publish(lambda done, total: None)
         else:
             await publisher.purge()
+        if opened.locked:
+            again = "sync" if store.catalog(catalog) else "forget the catalog again"
+            raise CogneeError(
+                f"Another process holds the graph of dataset {dataset!r}. The vectors that lead "
+                f"searches there are gone. To erase the nodes too, {again} once it has let go."
+            )
 
     try:
-        await within(dataset, work)
+        await within(dataset, work, write=True)
     except NoDatasetError:
         Ledger(store, catalog, location(), dataset).erase()
 
@@ -58,42 +81,69 @@ class Batch(Value, frozen=True):
 
 
 class Publisher:
-    def __init__(self, store: Store, scope: GraphScope, dataset: Dataset) -> None:
-        self._scope, self._dataset = scope, dataset
+    def __init__(
+        self, store: Store, scope: GraphScope, dataset: Dataset, documents: list[SourceDocument]
+    ) -> None:
+        self._scope, self._dataset, self._documents = scope, dataset, documents
         self._ledger = Ledger(store, scope.catalog, location(), scope.dataset)
-        self._plan = PublishPlan(store, scope, self._ledger)
+        self._plan = PublishPlan(store, scope, self._ledger, documents)
         self._embedder = Embedder(dataset, partial(table_vectors, store, scope.catalog))
+        self._interim = InterimWriter(scope, self._ledger, dataset, self._embedder)
         self._stale: dict[LedgerKey, str | None] = {}
         self._written = self._removed = 0
+        self._deferred = False
+        dataset.claim(relationships.catalog_id(scope))
 
     def result(self) -> PublishReport:
-        counts = self._written, self._removed, self._embedder.embedded
-        return PublishReport(location(), self._scope.dataset, *counts)
+        return PublishReport(
+            location(),
+            self._scope.dataset,
+            self._written + self._interim.written,
+            self._removed + self._interim.removed,
+            self._embedder.embedded,
+            self._deferred,
+        )
+
+    def issue_receipt(self, documents: str) -> None:
+        """Once the graph is closed, which is the last thing to change its file."""
+        if files := self._dataset.files:
+            with suppress(OSError):  # Without a receipt, the next sync asks Cognee.
+                receipt.issue(self._ledger, self._plan.state, files, documents, self._deferred)
 
     async def mark(self) -> str | None:
         """The state that Cognee holds, unless it has lost or changed what the ledger lists."""
+        dataset, marks = self._dataset, self._ledger.record().marks
         own, card, _ = relationships.catalog(self._scope, "").nodes
-        state = await self._dataset.property_of(own.id, "state")
-        if state not in self._ledger.record().marks:
+        if dataset.locked:
+            state = next(iter(marks), None)
+        else:
+            state = str((await dataset.writer.get(own.id)).get("state"))
+        if state not in marks:
             return None
-        return str(state) if await self._dataset.stored(collection(CARD), [card.id]) else None
+        lost = dataset.takes_vectors and not await dataset.stored(collection(CARD), [card.id])
+        return None if lost else state
 
     async def publish(self, progress: Callable[[int, int], None]) -> None:
         record, mark = self._ledger.record(), await self.mark()
         state, embedder = self._plan.state, self._embedder.identity
-        if mark and (record.state, record.embedder) == (state, embedder):
+        if mark and (record.state, record.embedder) == (state, embedder) and not self._plan.stale():
             return
-        if mark:
-            await self._dataset.claim(relationships.catalog_id(self._scope))
-        else:
+        if not mark:
             await self.purge()
         if not mark or record.embedder != embedder:
-            await self._embedder.refuse_to_mix(self._scope.dataset)
-        self._ledger.set_record(LedgerState(embedder, "", (mark or "", state)))
-        if not mark:
-            await self._dataset.add_edge_text()
-        await self._update(progress)
-        self._ledger.set_record(LedgerState(embedder, state, (state,)))
+            await self._embedder.refuse_to_mix(self._scope.dataset, replaces=bool(mark))
+        await self._forget_turns_naming(self._dropped())
+        if self._dataset.locked:
+            marks = record.marks if mark else (_NO_GRAPH,)
+            self._ledger.set_record(LedgerState(embedder, "", marks))
+            await self._update_vectors(progress, first=not mark)
+        else:
+            self._ledger.set_record(LedgerState(embedder, "", (mark or "", state)))
+            await self._dataset.writer.begin()
+            if not mark:
+                await self._dataset.add_edge_text()
+            await self._update(progress)
+            self._ledger.set_record(LedgerState(embedder, state, (state,)))
         await self._dataset.compact()
 
     async def purge(self) -> None:
@@ -101,26 +151,60 @@ class Publisher:
         if self._ledger.record().marks:
             self._ledger.set_record(LedgerState())
         dataset = self._dataset
-        await dataset.claim(relationships.catalog_id(self._scope))
-        # Each may know what the other does not: the graph or the store may have been lost.
-        names = (name for _, name in self._ledger.stamps())
-        listed = [key for keys in self._plan.written(names) for key in keys]
-        owned = await dataset.owned()
+        # Each may know what the others do not: the graph, vectors or store may have been lost.
+        listed = [key for keys in self._plan.written(self._listed_names()) for key in keys]
+        owned = [] if dataset.locked else await dataset.writer.owned()
         found: list[Key] = [(type, id) for id in owned for type in INDEXED]
+        found += await dataset.tagged()
+        await self._forget_turns_naming(self._dropped())
         await dataset.forget_turns(listed + found)
+        if dataset.locked:
+            await dataset.delete_vectors(listed + found)
+            self._ledger.put(dict.fromkeys(self._ledger.manifests(self._listed_names())))
+            return
         await dataset.delete_vectors(listed)
         await dataset.delete(found)
         self._removed += len(owned)
         await dataset.delete_edge_text_if_unused()
         self._ledger.erase()
 
+    async def forget_answers(self, tables: Collection[str]) -> None:
+        gone = {*tables, *self._dropped()}
+        await self._forget_turns_naming(gone)
+        matches = past_answers.naming(gone, self._plan.tables)
+        await past_answers.forget_searches(self._dataset.id, matches)
+
+    def _listed_names(self) -> set[str]:
+        return {name for _, name in self._ledger.stamps()} | set(self._ledger.interim_stamps())
+
+    def _dropped(self) -> set[str]:
+        return self._listed_names() - {"", *self._plan.tables}
+
+    async def _forget_turns_naming(self, gone: Collection[str]) -> None:
+        if gone:
+            matches = past_answers.naming(gone, self._plan.tables)
+            await past_answers.forget_turns_saying(self._dataset.id, matches)
+
+    async def _update_vectors(self, progress: Callable[[int, int], None], *, first: bool) -> None:
+        self._deferred = True
+        if first:
+            nodes = relationships.catalog(self._scope, "").nodes
+            texts = (node.embedded for node in nodes if node.embedded)
+            await self._dataset.add_edge_text()
+            await self._dataset.add_vectors(nodes, await self._embedder.vectors(texts))
+        self._plan.link(await self._dataset.chunks(self._documents))
+        await self._interim.update(self._plan, progress)
+
     async def _update(self, progress: Callable[[int, int], None]) -> None:
         plan = self._plan
+        await self._interim.undo()
+        if any(part in ("web", "mentions") for part, _ in plan.stale()):
+            plan.link(await self._dataset.chunks(self._documents))
         self._stale = plan.stale()
         done, total = 0, len({name for _, name in self._stale if name})
         old_links = plan.manifest(RELATIONSHIPS) if RELATIONSHIPS in self._stale else {}
         if old_links:  # Deleting a table also deletes its links, well before they are redrawn.
-            self._ledger.put({RELATIONSHIPS: _unfinished(old_links)})
+            self._ledger.put({RELATIONSHIPS: elements.unfinished(old_links)})
 
         async def write(batch: Batch) -> None:
             nonlocal done
@@ -153,8 +237,10 @@ class Publisher:
         nodes = [node for delta in deltas.values() for node in delta.nodes]
         edges = [edge for delta in deltas.values() for edge in delta.edges]
         gone = [key for delta in deltas.values() for key in delta.delete]
-        self._ledger.put({key: _unfinished([*d.manifest, *d.delete]) for key, d in deltas.items()})
-        await dataset.delete(gone)
+        self._ledger.put(
+            {key: elements.unfinished([*d.manifest, *d.delete]) for key, d in deltas.items()}
+        )
+        await self._delete(gone)
         await dataset.add_nodes(nodes)
         await _together(dataset.add_edges(edges), dataset.add_vectors(nodes, batch.vectors))
         await dataset.forget_turns(outdated(deltas))
@@ -167,9 +253,15 @@ class Publisher:
         self._written += len(nodes) + len(edges)
         self._removed += len(gone)
 
-
-def _unfinished(keys: Iterable[Key]) -> tuple[str, bytes]:
-    return "", elements.pack(elements.unconfirmed(keys))
+    async def _delete(self, keys: list[Key]) -> None:
+        if self._dataset.writer.deletes_edges or all(len(key) == 2 for key in keys):
+            await self._dataset.delete(keys)
+            return
+        # Nodes that are to stay are deleted for a moment. If it ends there, all is written anew.
+        record = self._ledger.record()
+        self._ledger.set_record(LedgerState())
+        await self._dataset.delete(keys)
+        self._ledger.set_record(record)
 
 
 async def _together(*steps: Awaitable[object]) -> None:

@@ -12,7 +12,8 @@ import cognee
 from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph.connection import within
-from cognee_iceberg.graph.dataset import INDEXED, Dataset, collection
+from cognee_iceberg.graph.dataset import Dataset
+from cognee_iceberg.graph.elements import INDEXED, collection
 from cognee_iceberg.metadata.masking import mask_error
 from cognee_iceberg.model import Identifier, Value, split
 

@@ -18,7 +18,9 @@ from dotenv import dotenv_values
 from cognee_iceberg import embedding
 from cognee_iceberg.errors import CogneeError, ConfigError
 from cognee_iceberg.graph import local_model
+from cognee_iceberg.graph.relocation import relocate
 from cognee_iceberg.metadata.masking import mask_error, mask_text
+from cognee_iceberg.model import fingerprint
 
 Environment = dict[str, str]
 
@@ -26,12 +28,19 @@ _ROOTS = {"SYSTEM_ROOT_DIRECTORY": "system", "DATA_ROOT_DIRECTORY": "data"}
 _PROVIDERS = ("DB_PROVIDER", "GRAPH_DATABASE_PROVIDER", "VECTOR_DB_PROVIDER")
 _EMBEDDER = re.compile("EMBEDDING_(PROVIDER|MODEL|DIMENSIONS|ENDPOINT|API_BASE|API_VERSION)")
 _MODELS = re.compile("(LLM|EMBEDDING)_.*|.*_API_KEY|HUGGINGFACE_TOKENIZER")
-_STORAGE = re.compile(
-    "(SYSTEM|DATA|CACHE)_ROOT_DIRECTORY|COGNEE_ENV_FILE|FASTEMBED_CACHE_PATH|GRAPH_FILE_PATH|"
-    "TIKTOKEN_CACHE_DIR|"
-    "ENABLE_BACKEND_ACCESS_CONTROL|(GRAPH|VECTOR)_DATASET_DATABASE_HANDLER|"
+_DATABASES = re.compile(
+    "GRAPH_FILE_PATH|ENABLE_BACKEND_ACCESS_CONTROL|(GRAPH|VECTOR)_DATASET_DATABASE_HANDLER|"
     "(DB|GRAPH_DATABASE|VECTOR_DB)_(PROVIDER|URL|HOST|PORT|NAME|PATH|USERNAME)"
 )
+_STORAGE = re.compile(
+    "(SYSTEM|DATA|CACHE)_ROOT_DIRECTORY|COGNEE_ENV_FILE|FASTEMBED_CACHE_PATH|TIKTOKEN_CACHE_DIR|"
+    + _DATABASES.pattern
+)
+# Cognee knows a community adapter only once its package has registered it.
+_COMMUNITY_ADAPTERS = {
+    "falkor": "cognee_community_hybrid_adapter_falkor",
+    "networkx": "cognee_community_graph_adapter_networkx",
+}
 
 _LOCAL_EMBEDDER = {
     "EMBEDDING_PROVIDER": local_model.PROVIDER,
@@ -68,9 +77,12 @@ def configure(home: Path, *, host: bool = False, create: bool = False) -> None:
 
 
 def load_cognee() -> None:
-    """Import Cognee, which checks its settings as it loads."""
+    """Import Cognee, which checks its settings as it loads, and the adapters that they name."""
     try:
         import_module("cognee_iceberg.cognee_internals")
+        for provider in {os.environ.get(name, "").lower() for name in _PROVIDERS}:
+            if (package := _COMMUNITY_ADAPTERS.get(provider)) and find_spec(package):
+                import_module(f"{package}.register")
     except Exception as error:  # Any of its libraries may object.
         # pydantic goes on to quote the settings that it was given, keys and all.
         reason = mask_error(str(error).partition("[type=")[0])
@@ -83,11 +95,16 @@ def environment(home: Path, *, host: bool = False) -> Environment:
     if host or _names_a_host(given, folder):
         settings = _matching(given, _STORAGE) | _matching(given, _EMBEDDER)
     else:
-        # An idle client would otherwise keep the graph locked against syncs for ten minutes.
-        settings = (
-            _embedded(folder, given) | _no_calls_home() | {"SUBPROCESS_IDLE_TTL_SECONDS": "0"}
-        )
+        settings = _embedded(folder, given) | _no_calls_home()
     return {name: mask_text(value) for name, value in settings.items()}
+
+
+def destination() -> tuple[str, str]:
+    """The system folder that Cognee would use if it were imported, and a digest of its settings."""
+    given = _given()
+    root = given.get("SYSTEM_ROOT_DIRECTORY") or _package("cognee") / ".cognee_system"
+    settings = _matching(given, _DATABASES) | _matching(given, _EMBEDDER)
+    return str(Path(root).expanduser().resolve()), fingerprint(sorted(settings.items()))
 
 
 def _no_calls_home() -> Environment:
@@ -150,6 +167,7 @@ def _embedded(folder: Path, given: Environment) -> Environment:
     """The embedder is the one asked for now, else the one it was created with, else the local."""
     if not (folder / ".env").is_file():
         raise ConfigError(f"There is no Cognee in {folder.parent} yet. Run `cognee-iceberg sync`.")
+    relocate(folder / _ROOTS["SYSTEM_ROOT_DIRECTORY"])
     embedder = (
         _matching(given, _EMBEDDER)
         or json.loads((folder / "embedder.json").read_text())

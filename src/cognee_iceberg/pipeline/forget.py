@@ -1,8 +1,10 @@
 """Erases a catalog or a table from the store and from Cognee. The catalog is never touched."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from cognee_iceberg.errors import CogneeError, EmbedderError, UnknownNameError
+from cognee_iceberg.graph.relocation import relocate
 from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.model import Value, split
@@ -41,13 +43,15 @@ async def forget(
             known = [state.name for state in opened.catalogs()]
             raise UnknownNameError(f"There is no catalog {catalog!r}.{suggest(catalog, known)}")
         with opened.db.lock(catalog):
-            before = len(opened.names(catalog))
+            before, tables = len(opened.names(catalog)), set(opened.stored(catalog))
             if table is None:
                 Writer(opened, catalog).forget_catalog()
             else:
                 _forget_below(opened, catalog, table)
             removed = before - len(opened.names(catalog))
-            return ForgetReport(catalog, removed, await _withdraw(opened, catalog, prepare_cognee))
+            tables -= opened.stored(catalog).keys()
+            behind = await _withdraw(opened, catalog, tables, prepare_cognee)
+            return ForgetReport(catalog, removed, behind)
 
 
 def _forget_below(store: Store, catalog: str, name: str) -> None:
@@ -75,7 +79,9 @@ def _forget_below(store: Store, catalog: str, name: str) -> None:
     prune(store, catalog)
 
 
-async def _withdraw(store: Store, catalog: str, prepare_cognee: Callable[[], None]) -> list[str]:
+async def _withdraw(
+    store: Store, catalog: str, tables: set[str], prepare_cognee: Callable[[], None]
+) -> list[str]:
     if not targets(store, catalog):
         return []
     try:
@@ -84,14 +90,19 @@ async def _withdraw(store: Store, catalog: str, prepare_cognee: Callable[[], Non
         from cognee_iceberg.graph.connection import location
         from cognee_iceberg.graph.publisher import withdraw
 
-        for target in targets(store, catalog):
-            if target.location == location():
-                await withdraw(store, catalog, target.dataset)
+        relocate(Path(location()))
     except (CogneeError, EmbedderError) as error:
         return [str(error)]
-    return [
-        f"Dataset {target.dataset!r} is in another Cognee, at {target.location}. With its "
-        "settings, sync the catalog or forget it again."
-        for target in targets(store, catalog)
-        if target.location != location()
-    ]
+    behind = []
+    for target in targets(store, catalog):
+        if target.location != location():
+            behind.append(
+                f"Dataset {target.dataset!r} is in another Cognee, at {target.location}. With its "
+                "settings, sync the catalog or forget it again."
+            )
+            continue
+        try:
+            await withdraw(store, catalog, target.dataset, tables)
+        except (CogneeError, EmbedderError) as error:
+            behind.append(str(error))
+    return behind

@@ -24,6 +24,10 @@ _MISSING = (
 )
 _LEFT_ALONE = " outside the filters; `cognee-iceberg forget` removes any that were synced"
 _BY_NUMBER = "no catalog names their current file, so the newest was read"
+_DEFERRED = (
+    "held by another process, so only the vectors were updated. "
+    "It is caught up by attach() in that process, or by a sync once that has let go."
+)
 _DATED_LOOSELY = ' with changes dated "no later than", where no metadata file gives the time'
 
 
@@ -133,4 +137,6 @@ class SyncReport(msgspec.Struct, kw_only=True):
                 f"{done.written:,} written, {done.removed:,} removed, {done.embedded:,} embedded"
             )
             yield "Cognee", f"dataset {done.dataset} in {done.location}: {counts}"
+            if done.deferred:
+                yield "graph", _DEFERRED
         yield from (("behind", reason) for reason in self.behind)

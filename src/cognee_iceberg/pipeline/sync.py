@@ -132,11 +132,14 @@ async def _project(
 
     indexing = in_background(index, progress)
     try:
-        if cognee:  # The index embeds in its thread while this one imports Cognee.
+        if cognee:
+            from cognee_iceberg.graph.receipt import unchanged
             from cognee_iceberg.graph.settings import load_cognee
 
             if callable(cognee):
                 cognee()
+            report.cognee = unchanged(store, report.catalog, dataset)
+        if cognee and not report.cognee:  # The index embeds while this thread imports Cognee.
             load_cognee()
             from cognee_iceberg.graph.publisher import publish
 

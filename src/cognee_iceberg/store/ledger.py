@@ -1,15 +1,19 @@
 """What has been written to each Cognee dataset. The rows outlive the tables they describe."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Final, Literal
 
 from cognee_iceberg.model import Namespace, Value, fingerprint
 from cognee_iceberg.store.store import Fingerprints, Store
 from cognee_iceberg.version import __version__
 
-Part = Literal["catalog", "web", "structure", "activity"]
+Part = Literal["catalog", "web", "structure", "activity", "mentions", "interim", "receipt"]
 LedgerKey = tuple[Part, str]
 """A piece of the graph that is written as one: its part, and its table's name or nothing."""
+
+INTERIM: Final = "interim"
+"""Vectors that were written while the graph was locked."""
+_RECEIPT: LedgerKey = ("receipt", "")
 
 
 class PublishedDataset(Value, frozen=True):
@@ -28,6 +32,8 @@ class PublishReport(Value, frozen=True):
     """Nodes and edges that were deleted, not counting the edges that went with a node."""
     embedded: int = 0
     """Texts that the embedder was given."""
+    deferred: bool = False
+    """Another process holds the graph, which is behind. The counts are then those of vectors."""
 
 
 class LedgerState(Value, frozen=True):
@@ -52,6 +58,22 @@ def targets(store: Store, catalog: str) -> list[PublishedDataset]:
     return [PublishedDataset(location, dataset, state != now) for location, dataset, state in rows]
 
 
+def move(store: Store, former: str, location: str) -> None:
+    """Follow a Cognee to another folder. Receipts name its files, and are void."""
+    db, columns = store.db, "catalog, dataset, embedder, state, marks"
+    with db.transaction(quiet=True):
+        sql = f"SELECT id, {columns} FROM publications WHERE location = ?"
+        for id, catalog, dataset, *record in db.rows(sql, former):
+            moved = fingerprint(catalog, location, dataset)
+            db.execute("DELETE FROM publications WHERE id = ?", (moved,))
+            db.insert("publications", [(moved, catalog, location, dataset, *record)])
+            db.execute(
+                "UPDATE published SET publication = ? WHERE publication = ? AND part <> ?",
+                (moved, id, _RECEIPT[0]),
+            )
+            db.execute("DELETE FROM publications WHERE id = ?", (id,))
+
+
 class Ledger:
     """One catalog in one dataset: for each entry, the stamp it was drawn from and what it wrote."""
 
@@ -73,14 +95,30 @@ class Ledger:
                 " SET embedder = excluded.embedder, state = excluded.state, marks = excluded.marks",
                 (self._id, *self._target, record.embedder, record.state, " ".join(record.marks)),
             )
+            self.put({_RECEIPT: None})
+
+    def receipt(self) -> bytes | None:
+        """What the last publish left behind, unless another has begun since."""
+        sql = "SELECT manifest FROM published WHERE publication = ? AND part = ? AND name = ?"
+        return next((body for (body,) in self._db.rows(sql, self._id, *_RECEIPT)), None)
+
+    def set_receipt(self, body: bytes) -> None:
+        self.put({_RECEIPT: ("", body)})
 
     def stamps(self) -> dict[LedgerKey, str]:
-        sql = "SELECT part, name, stamp FROM published WHERE publication = ?"
-        return {(part, name): stamp for part, name, stamp in self._db.rows(sql, self._id)}
+        """Of the entries that describe the graph."""
+        sql = "SELECT part, name, stamp FROM published WHERE publication = ? AND part NOT IN (?, ?)"
+        rows = self._db.rows(sql, self._id, INTERIM, _RECEIPT[0])
+        return {(part, name): stamp for part, name, stamp in rows}
+
+    def interim_stamps(self) -> dict[str, str]:
+        sql = "SELECT name, stamp FROM published WHERE publication = ? AND part = ?"
+        return dict(self._db.rows(sql, self._id, INTERIM))
 
     def manifests(self, names: Iterable[str]) -> dict[LedgerKey, bytes]:
-        sql = "SELECT part, name, manifest FROM published WHERE publication = ? AND name IN"
-        return {(part, name): body for part, name, body in self._db.rows_in(sql, names, self._id)}
+        sql = "SELECT part, name, manifest FROM published WHERE publication = ? AND part <> ?"
+        rows = self._db.rows_in(f"{sql} AND name IN", names, self._id, _RECEIPT[0])
+        return {(part, name): body for part, name, body in rows}
 
     def put(self, entries: Mapping[LedgerKey, tuple[str, bytes] | None]) -> None:
         """Set each entry's stamp and manifest, or remove it."""

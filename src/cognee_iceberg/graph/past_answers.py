@@ -1,0 +1,57 @@
+"""Removing what Cognee remembers having said: the turns of sessions, and its log of searches."""
+
+from collections.abc import Callable, Collection, Iterable
+from uuid import UUID, uuid4
+
+from sqlalchemy import delete, or_, select
+
+from cognee_iceberg import cognee_internals as internals
+from cognee_iceberg.graph.mentions import TableMatcher
+from cognee_iceberg.store.database import batches
+
+TextTest = Callable[[str], bool]
+
+
+def naming(gone: Collection[str], live: Iterable[str]) -> TextTest:
+    """A test of whether a text names any table that is gone."""
+    matcher = TableMatcher({*gone, *live})
+    # The log keeps a list of answers as its repr, with line breaks escaped.
+    return lambda text: not matcher.find(text.replace("\\n", " ")).keys().isdisjoint(gone)
+
+
+async def forget_turns_using(dataset: UUID, nodes: Iterable[str]) -> None:
+    """Remove the turns that rest on any of these nodes, and the lessons drawn from those."""
+    await internals.invalidate_sessions_for_deleted_data(dataset, set(nodes), set(), strict=True)
+
+
+async def forget_turns_saying(dataset: UUID, matches: TextTest) -> None:
+    """A later turn can repeat an earlier one, and then rests on no node that is gone."""
+    manager = internals.get_session_manager()
+    if not manager.is_available:
+        return
+    # Cognee removes a turn with all that follows from it only by node, so each is given one.
+    marker = str(uuid4())
+    ours = await internals.list_sessions_for_dataset(dataset)
+    for user, session in {*ours, *await internals.list_unattributed_sessions()}:
+        where = {"user_id": str(user), "session_id": session}
+        for turn in await manager.get_session(**where) or ():
+            if turn.qa_id and matches(f"{turn.question}\n{turn.context}\n{turn.answer}"):
+                used = {"node_ids": [marker]}
+                await manager.update_qa(**where, qa_id=turn.qa_id, used_graph_element_ids=used)
+    await forget_turns_using(dataset, [marker])
+
+
+async def forget_searches(dataset: UUID, matches: TextTest) -> None:
+    """Remove each logged question and its answer, if either matches."""
+    query, result = internals.Query, internals.Result
+    async with internals.get_relational_engine().get_async_session() as session:
+        rows = await session.stream(
+            select(query.id, query.text, result.value)
+            .outerjoin(result, result.query_id == query.id)
+            .where(or_(query.dataset_id == dataset, query.dataset_id.is_(None)))
+        )
+        found = [id async for id, question, answer in rows if matches(f"{question}\n{answer}")]
+        for ids in batches(found):
+            await session.execute(delete(result).where(result.query_id.in_(ids)))
+            await session.execute(delete(query).where(query.id.in_(ids)))
+        await session.commit()
