@@ -189,3 +189,25 @@ def test_find_imports_neither_cognee_nor_a_network_client(lakehouse):
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
 
     assert output.split() == ["sales.customers"]
+
+
+@pytest.mark.parametrize("tenants", [12, 450])
+async def test_copies_of_a_table_give_way_to_the_other_tables_needed(forge, synced, tenants):
+    schema = {
+        "refunds": "refund_id customer_id amount",
+        "customers": "customer_id name",
+        "servers": "host port",
+    }
+    forge.put_all(
+        (f"tenant_{n}.{name}", table([(column, "long") for column in columns.split()]))
+        for n in range(tenants)
+        for name, columns in schema.items()
+    )
+    await synced()
+
+    first, second = Lakehouse().find("refunds by customer", limit=2)
+    tenant = first.name.partition(".")[0]
+    assert {first.name, second.name} == {f"{tenant}.refunds", f"{tenant}.customers"}
+    assert first.why.endswith(f"one of {tenants} copies")
+    assert Lakehouse().find("refunds in tenant 7")[0].name == "tenant_7.refunds"
+    assert sum("refunds" in hit.name for hit in Lakehouse().find("refunds", limit=0)) == tenants

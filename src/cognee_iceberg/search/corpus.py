@@ -16,6 +16,8 @@ from cognee_iceberg.search.vectors import BLANK, Floats, Ints, decode
 from cognee_iceberg.search.vocabulary import Vocabulary
 from cognee_iceberg.store import Store, search_entries, sources
 
+_MANY_COPIES = 3
+
 _decode_entry = msgpack.Decoder(IndexEntry).decode
 
 
@@ -87,6 +89,13 @@ class Corpus:
         self.namespaces = np.array([homes[key[0], e.namespace] for key, e in pairs], np.intp)
         self.namespace_sizes = np.bincount(self.namespaces)
 
+        shapes = _numbering()
+        self.shapes = np.array(
+            [shapes[e.name_terms, e.column_terms] for e in self.entries], np.intp
+        )
+        """Equal for copies of a table, with its name and columns, such as each tenant has."""
+        self.copies = self._count_copies()
+
         terms, self._phrase_numbers = _numbering(), _numbering()
         self.fields = {
             field: Postings(list(map(attrgetter(f"{field}_terms"), self.entries)), terms)
@@ -101,6 +110,17 @@ class Corpus:
         """The tables that have one of these names, or a column of it, as `Postings.lookup`."""
         known = [self._phrase_numbers[each] for each in phrases if each in self._phrase_numbers]
         return self._phrases.lookup(np.array(known, np.intp))
+
+    def _count_copies(self) -> Ints:
+        """How many copies of each table there are, or 0 outside a schema that is much copied.
+
+        Unrelated systems can have one table in common, and there the question decides.
+        """
+        copies = np.bincount(self.shapes)[self.shapes]
+        copies[copies < _MANY_COPIES] = 0
+        is_copied = 2 * np.bincount(self.namespaces, copies > 0) > self.namespace_sizes
+        counts: Ints = copies * is_copied[self.namespaces]
+        return counts
 
     def _links(self, store: Store) -> Links:
         """The surest link from each table to each other."""

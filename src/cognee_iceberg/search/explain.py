@@ -46,6 +46,8 @@ class Explainer:
         reasons = [*self._evidence(at), *filter(None, [self._links.get(at)])]
         if not reasons and (neighbour := self._best_in_namespace.get(self._namespace(at))):
             return f"in the same namespace as {neighbour}"
+        if reasons and (copies := self._corpus.copies[self._tables[at]]):
+            reasons.append(f"one of {copies:,} copies")
         return "; ".join(reasons)
 
     def columns(self, at: int) -> tuple[str, ...]:

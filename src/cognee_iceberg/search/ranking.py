@@ -48,6 +48,7 @@ NEEDED = {
 }
 _HUB_LINKS = 20
 """The links of a table that has this many count half."""
+_COPIES_SHORTLISTED = 20
 _TEMPERATURE = 6
 """Scales `NEEDED` into the scores that are shown. It does not change the order."""
 
@@ -65,7 +66,10 @@ class Ranking:
 def rank(corpus: Corpus, matches: Matches, tables: Ints) -> Ranking:
     links = corpus.links.among(tables, len(corpus.keys))
     needed = _weighted(all_signals(corpus, matches, tables, links), NEEDED)
-    return Ranking(tables, links, np.exp((needed - needed.max()) / _TEMPERATURE))
+    scores = np.exp((needed - needed.max()) / _TEMPERATURE)
+    # Each further copy of a table gives way to the other tables that the question needs.
+    scores /= (1 + _copy_numbers(corpus, tables, scores)) ** 2
+    return Ranking(tables, links, scores / scores.max())
 
 
 def all_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) -> Signals:
@@ -83,10 +87,10 @@ def shortlist(corpus: Corpus, matches: Matches, scope: range, size: int) -> Ints
     }
     own = _weighted(signals, ALONE)
     linked = np.maximum(own, _best_linked(corpus.links, own[None])[0])
-    scores = (own + linked + _best_in_group(corpus.namespaces, own[None])[0])[
-        scope.start : scope.stop
-    ]
-    return np.sort(np.argsort(-scores, kind="stable")[:size]) + scope.start
+    tables = np.arange(scope.start, scope.stop)
+    scores = (own + linked + _best_in_group(corpus.namespaces, own[None])[0])[tables]
+    scores[_copy_numbers(corpus, tables, scores) >= _COPIES_SHORTLISTED] = -np.inf
+    return np.sort(tables[np.argsort(-scores, kind="stable")[:size]])
 
 
 def own_signals(corpus: Corpus, matches: Matches, tables: Ints, links: Links) -> Signals:
@@ -136,6 +140,20 @@ def context_signals(
         "namespace_likely": namespace,
         "namespace_likely_and_named": namespace * named,
     }
+
+
+def _copy_numbers(corpus: Corpus, tables: Ints, scores: Floats) -> Ints:
+    """0 for a table or its first copy, 1 for the second copy, and so on.
+
+    Copies are ordered by their namespace's best score, so that the first ones lie together.
+    """
+    numbers = np.zeros_like(tables)
+    if (copied := np.flatnonzero(corpus.copies[tables])).size:
+        best = _best_in_group(corpus.namespaces[tables], scores[None])[0]
+        order = copied[np.lexsort((-best[copied], corpus.shapes[tables[copied]]))]
+        shapes = corpus.shapes[tables[order]]
+        numbers[order] = np.arange(len(order)) - np.searchsorted(shapes, shapes)
+    return numbers
 
 
 def _weighted(signals: Signals, weights: Mapping[str, float]) -> Floats:
