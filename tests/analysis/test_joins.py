@@ -187,3 +187,17 @@ def test_a_path_gives_every_column_of_a_hop_and_nothing_where_there_is_none():
     both = [link("a", "b", column="x"), link("a", "b", column="y")]
     assert join_path([*both, link("c", "d")], "a", "b") == both
     assert join_path([*both, link("c", "d")], "a", "d") == []
+
+
+def test_dlts_child_tables_join_their_parents():
+    assert joins(
+        table("a._dlt_loads", "load_id status:long"),
+        table("a.users", "id:long name _dlt_load_id _dlt_id"),
+        table("a.users__pets", "name _dlt_parent_id _dlt_list_idx:long _dlt_id"),
+        table("a.users__pets__vet__visits", "day _dlt_root_id _dlt_parent_id _dlt_id"),
+    ) == {
+        "a.users._dlt_load_id": "a._dlt_loads.load_id",
+        "a.users__pets._dlt_parent_id": "a.users._dlt_id",
+        "a.users__pets__vet__visits._dlt_parent_id": "a.users__pets._dlt_id",
+        "a.users__pets__vet__visits._dlt_root_id": "a.users._dlt_id",
+    }

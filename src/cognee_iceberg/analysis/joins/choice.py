@@ -45,6 +45,10 @@ class Choice(Value, frozen=True):
 def choose(source: Profile, nearby: Neighbourhood, catalog: Directory) -> list[Choice]:
     chosen = {}
     for column in source.fields:
+        if column.name.startswith(("_dlt_", "_DLT_")):
+            for target in clues.by_dlt_convention(source, column, nearby):
+                chosen[column.name] = Choice(column, target, target.score)
+            continue
         mention = source.mentions and source.mentions.get(column.name)
         is_role = column.stem and column.stem[-1] in clues.ROLE_ENDINGS
         is_key = column.suffix and column.stem
@@ -132,7 +136,7 @@ def _composites(
         table
         for normalized in own
         for table in nearby.by_key_part.find(normalized)
-        # Every table has an `id`, so column_named one proves nothing.
+        # Every table has an `id`, so having one proves nothing.
         if all(part.stem and part.normalized in own for part in table.declared)
         and table is not source
         and (

@@ -15,7 +15,7 @@ from cognee_iceberg.analysis.joins.naming import (
     entity_name,
 )
 from cognee_iceberg.analysis.joins.profile import Mention, Profile
-from cognee_iceberg.model import Value
+from cognee_iceberg.model import Value, dotted
 from cognee_iceberg.words import Words, vocabulary
 
 _HIERARCHY = vocabulary("parent previous prev prior next root original master")
@@ -35,6 +35,7 @@ class JoinClue(StrEnum):
     ABBREVIATION = "it abbreviates the table's name"
     HIERARCHY = "its name suggests a self-reference"
     ROLE = "its name is a person's role"
+    DLT = "dlt links its tables by these columns"
     COMPOSITE = "its table has every column of the other's key"
 
 
@@ -42,6 +43,7 @@ class Score:
     """A candidate's score, by the rule that proposed it."""
 
     COMMENT = 0.98  # "references customers"
+    DLT = 0.98  # `_dlt_parent_id`
     VAGUE_COMMENT = 0.6  # "in the customers table"
     # Names with a key suffix: `customer_id`.
     SIBLING_TABLE = 0.95  # `shop_customers`, from `shop_orders`
@@ -211,6 +213,24 @@ def by_role(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> Iterat
         for table in nearby.by_entity.find(kind):
             if table.key:
                 yield Candidate(table, table.key, score, JoinClue.ROLE)
+
+
+def by_dlt_convention(
+    source: Profile, column: KeyColumn, nearby: Neighbourhood
+) -> Iterator[Candidate]:
+    """dlt puts a nested list in a table named by its path, such as `users__pets`."""
+    path = source.name.split("__")
+    # A step of the path that is a struct, and no list, has no table.
+    ancestors = ["__".join(path[:depth]) for depth in range(1, len(path))]
+    names, key = {
+        "_dlt_parent_id": (ancestors[::-1], "_dlt_id"),
+        "_dlt_root_id": (ancestors, "_dlt_id"),
+        "_dlt_load_id": ([dotted((*source.namespace, "_dlt_loads"))], "load_id"),
+    }.get(column.name.lower(), ([], ""))
+    for table in filter(None, map(nearby.by_name.get, names)):
+        if target := next((f for f in table.fields if f.name.lower() == key), None):
+            yield Candidate(table, target, Score.DLT, JoinClue.DLT)
+            return
 
 
 def across_namespaces(

@@ -26,6 +26,7 @@ class Neighbourhood:
     """The tables of one namespace, indexed by full, partial and abbreviated names."""
 
     def __init__(self, tables: Sequence[Profile]) -> None:
+        self.by_name = {table.name: table for table in tables}
         self.by_entity = NameIndex()
         self.by_ending = NameIndex()
         self.by_key = NameIndex()
