@@ -1,6 +1,7 @@
 """Small helpers for the sentences in answers and error messages."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 
@@ -18,6 +19,11 @@ def plain(text: str) -> str:
     if text.isprintable():
         return text
     return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], _BREAKS.sub(" ", text)).strip()
+
+
+def folded(text: str) -> str:
+    """Equal for names that differ only in letter case, or in how accents are encoded."""
+    return unicodedata.normalize("NFC", text.casefold())
 
 
 def clipped(text: str, limit: int) -> str:
@@ -55,12 +61,12 @@ def suggest(wanted: str, names: Collection[str]) -> str:
     """A sentence to end an error with: the nearest names, or all of them if there are few."""
     from difflib import get_close_matches
 
-    folded = wanted.casefold()
-    last = folded.rpartition(".")[2]
-    near = sorted(name for name in names if name.casefold().rpartition(".")[2] == last)
-    by_folded = {name.casefold(): name for name in names}
-    near += [by_folded[name] for name in get_close_matches(folded[:200], by_folded, _SUGGESTIONS)]
-    if not near and "." not in folded:
+    whole = folded(wanted)
+    last = whole.rpartition(".")[2]
+    near = sorted(name for name in names if folded(name).rpartition(".")[2] == last)
+    by_folded = {folded(name): name for name in names}
+    near += [by_folded[name] for name in get_close_matches(whole[:200], by_folded, _SUGGESTIONS)]
+    if not near and "." not in whole:
         by_last = {key.rpartition(".")[2]: name for key, name in by_folded.items()}
         near = [by_last[name] for name in get_close_matches(last[:200], by_last, _SUGGESTIONS)]
     if near:

@@ -1,5 +1,7 @@
 import json
+import shlex
 import socket
+import subprocess
 
 import pytest
 from click.testing import CliRunner
@@ -7,9 +9,10 @@ from click.testing import CliRunner
 from benchmarks.forge import evolve, fields, table, view
 from cognee_iceberg import __version__
 from cognee_iceberg.cli.main import main
+from cognee_iceberg.render.terminal import aligned
 from tests.support.rest_server import RestServer
 from tests.support.secrets import HARMLESS, MARK, SECRET_KEYS, SECRET_TEXTS
-from tests.support.stories import remember, run_command
+from tests.support.stories import COMMAND, remember, run_command
 
 ORDERS = [("order_id", "long"), ("customer_id", "long"), ("placed_at", "timestamp")]
 QUERIES = [
@@ -254,3 +257,18 @@ def test_a_query_imports_no_heavy_library(lake, home):
         "rich",
         "sqlglot",
     }
+
+
+def test_wide_characters_are_aligned():
+    assert aligned([("고객", "table"), ("orders", "view")]) == ["고객    table", "orders  view"]
+
+
+@pytest.mark.parametrize(
+    ("redirection", "code", "said"),
+    [(">&-", 0, ""), (">/dev/full", 1, "No space left on device\n")],
+)
+def test_stdout_may_be_closed_or_full(lake, redirection, code, said):
+    line = f"{shlex.join(COMMAND)} tables {redirection}"
+    done = subprocess.run(["sh", "-c", line], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.rpartition("] ")[2]) == (code, said)
+    assert "Traceback" not in done.stderr

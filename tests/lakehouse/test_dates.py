@@ -23,6 +23,8 @@ MARCH_30 = datetime(2026, 3, 30, tzinfo=UTC)
         "30.03.2026",
         "3/30/2026",
         "MONDAY",
+        "last monday",
+        "this Monday",
     ],
 )
 def test_a_day_however_it_is_spelled(text):
@@ -62,3 +64,11 @@ def test_any_text_gives_a_span_or_none_or_a_clear_error(text):
     with suppress(InputError):
         span = parse_span(text, NOW)
         assert span is None or span.start <= span.end
+
+
+@pytest.mark.parametrize(
+    ("text", "days"),
+    [("last week", 7), ("past 3 days", 3), ("a day ago", 1), ("last Thursday", 7.5)],
+)
+def test_a_period_as_people_say_it(text, days):
+    assert parse_span(text, NOW).start == NOW - timedelta(days)

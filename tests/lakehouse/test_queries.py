@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import pytest
 
 from benchmarks.forge import append, evolve, fields, table, view
@@ -61,13 +63,22 @@ def test_a_page_knows_the_total():
 
 
 @pytest.mark.parametrize(
-    "name", ["Sales.Orders", " sales.orders ", "lake:sales.orders", "`sales`.`orders`"]
+    "name",
+    [
+        "Sales.Orders",
+        " sales.orders ",
+        "lake:sales.orders",
+        "`sales`.`orders`",
+        "lake.sales.orders",
+        "`lake`.`sales`.`orders`",
+        "LAKE.Sales.Orders",
+    ],
 )
 def test_a_name_may_be_typed_loosely(name):
     assert Lakehouse().show(name).name == "sales.orders"
 
 
-@pytest.mark.parametrize("name", ["sales.order", "orders", "ordres", "lake.sales.orders"])
+@pytest.mark.parametrize("name", ["sales.order", "orders", "ordres", "prod.sales.orders"])
 def test_an_unknown_name_gets_near_matches(name):
     with pytest.raises(UnknownNameError, match=r"Did you mean sales\.orders"):
         Lakehouse().show(name)
@@ -120,3 +131,18 @@ def test_one_lakehouse_sees_each_new_sync(forge):
     forge.put("ops.invoices", append(table(ORDERS)))
     remember(forge)
     assert lake.find("invoices")[0].name == "ops.invoices"
+
+
+def test_a_namespace_named_like_the_catalog_comes_first(forge):
+    forge.put("lake.sales.orders", table(ORDERS))
+    remember(forge)
+    assert Lakehouse().show("lake.sales.orders").name == "lake.sales.orders"
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_name_is_found_in_either_unicode_form(forge, stored, typed):
+    namespace, name, column = normalize(stored, "판매 café été").split()
+    forge.put((namespace, name), table([(column, "long")]))
+    remember(forge)
+    found = Lakehouse().show(normalize(typed, "판매.café")).name
+    assert names(namespace=normalize(typed, "판매"), column=normalize(typed, "été")) == [found]

@@ -1,7 +1,8 @@
 """The command group, and how an error becomes one message and an exit code."""
 
+import errno
 import sys
-from io import TextIOWrapper
+from io import StringIO, TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,18 @@ _FAILED, _USAGE, _INTERRUPTED = 1, 2, 130
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        if sys.stdout is None:  # The caller closed it.
+            sys.stdout = StringIO()
+        try:
+            return super().main(*args, **options)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            sys.stdout = StringIO()  # Or Python would try to flush it again at exit.
+            click.secho(f"Error: cannot write: {plain(str(error))}", err=True, fg="red")
+            sys.exit(_FAILED)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -19,7 +19,9 @@ _UNITS = {
     }.items()
     for unit in units.split()
 }
-_DURATION = re.compile(r"(\d{1,6}(?:\.\d{1,6})?) ?([a-z]+?)s?(?: ago)?")
+_DURATION = re.compile(
+    r"(?:(?:last |past )?(\d{1,6}(?:\.\d{1,6})?) ?|(?:last|past|an?) )([a-z]+?)s?(?: ago)?"
+)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[./-](\d\d?)[./-]\d{2,4}\b")
 
@@ -34,10 +36,10 @@ class Span(NamedTuple):
 def parse_duration(text: str) -> timedelta | None:
     if re.fullmatch(r"[\d. ]+M", text.strip()):
         raise InputError(f"{text!r} could be minutes or months. Write min or mo.")
-    found = _DURATION.fullmatch(text.strip().lower())
+    found = _DURATION.fullmatch(" ".join(text.lower().split()))
     if not found or found[2] not in _UNITS or text.strip().lower().endswith("ms"):
         return None
-    return float(found[1]) * _UNITS[found[2]]
+    return float(found[1] or 1) * _UNITS[found[2]]
 
 
 def parse_span(text: str, now: datetime) -> Span | None:
@@ -47,8 +49,9 @@ def parse_span(text: str, now: datetime) -> Span | None:
         return Span(now, now)
     if words in ("today", "yesterday"):
         return _day(now - timedelta(words == "yesterday"))
-    if words in _WEEKDAYS:
-        return _day(now - timedelta((now.weekday() - _WEEKDAYS.index(words)) % 7))
+    if (weekday := words.removeprefix("last ").removeprefix("this ")) in _WEEKDAYS:
+        ago = (now.weekday() - _WEEKDAYS.index(weekday)) % 7
+        return _day(now - timedelta(ago or 7 * words.startswith("last")))
     if (duration := parse_duration(text)) is not None:
         then = now - min(duration, now - datetime(1970, 1, 1, tzinfo=UTC))
         return Span(then, then)

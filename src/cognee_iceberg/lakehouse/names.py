@@ -1,12 +1,14 @@
 """Finds the catalog, namespace, table or column that a user means, or says what comes close."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
+from itertools import product
 
 from cognee_iceberg.errors import UnknownNameError
 from cognee_iceberg.model import Endpoint, dotted, split
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store import Store, past
-from cognee_iceberg.text import suggest
+from cognee_iceberg.text import folded, suggest
 
 
 def catalogs(store: Store, only: str | None = None) -> list[str]:
@@ -15,10 +17,10 @@ def catalogs(store: Store, only: str | None = None) -> list[str]:
 
 
 def choose(noun: str, wanted: str, names: Collection[str]) -> str:
-    """The name as given, or the only one that differs from it just in letter case."""
+    """The name as given, or the only one that differs just in letter case or Unicode form."""
     if wanted in names:
         return wanted
-    alike = [name for name in names if name.casefold() == wanted.strip().casefold()]
+    alike = [name for name in names if folded(name) == folded(wanted.strip())]
     if len(alike) == 1:
         return alike[0]
     raise UnknownNameError(f"There is no {noun} {wanted!r}.{suggest(wanted, names)}")
@@ -27,8 +29,9 @@ def choose(noun: str, wanted: str, names: Collection[str]) -> str:
 def find_table(
     store: Store, text: str, catalog: str | None = None, *, dropped: bool = False
 ) -> Endpoint:
-    """Resolve `name` or `catalog:name`. With `dropped`, a table that is gone will do."""
-    readings = _readings(catalogs(store, catalog), text)
+    """Resolve `name`, `catalog:name` or `catalog.name`. With `dropped`, it may be gone."""
+    among = catalogs(store, catalog)
+    readings = _readings(among, text)
 
     def held(catalog: str, name: str) -> Iterable[str]:
         return store.ids(catalog, [name])
@@ -37,15 +40,18 @@ def find_table(
         return {name} & past.drops(store, catalog).keys()
 
     def alike(catalog: str, name: str) -> Iterable[str]:
-        return (other for other in store.names(catalog) if other.casefold() == name.casefold())
+        wanted = folded(name)
+        return (other for other in store.names(catalog) if folded(other) == wanted)
 
-    for look_up in (held, once_held, alike):
-        if address := _only(text, readings, look_up):
+    # Engines write `catalog.namespace.table`. A namespace of the catalog's name comes first.
+    as_engines_do = _prefixed(among, text, ".")
+    for tried, look_up in product((readings, as_engines_do), (held, once_held, alike)):
+        if address := _only(text, tried, look_up):
             if look_up is once_held and not dropped:
                 at = phrases.time(past.drops(store, address.catalog)[address.table], exact=False)
                 raise UnknownNameError(f"Table {address.table} was dropped, {at}.")
             return address
-    raise _unknown(store, text, readings)
+    raise _unknown(store, text, readings + as_engines_do)
 
 
 def scope(
@@ -80,13 +86,17 @@ def _readings(names: list[str], text: str) -> list[Endpoint]:
     """A colon is part of the name, unless a catalog's name stands before it."""
     if not names:
         raise UnknownNameError(f"There is no table {text!r}: no catalog has been synced yet.")
-    prefixed = [
+    return _prefixed(names, text, ":") or [Endpoint(catalog, _canonical(text)) for catalog in names]
+
+
+def _prefixed(names: list[str], text: str, separator: str) -> list[Endpoint]:
+    text = re.sub(r"^[`\"]([^`\"]+)[`\"]", r"\1", text.strip())
+    found = [
         Endpoint(catalog, _canonical(text[len(catalog) + 1 :]))
         for catalog in names
-        if text.casefold().startswith(catalog.casefold() + ":")
+        if text.casefold().startswith(catalog.casefold() + separator)
     ]
-    exact = [address for address in prefixed if text.startswith(address.catalog + ":")]
-    return exact or prefixed or [Endpoint(catalog, _canonical(text)) for catalog in names]
+    return [address for address in found if text.startswith(address.catalog)] or found
 
 
 def _canonical(name: str) -> str:

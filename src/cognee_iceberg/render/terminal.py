@@ -45,7 +45,7 @@ def print_description(table: Description) -> None:
 def fitted(lines: Sequence[Sequence[str]], indent: str = "") -> list[str]:
     """Aligned. Where that is wider than the terminal, each last cell goes on a line of its own."""
     whole = aligned(lines, indent)
-    if max(map(len, whole), default=0) <= get_terminal_size((120, 0)).columns:
+    if max(map(_width, whole), default=0) <= get_terminal_size((120, 0)).columns:
         return whole
     heads = aligned([line[:-1] for line in lines], indent)
     return [
@@ -56,17 +56,29 @@ def fitted(lines: Sequence[Sequence[str]], indent: str = "") -> list[str]:
 
 def aligned(lines: Sequence[Sequence[str]], indent: str = "") -> list[str]:
     widths = [
-        min(_WIDEST_PADDING, max(map(len, column))) for column in zip_longest(*lines, fillvalue="")
+        min(_WIDEST_PADDING, max(map(_width, column)))
+        for column in zip_longest(*lines, fillvalue="")
     ]
     return [
         (
             indent
             + "  ".join(
-                cell.ljust(width) for cell, width in zip(line, widths, strict=False) if width
+                cell + " " * (width - _width(cell))
+                for cell, width in zip(line, widths, strict=False)
+                if width
             )
         ).rstrip()
         for line in lines
     ]
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells, of which a Korean or Chinese character takes two."""
+    if text.isascii():  # Most listings never pay for the import.
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def heading(text: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from cognee_iceberg.model import Kind, PersonalData, Table
 from cognee_iceberg.store.database import Row
 from cognee_iceberg.store.store import Store
+from cognee_iceberg.text import folded
 
 _STRUCTURES = "live JOIN structures ON asset = id WHERE catalog = ?"
 
@@ -52,10 +53,8 @@ def passing(
         columns = _matching(store, catalog, "column_terms", column)
         kept &= columns.keys()
     if owner is not None:
-        wanted = owner.strip().casefold()
-        kept &= {
-            name for name, found in owners(store, catalog).items() if found.casefold() == wanted
-        }
+        wanted = folded(owner.strip())
+        kept &= {name for name, found in owners(store, catalog).items() if folded(found) == wanted}
     if partitioned_by is not None:
         kept &= _matching(store, catalog, "partition_terms", partitioned_by).keys()
     if personal_data:
@@ -101,7 +100,7 @@ def unverified(store: Store, catalog: str) -> dict[str, str]:
 
 def _matching(store: Store, catalog: str, terms: str, pattern: str) -> dict[str, list[str]]:
     """A term matches whole or by the end of its path, in any letter case. `*` is a wildcard."""
-    first, *rest = pieces = pattern.strip().replace("`", "").casefold().split("*")
+    first, *rest = pieces = folded(pattern.strip().replace("`", "")).split("*")
     # Atomic groups keep many wildcards from taking exponential time.
     middle = "".join(f"(?>.*?{re.escape(piece)})" for piece in rest[:-1])
     last = f".*{re.escape(rest[-1])}" if rest else ""
@@ -109,9 +108,9 @@ def _matching(store: Store, catalog: str, terms: str, pattern: str) -> dict[str,
     longest = max(pieces, key=len)
     found = {}
     for name, lines in store.db.rows(f"SELECT name, {terms} FROM {_STRUCTURES}", catalog):
-        folded = lines.replace("`", "").casefold()
-        if folded and longest in folded:
-            pairs = zip(lines.split("\n"), folded.split("\n"), strict=True)
+        keys = folded(lines.replace("`", ""))
+        if keys and longest in keys:
+            pairs = zip(lines.split("\n"), keys.split("\n"), strict=True)
             if hits := [term for term, key in pairs if longest in key and matches(key)]:
                 found[name] = hits
     return found
