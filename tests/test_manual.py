@@ -58,7 +58,7 @@ def test_every_command_and_option_is_documented():
         ("python", [*public(Lakehouse), *inspect.signature(sync).parameters]),
         ("python", [name for name in vars(errors) if name.endswith("Error")]),
         ("history", get_args(ChangeKind)),
-        ("commands", get_args(FindingKind)),
+        ("insights", get_args(FindingKind)),
     ],
 )
 def test_every_public_name_is_documented(name, things):

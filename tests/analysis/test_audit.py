@@ -100,3 +100,32 @@ def test_a_weekday_table_is_not_overdue_on_monday_morning():
 )
 def test_a_few_writes_or_bursts_are_no_cadence(hours):
     assert cadence(written(hours)) is None
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "evidence"),
+    [
+        ("pii.requestor", "email", "requestor, which is no column (did you mean requester?)"),
+        ("pii.notes", "true", "notes, which is no column"),
+        ("pii.columns", "requester, bio", "bio, which is no column"),
+        ("column.bio.classification", "pii", "bio, which is no column"),
+    ],
+)
+def test_a_declaration_that_names_no_column_is_a_finding(key, value, evidence):
+    found = findings(columns="id requester", properties={key: value})
+    assert found["bad_declaration"] == f"{key} names {evidence}"
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "pii=true",
+        "pii.reviewed=true",
+        "pii.type=email",
+        "governance.pii=true",
+        "pii.Requester=email",
+    ],
+)
+def test_a_setting_about_personal_data_is_no_bad_declaration(setting):
+    found = findings(columns="id requester", properties=dict([setting.split("=")]))
+    assert "bad_declaration" not in found

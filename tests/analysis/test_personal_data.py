@@ -28,6 +28,13 @@ def flags(name, columns, **fields):
         ("password_hash", "credentials"),
         ("patient_diagnosis", "health"),
         ("driver_lat:double", "location"),
+        ("SSN__c", "government_id"),
+        ("Email__c", "email"),
+        ("주민등록번호", "government_id"),
+        ("이메일", "email"),
+        ("고객_전화번호", "phone"),
+        ("メールアドレス", "email"),
+        ("身份证号", "government_id"),
     ],
 )
 def test_a_name_gives_the_category(column, category):
@@ -39,6 +46,9 @@ def test_a_name_gives_the_category(column, category):
     [
         "email_verified",
         "has_email",
+        "contract_address",
+        "이메일수신동의",
+        "매장전화번호",
         "email:boolean",
         "email_sent_at:timestamp",
         "emails:long",
@@ -122,3 +132,8 @@ def test_a_table_declared_personal_is_never_without_a_flag():
 def test_any_text_can_be_read(name, doc, value):
     entry = table("a.t", {name: "string"}, docs={name: f"{doc} pii"}, properties={"pii": value})
     assert flag_personal_data(entry).keys() <= {entry.columns[0].name}
+
+
+def test_an_ip_is_personal_beside_a_user_agent_and_not_beside_a_port():
+    assert flags("requests", "ip user_agent") == {"ip": "device", "user_agent": "device"}
+    assert flags("nodes", "ip port:int") == {}

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from cognee_iceberg.analysis.freshness import cadence
+from cognee_iceberg.analysis.personal import stray_declarations
 from cognee_iceberg.model import MASK, Finding, PersonalData, SqlTrace, Table, TableRecord
+from cognee_iceberg.model.owners import stated_owners
 from cognee_iceberg.text import abridged, listed
 
 MIB = 1024 * 1024
@@ -37,7 +39,13 @@ def audit(record: TableRecord) -> list[Finding]:
 def _governance(record: TableRecord) -> Iterator[Finding]:
     table = record.table
     if not table.owner:
-        yield Finding("no_owner", "no property names an owner")
+        accounts = ", ".join(map("=".join, stated_owners(table.properties).items()))
+        yield Finding(
+            "no_owner",
+            f"only a process's account is named: {accounts}"
+            if accounts
+            else "no property names an owner",
+        )
     if not table.description:
         named = [column for column in table.columns if not column.slot]
         documented = sum(1 for column in named if column.doc)
@@ -54,6 +62,8 @@ def _governance(record: TableRecord) -> Iterator[Finding]:
             "personal_data",
             "; ".join(f"{category}: {listed(names)}" for category, names in by_category.items()),
         )
+    if stray := list(stray_declarations(table)):
+        yield Finding("bad_declaration", "; ".join(abridged(stray, 8)))
     secrets = [key for key, value in record.properties.items() if _held_a_secret(value)]
     if secrets:
         yield Finding(

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from cognee_iceberg.metadata.masking import mask_properties
 from cognee_iceberg.model import Identifier, Namespace
-from cognee_iceberg.model.table import DESCRIPTION_KEYS, OWNER_KEYS
+from cognee_iceberg.model.owners import owner_in
+from cognee_iceberg.model.table import DESCRIPTION_KEYS
 
 # These move with commits to other tables too, or say nothing to a person.
 _IGNORED = re.compile(r"nessie\.commit\.|transient_lastDdlTime$|kafka\.connect\.offsets")
@@ -23,8 +24,7 @@ def read_properties(raw: Mapping[str, str]) -> tuple[dict[str, str], str | None,
     properties = mask_properties({k: v for k, v in raw.items() if not _IGNORED.match(k)})
     folded = {key.lower(): value.strip() for key, value in properties.items()}
     description = next(filter(None, map(folded.get, DESCRIPTION_KEYS)), None)
-    owner = next(filter(None, map(folded.get, OWNER_KEYS)), None)
-    return properties, description, owner
+    return properties, description, owner_in(properties)
 
 
 def is_progress_marker(key: str, value: str) -> bool:

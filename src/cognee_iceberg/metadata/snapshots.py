@@ -1,6 +1,6 @@
 """Snapshots, refs and the snapshot log to a table's activity."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cognee_iceberg.metadata import wire
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import Activity, Commit, Ref
-from cognee_iceberg.model.activity import COMMITS_KEPT, CommitState, Rollback
+from cognee_iceberg.model.activity import COMMITS_KEPT, WRITES_KEPT, CommitState, Rollback
 from cognee_iceberg.model.times import from_millis
 
 _NO_SUMMARY = wire.SnapshotSummary()
@@ -46,16 +46,15 @@ def read_activity(file: wire.File) -> Activity:
             return _commit(snapshot, "main")
         return _commit(snapshot, "rolled_back" if id in once_main else "staged")
 
-    pinned = {head, *(ref.snapshot_id for ref in refs.values())}
-    newest_first = sorted(file.snapshots, key=lambda snapshot: snapshot.timestamp_ms)[::-1]
+    commits = [
+        replace(commit(snapshot), rebuild=True)
+        if snapshot.timestamp_ms in rebuilds and snapshot.parent_snapshot_id is None
+        else commit(snapshot)
+        for snapshot in sorted(file.snapshots, key=lambda snapshot: snapshot.timestamp_ms)[::-1]
+    ]
+    pinned = {str(head), *(str(ref.snapshot_id) for ref in refs.values())}
     return Activity(
-        commits=tuple(
-            replace(commit(snapshot), rebuild=True)
-            if snapshot.timestamp_ms in rebuilds and snapshot.parent_snapshot_id is None
-            else commit(snapshot)
-            for rank, snapshot in enumerate(newest_first)
-            if rank < COMMITS_KEPT or snapshot.snapshot_id in pinned
-        ),
+        commits=tuple(_kept(_with_sound_totals(commits), pinned)),
         current=str(head) if head in snapshots else None,
         refs=tuple(_ref(name, ref, snapshots) for name, ref in sorted(refs.items())),
         rollbacks=tuple(_rollbacks(log))[-COMMITS_KEPT:],
@@ -108,6 +107,8 @@ def accumulate(known: Activity, seen: Activity, rebuilt: bool = False) -> Activi
             commit = replace(commit, state="replaced")
         if (old and old.rebuild) or (first_after_rebuild and commit.id == seen.commits[-1].id):
             commit = replace(commit, rebuild=True)
+        if old and old.total_records is None and commit.total_records is not None:
+            commit = _without_totals(commit)
         commits.append(commit)
     for commit in before.values():
         outdated = rebuilt or (replaced_at and commit.at < replaced_at)
@@ -117,8 +118,47 @@ def accumulate(known: Activity, seen: Activity, rebuilt: bool = False) -> Activi
     rollbacks = sorted({*known.rollbacks, *seen.rollbacks}, key=lambda r: (r.at, r.to))
     return replace(
         seen,
-        commits=tuple(c for rank, c in enumerate(commits) if rank < COMMITS_KEPT or c.id in pinned),
+        commits=tuple(_kept(_with_sound_totals(commits), pinned)),
         rollbacks=tuple(rollbacks[-COMMITS_KEPT:]),
+    )
+
+
+def _kept(newest_first: list[Commit], pinned: Container[str | None]) -> Iterator[Commit]:
+    writes = 0
+    for rank, commit in enumerate(newest_first):
+        writes += commit.is_write
+        if (
+            rank < COMMITS_KEPT
+            or commit.id in pinned
+            or (commit.is_write and writes <= WRITES_KEPT)
+            # With no write left, the oldest commit shows for how long there has been none.
+            or (not writes and commit is newest_first[-1])
+        ):
+            yield commit
+
+
+def _with_sound_totals(newest_first: list[Commit]) -> list[Commit]:
+    """Some writers start the totals from zero at each commit, and others then add to those."""
+    checked: dict[str | None, Commit] = {}
+    for commit in reversed(newest_first):
+        parent = checked.get(commit.parent)
+        wrong = parent is not None and _miscounts(commit, parent.total_records)
+        checked[commit.id] = _without_totals(commit) if wrong else commit
+    return list(checked.values())[::-1]
+
+
+def _miscounts(commit: Commit, records_before: int | None) -> bool:
+    total, added = commit.total_records, commit.added_records or 0
+    if total is None:
+        return False
+    if records_before is None:  # Only a commit that deleted every older row can know the total.
+        return not (commit.deleted_records and total == added)
+    return commit.operation == "append" and total < records_before + added
+
+
+def _without_totals(commit: Commit) -> Commit:
+    return replace(
+        commit, total_records=None, total_files=None, total_delete_files=None, total_bytes=None
     )
 
 
@@ -167,6 +207,7 @@ def _commit(snapshot: wire.Snapshot, state: CommitState, branches: tuple[str, ..
         engine=_engine(s),
         job=job and _label(job),
         wap_id=wap_id and _label(wap_id),
+        streaming=bool(s.flink_job or s.kafka_commit or s.spark_stream),
     )
 
 

@@ -17,7 +17,10 @@ from cognee_iceberg.errors import UnreadableError
 
 MAX_BYTES = 512 * 2**20
 
-Millis = Annotated[int, msgspec.Meta(ge=0, lt=253_402_300_800_000)]  # Up to the year 9999.
+_YEAR_10000_MS = 253_402_300_800_000
+
+Millis = Annotated[int, msgspec.Meta(ge=0, lt=1000 * _YEAR_10000_MS)]
+"""Some writers put microseconds here. `File` converts them."""
 Id = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 Type = str | dict[str, Any]
 Count = str | int | None
@@ -99,6 +102,7 @@ class SnapshotSummary(Wire):
     app_id: str | None = None
     spark_app: str | None = field(default=None, name="spark.app.id")
     flink_job: str | None = field(default=None, name="flink.job-id")
+    spark_stream: str | None = field(default=None, name="spark.sql.streaming.queryId")
     kafka_commit: str | None = field(default=None, name="kafka.connect.commit-id")
     trino_query: str | None = field(default=None, name="trino_query_id")
     wap_id: str | None = field(default=None, name="wap.id")
@@ -178,6 +182,20 @@ class File(Wire):
     current_version_id: int | None = None
     versions: list[Version] | None = None
     version_log: list[VersionEntry] | None = None
+
+    def __post_init__(self) -> None:
+        if self.last_updated_ms and self.last_updated_ms >= _YEAR_10000_MS:
+            self.last_updated_ms //= 1000
+        for entries in (
+            self.snapshots,
+            self.snapshot_log,
+            self.metadata_log,
+            self.versions,
+            self.version_log,
+        ):
+            for entry in entries or ():
+                if entry.timestamp_ms >= _YEAR_10000_MS:
+                    entry.timestamp_ms //= 1000
 
 
 _decode_file = msgspec.json.Decoder(File, strict=False).decode

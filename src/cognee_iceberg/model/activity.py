@@ -8,6 +8,9 @@ from cognee_iceberg.model.value import Value
 COMMITS_KEPT = 100
 """How many of a table's newest commits are kept, besides those that a branch or tag points at."""
 
+WRITES_KEPT = 5
+"""So many writes of data are kept however old, since empty commits can go on without end."""
+
 CommitState = Literal["main", "branch", "staged", "rolled_back", "replaced"]
 
 
@@ -37,6 +40,23 @@ class Commit(Value, frozen=True):
     wap_id: str | None = None
     rebuild: bool = False
     """True for the first commit after the table was replaced or made again under its name."""
+    streaming: bool = False
+    """True if Flink, Kafka Connect or Spark Structured Streaming made it."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it appended nothing, as a stream does whose source has run dry."""
+        # Writers leave out a count of zero. The totals show that this one records counts.
+        counted = self.total_records is not None or self.added_records == 0
+        return (
+            self.operation == "append" and counted and not (self.added_records or self.added_files)
+        )
+
+    @property
+    def is_write(self) -> bool:
+        """Whether it changed the main branch's rows. A compaction (`replace`) does not."""
+        on_main = self.state in ("main", "replaced")
+        return on_main and self.operation != "replace" and not self.is_empty
 
     @property
     def exact_rows(self) -> int | None:

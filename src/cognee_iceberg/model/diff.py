@@ -9,7 +9,14 @@ from msgspec.structs import replace
 
 from cognee_iceberg.model.history import Change, ChangeKind
 from cognee_iceberg.model.names import split
-from cognee_iceberg.model.table import Column, PartitionField, SortField, Table, match_columns
+from cognee_iceberg.model.table import (
+    Column,
+    PartitionField,
+    SortField,
+    Table,
+    is_repeated,
+    match_columns,
+)
 
 _WIDENINGS = {("int", "long"), ("float", "double")}
 _DECIMAL = re.compile(r"decimal\((\d{1,9}),(\d{1,9})\)")
@@ -110,10 +117,16 @@ def _settings(old: Table, new: Table) -> Iterator[_Difference]:
         yield _Difference("owner_changed", None, old.owner, new.owner)
     if old.description != new.description:
         yield _Difference("description_changed", None, old.description, new.description)
-    before, after = old.other_properties, new.other_properties
+    before, after = old.properties, new.properties
     for key in sorted(before.keys() | after.keys()):
-        if before.get(key) != after.get(key):
+        if before.get(key) != after.get(key) and not (
+            _is_repeated(old, key) or _is_repeated(new, key)
+        ):
             yield _Difference("property_changed", None, before.get(key), after.get(key), key=key)
+
+
+def _is_repeated(table: Table, key: str) -> bool:
+    return is_repeated(key, table.properties.get(key, ""), table.description, table.owner)
 
 
 def _sql(table: Table) -> str | None:

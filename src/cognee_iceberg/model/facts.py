@@ -111,6 +111,7 @@ FindingKind = Literal[
     "no_owner",
     "no_description",
     "personal_data",
+    "bad_declaration",
     "secret_in_properties",
     "small_files",
     "delete_files",

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from cognee_iceberg.model.names import Identifier, dotted
+from cognee_iceberg.model.owners import is_owner_key
 from cognee_iceberg.model.value import Value
 
 Kind = Literal["table", "view"]
@@ -13,7 +14,6 @@ MASK = "***"
 """Stands wherever a secret stood."""
 
 DESCRIPTION_KEYS = ("comment", "description")
-OWNER_KEYS = ("owner", "hive.metastore.table.owner", "hive.metastore.database.owner")
 
 _DEFINED_BY_ICEBERG = re.compile(
     r"""write\.(?:format|delete|update|merge|upsert|parquet|avro|orc|metadata|wap|summary|spark|data
@@ -27,7 +27,14 @@ _DEFINED_BY_ICEBERG = re.compile(
 
 def is_free_text(key: str) -> bool:
     """Whether a property's value is whatever its author wrote, not a setting or an owner."""
-    return not _DEFINED_BY_ICEBERG.match(key) and key.lower() not in OWNER_KEYS
+    return not _DEFINED_BY_ICEBERG.match(key) and not is_owner_key(key)
+
+
+def is_repeated(key: str, value: str, description: str | None, owner: str | None) -> bool:
+    """Whether a property is the one that gives the description or the owner."""
+    if key.lower() in DESCRIPTION_KEYS:
+        return value.strip() == description
+    return is_owner_key(key) and value.strip() == owner
 
 
 class Column(Value, frozen=True):
@@ -125,12 +132,6 @@ class Table(Value, frozen=True):
     @property
     def kind(self) -> Kind:
         return "view" if self.view else "table"
-
-    @property
-    def other_properties(self) -> dict[str, str]:
-        """The properties, less those that `description` and `owner` already give."""
-        given = (*DESCRIPTION_KEYS, *OWNER_KEYS)
-        return {key: value for key, value in self.properties.items() if key.lower() not in given}
 
 
 def match_columns(old: Table, new: Table, rebuilt: bool) -> dict[str, Column]:

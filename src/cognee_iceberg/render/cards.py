@@ -11,6 +11,7 @@ from itertools import groupby
 
 from cognee_iceberg import embedding
 from cognee_iceberg.model import Namespace, Value
+from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render.description import COLUMNS, COMMITS, MIGRATIONS, OVERVIEW, SQL
 from cognee_iceberg.render.sections import Budget, Item, Section
 from cognee_iceberg.text import abridged, clipped, listed, plain
@@ -44,7 +45,9 @@ def namespace_card(catalog: str, namespace: Namespace, tables: Sequence[str]) ->
     said = {"Description": namespace.description, "Owner": namespace.owner}
     about = Section(OVERVIEW, [Item(label, text) for label, text in said.items() if text])
     properties = [
-        Item(*pair) for pair in namespace.properties.items() if pair[1] not in said.values()
+        Item(key, value)
+        for key, value in namespace.properties.items()
+        if not is_repeated(key, value, namespace.description, namespace.owner)
     ]
     rest = (
         Section("Properties", properties, separator=" = "),

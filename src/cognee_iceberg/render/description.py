@@ -24,7 +24,7 @@ from cognee_iceberg.model import (
     View,
 )
 from cognee_iceberg.model.facts import OUTSIDE
-from cognee_iceberg.model.table import DESCRIPTION_KEYS, OWNER_KEYS
+from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.results import JoinKey
 from cognee_iceberg.render.sections import Item, Section
@@ -34,7 +34,6 @@ OVERVIEW, COLUMNS, MIGRATIONS = "Overview", "Columns", "Schema migrations, newes
 SQL, COMMITS = "SQL", "Recent commits"
 
 _MOST_RELATED = 20
-_IN_THE_OVERVIEW = (*DESCRIPTION_KEYS, *OWNER_KEYS)
 
 
 class DescribedColumn(Column, frozen=True):
@@ -72,6 +71,8 @@ class Description(Value, frozen=True, kw_only=True):
     view: View | None
     latest_commit: Commit | None
     row_count: int | None
+    last_write: Commit | None
+    """The newest commit that changed rows, as a compaction or an empty commit does not."""
     recent_commits: list[Commit]
     """The latest, however old, and then the newest others."""
     next_write_by: datetime | None
@@ -120,6 +121,7 @@ def describe(
         view=table.view,
         latest_commit=latest,
         row_count=latest.exact_rows if latest else None,
+        last_write=next((commit for commit in activity.commits if commit.is_write), None),
         recent_commits=sorted(activity.commits, key=lambda each: each is not latest)[:commits],
         next_write_by=pace.due if pace else None,
         refs=activity.refs,
@@ -147,10 +149,7 @@ def sections(table: Description) -> list[Section]:
             Item(key, value)
             for key, value in table.properties.items()
             if (key in table.moving_properties) == moves
-            and not (
-                key.lower() in _IN_THE_OVERVIEW
-                and value.strip() in (table.description, table.owner)
-            )
+            and not is_repeated(key, value, table.description, table.owner)
         ]
         for moves in (False, True)
     )
@@ -234,5 +233,7 @@ def _commits(table: Description) -> Iterator[Item]:
     for commit in table.recent_commits:
         label = "Latest commit" if commit is table.latest_commit else "Commit"
         yield Item(f"{label} {commit.id}", phrases.commit(commit))
+    if table.last_write and table.last_write is not table.latest_commit:
+        yield Item("Last write of data", phrases.commit(table.last_write))
     if table.next_write_by:
         yield Item("Next write expected by", phrases.time(table.next_write_by))

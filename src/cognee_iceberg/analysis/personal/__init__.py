@@ -1,5 +1,5 @@
 """Which columns hold personal data, from what is declared and else from names, types and docs."""
 
-from cognee_iceberg.analysis.personal.flags import flag_personal_data
+from cognee_iceberg.analysis.personal.flags import flag_personal_data, stray_declarations
 
-__all__ = ["flag_personal_data"]
+__all__ = ["flag_personal_data", "stray_declarations"]

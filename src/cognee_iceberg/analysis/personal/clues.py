@@ -1,6 +1,7 @@
 """What one column's name or comment suggests, regardless of its table."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from itertools import chain
 from typing import Literal
@@ -17,6 +18,7 @@ _LONGEST_TERM = 4
 _RUN_TOGETHER = re.compile(
     f"({'|'.join(sorted(known.PEOPLE | known.DESTINATIONS))})({'|'.join(sorted(_TERMS))})"
 )
+_FOREIGN = re.compile("|".join(sorted(known.TRANSLATIONS, key=len, reverse=True)))
 _FIRST_PHRASE = re.compile(
     r"(?P<what>[\w' -]{1,60}?)(?: (?:of|for) (?!birth)(?P<whose>[\w' -]{1,40}?))?"
     r"(?:$|[.,;:(]| (?:in|at|as|on|to|used|that|which|who|where|when|from|with|if|or|and)\b)",
@@ -36,7 +38,7 @@ class Clue(Value, frozen=True):
 @lru_cache(maxsize=1 << 16)
 def in_name(path: str) -> Clue | None:
     """Reads a dotted path as one phrase, in which the last term is what the column holds."""
-    parts = [singular_words(part) for part in split(path)]
+    parts = [english_words(part) for part in split(path)]
     if parts[-1] and parts[-1][0] in known.FLAG_OR_COUNT_PREFIXES:
         return None
     clue = _in_phrase(tuple(chain(*parts)))
@@ -53,11 +55,16 @@ def in_doc(doc: str) -> Clue | None:
     opening = _FIRST_PHRASE.match(doc)
     if not opening:
         return None
-    what = singular_words(opening["what"])
+    what = english_words(opening["what"])
     is_count = what[-1:] == ("number",) and opening["whose"] and head(what) is None
     if is_count or "whether" in what or not known.FLAG_OR_COUNT_PREFIXES.isdisjoint(what[:1]):
         return None
-    return _in_phrase((*singular_words(opening["whose"] or ""), *what))
+    return _in_phrase((*english_words(opening["whose"] or ""), *what))
+
+
+def english_words(text: str) -> Words:
+    composed = unicodedata.normalize("NFKC", text)
+    return singular_words(_FOREIGN.sub(lambda term: f" {known.TRANSLATIONS[term[0]]} ", composed))
 
 
 def head(phrase: Words) -> str | None:
@@ -90,6 +97,8 @@ def _clue(qualifiers: Words, term: str, wording: str) -> Clue | None:
     is_someones = nearest in known.PEOPLE or nearest in known.DESTINATIONS
     is_place = nearest in ("address", "location") and category != "name"
     if nearest and term in known.GENERIC_TERMS and not (is_someones or is_place):
+        return None
+    if category == "address" and nearest in known.NOT_POSTAL:
         return None
     if subject == "thing" and category not in ("name", "government_id", "username", "device"):
         return None

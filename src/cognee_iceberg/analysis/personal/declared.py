@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
+from cognee_iceberg.analysis.personal.vocabulary import CATEGORIES
 from cognee_iceberg.model import Value
 
 _TAG = r"(?:pii|phi|personal[ _-]data|personally identifiable(?: information)?)"
 _NO = r"(?:false|no|none|off|0)"
+
+_COLUMN_PREFIX = r"^columns?\."
 
 _IN_DOC = re.compile(
     rf"(?P<denied>\b(?:not?|non|never|without|free of|stripped of)[ _-]"
@@ -24,6 +27,8 @@ _IN_KEY = re.compile(
 _LABEL_KEY = re.compile(
     r"(?:(?P<before>.+)[._-])?(?:classification|sensitivity|tags?)", re.IGNORECASE
 )
+# What follows `pii.` in a property about the table: `pii.reviewed = true`, `pii.type = email`.
+_SETTING = re.compile(r"(?:ed|present|type|category|kind|class)$|^(?:contains|has|is|auto)[._-]")
 _KEY_HINTS = re.compile(r"pii|phi|personal|classification|sensitivity|tag", re.IGNORECASE)
 
 
@@ -75,6 +80,22 @@ def in_properties(
                 yield column, label
 
 
+def named_columns(key: str, value: str) -> tuple[list[str], bool]:
+    """The names that a property declares, in lower case, and whether they are surely columns."""
+    tagged = _IN_KEY.fullmatch(key) or (in_doc(value) and _LABEL_KEY.fullmatch(key))
+    if not tagged:
+        return [], False
+    if key.lower().endswith(("columns", "fields")):
+        return [
+            name for name in _items(value.lower()) if name and not re.fullmatch(_NO, name)
+        ], True
+    after = (tagged.groupdict().get("after") or "").lower()
+    name = re.sub(_COLUMN_PREFIX, "", after or (tagged["before"] or "").lower())
+    protects = after and value.strip().lower() in (*CATEGORIES, "true", "yes")
+    sure = "column" in key.lower() or bool(protects and not _SETTING.search(after))
+    return [name] if name else [], sure
+
+
 @lru_cache(maxsize=1 << 12)
 def may_declare(key: str) -> bool:
     return bool(_KEY_HINTS.search(key))
@@ -82,7 +103,7 @@ def may_declare(key: str) -> bool:
 
 def _column(text: str | None, columns: Mapping[str, int]) -> int | None:
     name = (text or "").lower()
-    return columns.get(name, columns.get(re.sub(r"^columns?\.", "", name)))
+    return columns.get(name, columns.get(re.sub(_COLUMN_PREFIX, "", name)))
 
 
 def _items(text: str) -> list[str]:

@@ -1,5 +1,8 @@
 """Lays what is declared over what is inferred."""
 
+from collections.abc import Iterator
+from difflib import get_close_matches
+
 from cognee_iceberg.analysis.personal import clues, declared
 from cognee_iceberg.analysis.personal import vocabulary as known
 from cognee_iceberg.analysis.personal.declared import Declaration
@@ -8,7 +11,9 @@ from cognee_iceberg.model import Column, PersonalData, Table
 from cognee_iceberg.model.facts import CATALOG
 
 UNSPECIFIED = "unspecified"
-CATEGORIES = frozenset(known.ALWAYS.values()) | frozenset(known.OF_A_PERSON.values())
+
+_TYPO = 0.8
+"""The similarity from which a name is taken for a misspelt column."""
 
 
 def flag_personal_data(table: Table) -> dict[str, PersonalData]:
@@ -40,6 +45,19 @@ def flag_personal_data(table: Table) -> dict[str, PersonalData]:
     return {column.name: flags[column.id] for column in table.columns if column.id in flags}
 
 
+def stray_declarations(table: Table) -> Iterator[str]:
+    """A sentence for each declaration that names no column, and so protects none."""
+    tags = {key: text for key, text in table.properties.items() if declared.may_declare(key)}
+    columns = {column.name.lower() for column in table.columns} if tags else set()
+    for key, text in sorted(tags.items()):
+        names, sure = declared.named_columns(key, text)
+        for name in (name for name in names if name not in columns):
+            near = get_close_matches(name[:200], columns, 1, _TYPO)
+            if sure or near:
+                hint = f" (did you mean {near[0]}?)" if near else ""
+                yield f"{key} names {name}, which is no column{hint}"
+
+
 def _declarations(table: Table) -> dict[int | None, Declaration]:
     found: dict[int | None, Declaration] = {}
     if tags := {key: text for key, text in table.properties.items() if declared.may_declare(key)}:
@@ -55,7 +73,7 @@ def _declarations(table: Table) -> dict[int | None, Declaration]:
 
 def _category(column: Column, declaration: Declaration) -> str:
     stated = declaration.category or ""
-    if stated in CATEGORIES:
+    if stated in known.CATEGORIES:
         return stated
     clue = clues.in_doc(stated) or clues.in_name(column.name) or clues.in_doc(column.doc or "")
     return clue.category if clue else UNSPECIFIED

@@ -45,7 +45,7 @@ class _TableContext:
     """What a table is about, and what each of its records (the row, or a struct) holds."""
 
     def __init__(self, table: Table, found: list[_ColumnClue], declared_personal: bool) -> None:
-        name = singular_words(table.identifier[-1])
+        name = clues.english_words(table.identifier[-1])
         noun = clues.head(tuple(word for word in name if word not in _TABLE_AFFIXES))
         self._of_things = noun in known.THINGS and not declared_personal
         self._of_people = noun in known.PEOPLE or declared_personal
@@ -53,6 +53,7 @@ class _TableContext:
         self._identified: set[int | None] = set()
         self._named: set[int | None] = set()
         self._addresses: set[int | None] = set()
+        self._devices: set[int | None] = set()
         for column, clue, _ in found:
             if clue.always_personal and clue.category in _IDENTIFYING:
                 self._identified.add(column.parent)
@@ -60,6 +61,8 @@ class _TableContext:
                 self._named.add(column.parent)
             if clue.category == "address" and clue.term.endswith(_STREET_LEVEL):
                 self._addresses.add(column.parent)
+            if clue.always_personal and clue.category == "device":
+                self._devices.add(column.parent)
 
     def score(self, column: Column, clue: Clue) -> tuple[float, str] | None:
         """The confidence that the column is personal, and the end of the reason."""
@@ -80,6 +83,8 @@ class _TableContext:
         record = column.parent
         if record in self._named or (not is_name and self._identified & {record, None}):
             return 0.65, ", beside other personal data"
+        if clue.category == "device" and record in self._devices:
+            return 0.65, ", beside other data on a visitor's device"
         if clue.category == "address" and record in self._addresses:
             return 0.55, ", in a street address that may be someone's"
         return None

@@ -54,6 +54,8 @@ OF_A_PERSON = _by_term(
 )
 """Personal only when they describe a person: a store has a city and a product has a name."""
 
+CATEGORIES = frozenset((*ALWAYS.values(), *OF_A_PERSON.values()))
+
 GENERIC_TERMS = vocabulary(
     "name fullname displayname state age handle login long mobile location fingerprint secret"
 )
@@ -81,16 +83,45 @@ THINGS = vocabulary(
     product app brand campaign template"""
 )
 
+NOT_POSTAL = vocabulary("contract token wallet pool pair vault router miner validator memory")
+"""Qualifiers of an address at which nobody lives."""
+
 FILLER = vocabulary(
     """value text string str raw number num no nr digit code line list primary secondary alternate
     alternative alt other main work personal current previous old new original normalized
     normalised formatted hash hashed sha md encrypted enc attribute property field data detail info
-    information element geo the a an s full preferred default"""
+    information element geo the a an s full preferred default c pc"""
 )
-"""Words that change nothing about what a name refers to."""
+"""Words that change nothing about what a name refers to. Salesforce adds `__c` and `__pc`."""
 
 FLAG_OR_COUNT_PREFIXES = vocabulary(
     """is has have can allow accept enable use no not count total avg average min max sum n send
     sent opt verify require"""
 )
 """First words of a column that is only about the term: `has_email`."""
+
+TRANSLATIONS = _by_term(
+    national_id="주민등록번호 주민번호 외국인등록번호 マイナンバー 個人番号 身份证 身份證 身分證",
+    passport="여권 パスポート 旅券 护照 護照",
+    driver_license="운전면허 運転免許 驾驶证 駕照",
+    email="이메일 메일 メール 邮箱 邮件地址 電子郵件 郵箱",
+    phone="전화 휴대폰 핸드폰 연락처 電話 携帯 电话 手机 手機",
+    real_name="성명 氏名 姓名",
+    name="이름 名前 名称",
+    birth_date="생년월일 생일 生年月日 誕生日 出生日期 生日",
+    gender="성별 性別 性别",
+    age="나이 연령 年齢 年龄 年齡",
+    address="주소 住所 アドレス 地址 住址",
+    postal_code="우편번호 郵便番号 邮编",
+    bank_account="계좌번호 口座番号 银行账号 銀行帳號",
+    card_number="카드번호 カード番号 银行卡 信用卡",
+    password="비밀번호 パスワード 密码 密碼",
+    number="번호 番号 号码 號碼 号 號",
+    customer="고객 顧客 客户 客戶",
+    user="사용자 회원 ユーザー 会員 用户 用戶 会员",
+    employee="직원 사원 従業員 社員 员工 員工",
+    shipping="배송 配送 收货",
+    company="회사 매장 会社 店舗 公司 门店",
+    has="是否",
+)
+"""Korean, Japanese and Chinese terms, each with the English one that the rules above know."""
