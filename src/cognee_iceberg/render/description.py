@@ -121,7 +121,7 @@ def describe(
         view=table.view,
         latest_commit=latest,
         row_count=latest.exact_rows if latest else None,
-        last_write=next((commit for commit in activity.commits if commit.is_write), None),
+        last_write=next((c for c in activity.commits if c.is_write and c.state == "main"), None),
         recent_commits=sorted(activity.commits, key=lambda each: each is not latest)[:commits],
         next_write_by=pace.due if pace else None,
         refs=activity.refs,
