@@ -148,3 +148,13 @@ async def test_a_census_counts_what_is_there(shop, memory):
     assert counted.vectors == len(seen.vectors)
     assert counted.types["IcebergTable"] == 4
     assert 0 < (await read().count(memory.dataset, "temp_payroll")).vectors < counted.vectors
+
+
+async def test_a_view_that_cannot_be_traced_is_a_possible_reader(shop, memory):
+    await memory.sync(shop)
+    shop.put("sales.odd", view("SELECT ((( FROM sales.orders", [("id", "long")]))
+    await memory.sync(shop)
+    seen = await memory.look()
+    assert seen.links("may_read") == {("sales.odd", "sales.orders")}
+    assert "sales.odd: unparsed sql" in seen.named("IcebergFinding")
+    assert seen.mentions("Possibly read by the views")

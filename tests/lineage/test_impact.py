@@ -33,7 +33,7 @@ def dependents(found, name, column):
 
 
 def reach(found, name, column=None):
-    return [(d.view, d.depth, d.columns, d.filters) for d in dependents(found, name, column)]
+    return [(d.name, d.depth, d.columns, d.filters) for d in dependents(found, name, column)]
 
 
 def test_a_column_is_followed_through_renames_and_views_on_views():
@@ -72,7 +72,7 @@ def test_a_nested_field_reaches_only_the_views_that_hold_it():
 )
 def test_what_was_dropped_still_names_the_views_that_it_broke(left, column, fault):
     found = lineages(CUSTOMERS, *left, *VIEWS)
-    assert [(d.view, d.faults) for d in dependents(found, "sales.orders", column)] == [
+    assert [(d.name, d.faults) for d in dependents(found, "sales.orders", column)] == [
         ("marts.paid", (fault,)),
         ("marts.revenue", ("it reads the broken view marts.paid",)),
     ]

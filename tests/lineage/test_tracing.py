@@ -93,7 +93,7 @@ def short(refs):
             "SELECT name FROM (sales.orders JOIN sales.customers USING (customer_id))",
             "customers.name",
         ),
-        ("trino", "SELECT _col0 FROM (SELECT sum(amount) FROM sales.orders)", ""),
+        ("trino", "SELECT _col0 FROM (SELECT sum(amount) FROM sales.orders)", "orders.amount"),
         (
             "spark",
             "SELECT key FROM (SELECT explode(attrs) FROM sales.customers)",
@@ -156,7 +156,15 @@ def test_a_star_keeps_the_columns_that_the_view_was_made_with():
     ("sql", "columns", "fault"),
     [
         ("SELECT 1 FROM sales.refunds", "x", "there is no table or view sales.refunds"),
-        ("SELECT 1 FROM prod.sales.refunds", "x", "there is no table or view sales.refunds"),
+        ("SELECT 1 FROM lake.sales.refunds", "x", "there is no table or view sales.refunds"),
+        ("SELECT 1 FROM sales.refunds.snapshots", "x", "there is no table or view sales.refunds"),
+        ("SELECT 1 FROM sales.`refunds$files`", "x", "there is no table or view sales.refunds"),
+        (
+            "SELECT 1 FROM prod.sales.refunds, prod.sales.orders",
+            "x",
+            "there is no table or view sales.refunds",
+        ),
+        ("SELECT max(day) FROM sales.orders", "x", "there is no column day in sales.orders"),
         ("SELECT tax FROM sales.orders", "x", "there is no column tax in sales.orders"),
         ("SELECT * FROM sales.orders", "status tax", "there is no column tax in sales.orders"),
         (

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from cognee_iceberg.analysis.freshness import cadence
 from cognee_iceberg.analysis.personal import stray_declarations
 from cognee_iceberg.model import MASK, Finding, PersonalData, SqlTrace, Table, TableRecord
+from cognee_iceberg.model.facts import OUTSIDE
 from cognee_iceberg.model.owners import stated_owners
 from cognee_iceberg.text import abridged, listed
 
@@ -109,8 +110,13 @@ def _snapshots(record: TableRecord) -> Iterator[Finding]:
 
 
 def _view(record: TableRecord) -> Iterator[Finding]:
-    if (trace := record.known(SqlTrace).get("")) and trace.broken:
+    trace = record.known(SqlTrace).get("")
+    if trace and trace.broken:
         yield Finding("broken_view", "; ".join(abridged(trace.broken, 8)))
+    if trace and trace.unparsed:
+        named = [table.table for table in trace.may_read if table.catalog != OUTSIDE]
+        suspects = f"its text names {listed(named)}" if named else "its text names no known table"
+        yield Finding("unparsed_sql", f"{trace.unparsed}; {suspects}")
 
 
 def _size(size: float) -> str:

@@ -124,7 +124,9 @@ class PublishPlan:
             scope, self._namespaces, self._stamps, listing.owners(store, scope.catalog)
         )
         ids = store.ids(scope.catalog).values()
-        edges = sources.edges_of(store.db, ids, ("joins", "reads", "derived_from"), incoming=False)
+        edges = sources.edges_of(
+            store.db, ids, ("joins", "reads", "may_read", "derived_from"), incoming=False
+        )
         linked = {end.table for edge in edges for end in (edge.start, edge.end)}
         nodes = {id for keys in self.written(linked) for id in elements.node_ids(keys)}
         return Fragment(

@@ -17,11 +17,12 @@ from cognee_iceberg.errors import InputError
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.lakehouse import names
 from cognee_iceberg.lakehouse.causes import explain
+from cognee_iceberg.lakehouse.impact_notes import impact_notes
 from cognee_iceberg.lakehouse.periods import When, bound, describe_past
 from cognee_iceberg.lakehouse.queries import query
-from cognee_iceberg.lineage.impact import impact, once_gone
+from cognee_iceberg.lineage.impact import impact
 from cognee_iceberg.model import Endpoint, Kind, PersonalData, SqlTrace
-from cognee_iceberg.model.facts import FindingKind
+from cognee_iceberg.model.facts import FindingKind, outside
 from cognee_iceberg.render.description import Description, describe
 from cognee_iceberg.render.mermaid import impact_diagram, joins_diagram
 from cognee_iceberg.render.results import (
@@ -315,9 +316,9 @@ class Lakehouse:
     @query(
         "trace_impact",
         "finance.orders --column amount",
-        if_empty="No view depends on it. Jobs outside the catalog may.",
+        if_empty="No view depends on it, as far as could be traced. Jobs outside the catalog may.",
         diagram=lambda found, table, column, **_: impact_diagram(
-            found[0].via[0] if found else table, column, found
+            found[0].via[0] if found else table, column, found, found.notes
         ),
     )
     def impact(
@@ -331,20 +332,27 @@ class Lakehouse:
         """List the views that depend on a table or column.
 
         They come nearest first, and broken ones say so. The table or column may have been dropped.
+        A view whose SQL could not be traced is a possible dependent of each table that it names.
         """
         with self._store() as store:
             start = names.find_table(store, table, dropped=True)
-            edges = sources.downstream(store, [start, once_gone(start)])
+            edges = sources.downstream(store, [start, outside(start.table)])
             if column is not None:
                 start = replace(start, column=names.find_column(store, start, column))
             views = {edge.start.table for edge in edges}
             traces = sources.table_facts(store, start.catalog, SqlTrace, views)
             unverified = listing.unverified(store, start.catalog)
-        found = impact(edges, {Endpoint(start.catalog, v): t for v, t in traces.items()}, start)
-        shown = found[_span(limit, offset)]
-        return Page(
-            (Affected(**asdict(d), unverified=unverified.get(d.view)) for d in shown), len(found)
+            found = impact(edges, {Endpoint(start.catalog, v): t for v, t in traces.items()}, start)
+            notes = list(impact_notes(store, start, {each.name for each in found}))
+        rows = (
+            Affected(
+                **asdict(each),
+                view=each.name if each.kind == "view" else None,
+                unverified=unverified.get(each.name),
+            )
+            for each in found[_span(limit, offset)]
         )
+        return Page(rows, len(found), notes)
 
     @query("audit_tables", "--namespace finance", "--kind personal_data", if_empty="No findings.")
     def audit(

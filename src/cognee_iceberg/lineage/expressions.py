@@ -1,42 +1,63 @@
 """Which columns an SQL expression reads."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 from sqlglot import exp
 
 from cognee_iceberg.lineage.relation import Datum, Relation, blend
 from cognee_iceberg.lineage.scope import Scope
+from cognee_iceberg.lineage.simplify import LOOSE_CALL
 from cognee_iceberg.lineage.sql import UntraceableError
-from cognee_iceberg.model import Endpoint, quote
+from cognee_iceberg.model import Endpoint, Identifier, quote
 from cognee_iceberg.words import vocabulary
 
 MAX_STEPS = 1_000_000
 
-_NOT_COLUMNS = vocabulary(
-    """_file _pos _partition _spec_id _deleted _row_id _last_updated_sequence_number _metadata
-    user session_user system_user current_role current_catalog current_schema current_path
-    localtime localtimestamp sysdate rownum grouping__id
-    year quarter month week day dayofweek dayofyear hour minute second millisecond microsecond"""
+_HIDDEN_COLUMN = re.compile(
+    r"""_(?:file|pos|partition|spec_id|deleted|row_id|last_updated_sequence_number|metadata)
+      | (?:metadata)?\$.* | (?:input|block|row|partition|file|grouping|snapshot)__\w+ | dir\d+""",
+    re.VERBOSE | re.IGNORECASE,
 )
-"""Hidden columns, functions without brackets and units of time, which all parse as columns."""
+_GENERATED_NAME = re.compile(r"(?:_?col|_c|expr\$|column)?\d+|.*[()].*", re.IGNORECASE | re.DOTALL)
+"""What engines call a column that has no alias: `_col0`, `EXPR$1`, `sum(amount)`."""
+_BARE_FUNCTIONS = vocabulary(
+    """user session_user system_user current_role current_catalog current_database current_schema
+    current_path current_time current_user localtime localtimestamp sysdate systimestamp rownum
+    pi unknown map multiset connect_by_isleaf connect_by_iscycle"""
+)
+_KEYWORD_ARGUMENT = re.compile(
+    r"""(?:sql_tsi_)?(?:year|quarter|month|week|day|hour|minute|(?:milli|micro|nano|frac_)?second)s?
+      | dayof\w+ | (?:iso)?do[wy] | epoch\w* | yy|yyyy|qq|mm|wk|dd|hh|mi|ss|ms | nfk?[cd]""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_TAKE_OTHER_NAMES = (LOOSE_CALL, "descriptor", "classifier")
 _KEEPS_IDENTITY = (exp.Paren, exp.Cast, exp.Lower, exp.Upper, exp.Trim)
 
 
 class ExpressionReader(ABC):
     """Evaluates expressions to their origins, noting on the way what the view needs."""
 
-    def __init__(self) -> None:
+    def __init__(self, engine: str) -> None:
+        self.engine = engine
         self.named: set[Endpoint] = set()
         self.uses: set[Endpoint] = set()
         self.equalities: set[tuple[Endpoint, Endpoint]] = set()
         self.missing: set[Endpoint] = set()
+        self.unresolved: set[Endpoint] = set()
         self.faults: set[str] = set()
+        self.blind_spot: str | None = None
+        """Why the SQL may read more than was found."""
         self._steps = 0
 
     @abstractmethod
     def query(self, node: exp.Expr, outer: Scope) -> Relation: ...
+
+    @abstractmethod
+    def table(self, name: Identifier) -> Relation: ...
 
     def spend(self, steps: int) -> None:
         """A few lines of SQL can double their columns at each step, so work is counted."""
@@ -56,13 +77,13 @@ class ExpressionReader(ABC):
             self.named |= found.origins
             return found
         # No recursion here, because a chain of a thousand ORs is a tree a thousand deep.
-        parts, pending = [], list(node.iter_expressions())
+        parts, pending = [], _operands(node, scope)
         while pending:
             inner = pending.pop()
             if found := self._path(inner, scope):
                 parts.append(found)
             else:
-                pending += inner.iter_expressions()
+                pending += _operands(inner, scope)
         computed = self.blend(parts)
         self.named |= computed.origins
         return computed
@@ -83,28 +104,40 @@ class ExpressionReader(ABC):
         if a and b and a != b and (apart or a.table != b.table):
             self.equalities.add((min(a, b), max(a, b)))
 
-    def column_of(self, relation: Relation, name: str) -> Datum:
-        if found := relation.get(name) or relation.rest:
+    def column_of(self, relation: Relation, name: str, *, sure: bool = True) -> Datum:
+        """Unless `sure`, the name may be no column at all, and its absence proves nothing."""
+        if found := relation.get(name):
             return found.named(name)
+        self.spend(len(relation.columns) // 8)
+        if _HIDDEN_COLUMN.fullmatch(name):
+            return Datum(name)
+        absent = {replace(table, column=quote(name)) for table in relation.tables}
+        computed = _GENERATED_NAME.fullmatch(name) and list(filter(_has_no_alias, relation.columns))
+        if computed or relation.rest or not sure:
+            self.unresolved |= absent
+            return self.blend(computed or filter(None, [relation.rest]), name)
         # The SQL was valid once. With no table to have changed, this is a name the engine made up.
-        is_builtin = name.casefold() in _NOT_COLUMNS or name.startswith("$") or name.isdigit()
-        if relation.tables and not is_builtin:
-            self.missing |= {replace(table, column=quote(name)) for table in relation.tables}
+        if absent:
+            self.missing |= absent
             where = " or ".join(map(str, relation.tables[:5]))
             self.faults.add(f"there is no column {quote(name)} in {where}")
         return Datum(name)
 
     def member(self, datum: Datum, name: str) -> Datum:
         # Spark lets `phones.kind` stand for the `kind` of every element.
-        holder = datum.item() if datum.shape == "list" else datum
+        holder = datum
+        while holder.shape == "list":
+            holder = holder.item()
         if holder.shape == "map":
             return holder.item().named(name)
-        if not holder.members:
-            return holder.opaque().named(name)
-        if found := holder.members.get(name):
+        if holder.members and (found := holder.members.get(name)):
             return found.named(name)
-        if holder.verbatim:
-            gone = replace(holder.verbatim, column=f"{holder.verbatim.column}.{quote(name)}")
+        if not (holder.members and holder.verbatim):
+            return holder.opaque().named(name)
+        gone = replace(holder.verbatim, column=f"{holder.verbatim.column}.{quote(name)}")
+        if holder.members.rest:
+            self.unresolved.add(gone)
+        else:
             self.missing.add(gone)
             self.faults.add(f"there is no column {gone.column} in {gone.table}")
         return Datum(name)
@@ -113,69 +146,146 @@ class ExpressionReader(ABC):
         """The value of a column, a part of one or a subquery; None for anything computed."""
         self.spend(1)
         match node:
+            case exp.Column(this=exp.Parameter()):
+                source = scope.source([node.table])
+                return _at_position(source, node.this) if source else Datum()
+            case exp.Parameter():
+                return _at_position(scope.everything(), node)
             case exp.Column() if not node.is_star:
-                return self._column([part.name for part in node.parts], scope)
-            case exp.Column():
+                return self.column([part.name for part in node.parts], scope, node)
+            case exp.Column() | exp.Star() if isinstance(node.parent, exp.Count):
+                return Datum()
+            case exp.Column() | exp.Star():
                 return self.blend(self.star(node, scope).columns)
-            case exp.Star() if not isinstance(node.parent, exp.Count):
-                return self.blend(self.star(node, scope).columns)
+            case exp.Paren(this=exp.Column() | exp.Dot() | exp.Bracket()):
+                return self._path(node.this, scope)
             case exp.Dot(expression=exp.Identifier()):
                 holder = self._path(node.this, scope) or self.value(node.this, scope)
                 return self.member(holder, node.name)
             case exp.Bracket():
                 holder = self._path(node.this, scope) or self.value(node.this, scope)
-                for index in node.expressions:
-                    self.uses |= self.value(index, scope).origins
-                if (
-                    holder.shape == "struct"
-                    and (key := node.args["expressions"])
-                    and key[0].is_string
-                ):
-                    return self.member(holder, key[0].name)
-                return holder.item().named("")
+                keys = [self.value(index, scope) for index in node.expressions]
+                if holder.shape == "struct" and keys and node.expressions[0].is_string:
+                    return self.member(holder, node.expressions[0].name)
+                item = holder.item().named("")
+                # A key has a say in the value, but an item's own fields must stay apart.
+                return (
+                    item
+                    if item.members or not any(k.origins for k in keys)
+                    else self.blend([item, *keys])
+                )
+            case exp.PropertyEQ(this=exp.Identifier()) if self.engine == "snowflake":
+                # sqlglot takes a column that gives OBJECT_CONSTRUCT a key for the key itself.
+                key = scope.column(node.name) or Datum()
+                return self.blend([key, self.value(node.expression, scope)])
+            case exp.Struct() if self.engine == "snowflake":
+                return None
+            case exp.Struct() if all(isinstance(e, exp.PropertyEQ) for e in node.expressions):
+                fields = [self.value(e.expression, scope).named(e.name) for e in node.expressions]
+                return Datum(
+                    "", self.blend(fields).origins, None, Relation(tuple(fields)), "struct"
+                )
             case exp.Exists(this=exp.Query()):
+                around, self.uses = self.uses, set()
                 self.query(node.this, scope)
-                return Datum()
+                tested, self.uses = self.uses, around
+                return Datum(origins=frozenset(tested))
             case exp.Query():
                 return self.blend(self.query(node, scope).columns)
         return None
 
-    def _column(self, parts: list[str], scope: Scope) -> Datum:
+    def column(self, parts: list[str], scope: Scope, node: exp.Expr | None = None) -> Datum:
         self.spend(sum(1 + len(level.sources) // 8 for level in scope.outwards()))
-        # In `a.b.c`, the table may be `a` or `b`, or there may be none and `a` a struct.
+        # In `a.b.c`, the table may be `a` or `a.b`, or there may be none and `a` a struct.
         datum, inside = None, parts[1:]
-        for at, alias in enumerate(parts[:-1]):
-            relation = scope.source(alias)
-            if relation and (relation.get(parts[at + 1]) or not scope.column(parts[0])):
-                datum, inside = self.column_of(relation, parts[at + 1]), parts[at + 2 :]
+        for at in range(1, len(parts)):
+            relation = scope.source(parts[:at])
+            if relation and (relation.get(parts[at]) or not scope.column(parts[0])):
+                sure = bool(relation.get(parts[at])) or _is_column(node)
+                datum, inside = self.column_of(relation, parts[at], sure=sure), parts[at + 1 :]
                 break
         datum = datum or scope.column(parts[0])
-        if not datum and (row := scope.source(parts[0])):
-            datum = self.blend([*row.columns, *filter(None, [row.rest])])
-        if not datum:
-            tables = (t for level in scope.outwards() for _, r in level.sources for t in r.tables)
-            visible = Relation((), scope.rest(), tuple(dict.fromkeys(tables)))
-            datum = self.column_of(visible, parts[0])
+        if not datum and (row := scope.row(parts[0])):
+            datum = self.blend(row.columns)
+        datum = datum or self.column_of(scope.visible(), parts[0], sure=_is_column(node))
         for name in inside:
             datum = self.member(datum, name)
         return datum.named(parts[-1])
 
-    def star(self, node: exp.Star | exp.Column, scope: Scope) -> Relation:
-        """`*`, `orders.*` or `address.*`, less what EXCEPT names."""
+    def star(self, node: exp.Expr, scope: Scope) -> Relation:
+        """`*`, `orders.*` or `address.*`, after any EXCEPT, REPLACE and RENAME."""
         if isinstance(node, exp.Star):
             relation, star = scope.everything(), node
+        elif isinstance(node, exp.Dot):
+            relation, star = _fields(self.value(node.this, scope)), node.expression
         else:
+            assert isinstance(node, exp.Column)
             path, star = [part.name for part in node.parts[:-1]], node.this
-            if not (found := scope.source(path[-1])):
-                struct = self._column(path, scope)
-                found = struct.members or Relation(rest=struct.opaque())
-            relation = found
+            relation = scope.source(path) or _fields(self.column(path, scope))
         self.spend(len(scope.sources) + len(relation.columns))
-        dropped = {column.name.casefold() for column in star.args.get("except_") or ()}
-        kept = tuple(c for c in relation.columns if c.name.casefold() not in dropped)
-        names = {alias.this.name.casefold(): alias.alias for alias in star.args.get("rename") or ()}
-        kept = tuple(c.named(names.get(c.name.casefold(), c.name)) for c in kept) if names else kept
-        return Relation(kept, relation.rest, relation.tables)
+        if dropped := star.args.get("except_"):
+            gone = {self.value(column, scope).verbatim for column in dropped}
+            whole = {c.name for c in relation.columns if c.verbatim and c.verbatim in gone}
+            relation = relation.without({*whole, *(c.name for c in dropped if not c.text("table"))})
+        if like := star.args.get("ilike"):
+            glob = like.name.casefold().translate({ord("%"): "*", ord("_"): "?"})
+            names = (column.name.casefold() for column in relation.columns if column.name)
+            relation = relation.without(name for name in names if not fnmatchcase(name, glob))
+        swaps = {
+            alias.alias.casefold(): self.value(alias.this, scope).named(alias.alias)
+            for alias in star.args.get("replace") or ()
+        } | {
+            alias.this.name.casefold(): self.value(alias.this, scope).named(alias.alias)
+            for alias in star.args.get("rename") or ()
+        }
+        if not swaps:
+            return relation
+        columns = (swaps.get(column.name.casefold(), column) for column in relation.columns)
+        return Relation(tuple(columns), relation.tables)
+
+
+def _operands(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
+    operands = list(node.iter_expressions())
+    if isinstance(node, exp.Window) and (defined := scope.windows.get(node.alias.casefold())):
+        operands.append(defined)
+    return operands
+
+
+def _has_no_alias(column: Datum) -> bool:
+    return not column.verbatim and bool(not column.name or _GENERATED_NAME.fullmatch(column.name))
+
+
+def _fields(struct: Datum) -> Relation:
+    return struct.members or Relation((struct.as_gap(),))
+
+
+def _at_position(relation: Relation, parameter: exp.Parameter) -> Datum:
+    """Snowflake's `$2` is the second column."""
+    position = int(parameter.name) if re.fullmatch(r"[1-9]\d{0,3}", parameter.name) else 0
+    return (
+        relation.fitted(max(position, len(relation.columns)))[position - 1] if position else Datum()
+    )
+
+
+def _is_column(node: exp.Expr | None) -> bool:
+    """Whether a name must be a column. Keywords and functions without brackets parse as one too."""
+    if not isinstance(node, exp.Column):
+        return True
+    call = node.find_ancestor(exp.Anonymous, exp.Select)
+    if isinstance(call, exp.Anonymous) and call.name.lower() in _TAKE_OTHER_NAMES:
+        return False
+    if node.table or node.this.args.get("quoted"):
+        return True
+    name, parent = node.name.casefold(), node.parent
+    is_argument = isinstance(parent, exp.Func | exp.Kwarg) and not isinstance(
+        parent, exp.AggFunc | exp.Cast | exp.Connector
+    )
+    in_hierarchy = name == "level" and node.parent_select and node.parent_select.args.get("connect")
+    return not (
+        name in _BARE_FUNCTIONS
+        or in_hierarchy
+        or (is_argument and _KEYWORD_ARGUMENT.fullmatch(name))
+    )
 
 
 def _bare(node: exp.Expr) -> exp.Expr | None:

@@ -1,16 +1,40 @@
 """Which of our tables a name in a view's SQL means."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from typing import Literal
 
-from cognee_iceberg.model import Identifier, Table, Value, dotted, split
+from cognee_iceberg.model import Endpoint, Identifier, Table, Value, dotted, split
+from cognee_iceberg.model.facts import outside
 from cognee_iceberg.model.surroundings import Surroundings
+
+Facet = Literal["rows", "past", "metadata"]
+"""What a name reads of its table: the present rows, those of other snapshots, or its metadata."""
+
+_METADATA_TABLE = re.compile(
+    r"(?:all_)?(?:entries|manifests|(?:data_|delete_)?files)|history|metadata_log_entries"
+    r"|partitions|position_deletes|refs|snapshots",
+    re.IGNORECASE,
+)
+_OTHER_SNAPSHOTS = re.compile(
+    r"changes|(?:branch|tag)_.+|(?:snapshot_id|at_timestamp)_\d+", re.IGNORECASE
+)
+_SUFFIX = re.compile(r"([^$@#]+)([$@#].+)")
+"""Trino's and Flink's `orders$snapshots`, and Nessie's `orders@branch`."""
+
+_METASTORES = frozenset(("hive", "glue", "awsdatacatalog"))
+
+_QUOTED = r'"([^"\n]++)"|`([^`\n]++)`'
+_PART = re.compile(rf"{_QUOTED}|(\w++)")
+_CHAIN = re.compile(rf"(?:{_PART.pattern})(?:\s*+\.\s*+(?:{_PART.pattern}))*+")
+_MOST_PARTS = 8
 
 
 class Located(Value, frozen=True):
     """Every name of one view, sorted into three kinds."""
 
-    found: dict[str, str]
+    found: dict[str, tuple[str, Facet]]
     """The table that each mention means."""
     missing: tuple[str, ...]
     """Tables that would be in a namespace we hold, and are not."""
@@ -18,16 +42,22 @@ class Located(Value, frozen=True):
 
     @property
     def tables(self) -> tuple[str, ...]:
-        return tuple(sorted(set(self.found.values())))
+        return tuple(sorted({name for name, _ in self.found.values()}))
 
 
 class Locator:
     """Matches names as engines do: exactly if it can, and otherwise whatever their case."""
 
     def __init__(
-        self, names: Collection[str], namespaces: Iterable[Identifier], surroundings: Surroundings
+        self,
+        names: Collection[str],
+        namespaces: Iterable[Identifier],
+        surroundings: Surroundings,
+        former: Iterable[str] = (),
     ) -> None:
+        """`former` has the names of tables that were dropped or renamed."""
         self._surroundings = surroundings
+        self._former = {name.casefold() for name in former}
         self._folded: defaultdict[str, list[str]] = defaultdict(list)
         self._namespaces = {dotted(namespace).casefold() for namespace in namespaces}
         for name in names:
@@ -36,63 +66,133 @@ class Locator:
             self._namespaces.add(_namespace(folded))
 
     def locate(self, view: Table, mentions: Collection[str]) -> Located:
-        ours = self._catalog_names(view, mentions)
+        assert view.view
+        ours, default = self._catalog_names(view, mentions), _default_catalog(view)
+        # Spark records a default catalog only when it is another than the view's own.
+        elsewhere = _written_by(view, "spark") and default not in ("", view.catalog.casefold())
+        # Dremio reads every name from the view's context first.
+        context = view.view.default_namespace if _written_by(view, "dremio") else ()
         found, missing, external = {}, set(), set()
         for mention in mentions:
             parts = split(mention)
-            paths = (
-                [parts, parts[1:]] if len(parts) > 2 and parts[0].casefold() in ours else [parts]
-            )
+            paths, sure = [parts], not elsewhere
+            prefix = parts[0].casefold()
+            if len(parts) > 2 and prefix in ours:
+                paths, sure = [parts, parts[1:]], ours[prefix]
             readings = list(_readings(paths))
-            if name := next(filter(None, map(self._find, readings)), None):
-                found[mention] = name
-            elif name := next(filter(self._belongs_here, readings), None):
+            nearby = _readings([(*context, *parts), (*context[1:], *parts)] if context else [])
+            match = self._first([*readings, *nearby])
+            # A view with the name of the table that it reads shows that one to be elsewhere.
+            foreign = (
+                elsewhere if len(paths) == 1 else prefix not in (view.catalog.casefold(), default)
+            )
+            if match and not (foreign and match[0] == view.name):
+                found[mention] = match
+            elif not match and (name := self._lost(readings, sure=sure)):
                 missing.add(name)
             else:
-                external.add(dotted(paths[-1]))
+                external.add(mention if match else dotted(paths[-1]))
         return Located(found, tuple(sorted(missing)), tuple(sorted(external)))
 
-    def _catalog_names(self, view: Table, mentions: Collection[str]) -> set[str]:
-        """What the view's engine calls this catalog, which need not be what we call it."""
+    def named_in(self, view: Table) -> tuple[Endpoint, ...]:
+        """The tables, present or gone, whose names are anywhere in the text of a view's SQL."""
         assert view.view
-        ours, default = view.catalog.casefold(), (view.view.default_catalog or "").casefold()
-        prefixes: Counter[str] = Counter()
+        default = view.view.default_namespace or view.namespace
+        texts = [query.sql for query in view.view.queries]
+        # Also without quotes, since those of unreadable SQL may not pair up.
+        texts += [re.sub('["`]', " ", text) for text in texts]
+        found = set()
+        for chain in {chain[0] for text in texts for chain in _CHAIN.finditer(text)}:
+            parts = tuple("".join(part) for part in _PART.findall(chain))
+            runs = [
+                parts[start : start + length]
+                for start in range(len(parts))
+                for length in range(2, min(_MOST_PARTS, len(parts) - start) + 1)
+            ]
+            bare = [(*default[skip:], parts[0]) for skip in range(min(2, len(default)))]
+            for name, _ in _readings([*bare, *runs]):
+                if table := self.find(name):
+                    found.add(Endpoint(view.catalog, table))
+                elif name.casefold() in self._former:
+                    found.add(outside(name))
+        return tuple(sorted(found - {Endpoint(view.catalog, view.name)}))
+
+    def _catalog_names(self, view: Table, mentions: Collection[str]) -> dict[str, bool]:
+        """What the view's engine may call this catalog, each with whether that is beyond doubt."""
+        ours, default = view.catalog.casefold(), _default_catalog(view)
+        hits: Counter[str] = Counter()
         for mention in mentions:
-            first, *rest = split(mention)
-            if len(rest) > 1 and not self._is_local(mention):
-                prefixes[first.casefold()] += bool(self._find(dotted(rest)))
-        # Spark records a default catalog only when it is another than the view's own.
-        by_spark = all(query.dialect.lower() == "spark" for query in view.view.queries)
-        if default == ours or ours in prefixes:
-            return {ours}
-        if default and not by_spark:
-            return {ours, default}
-        prefixes.pop(default, None)
-        best = max(prefixes.values(), default=0)
-        leaders = {prefix for prefix, hits in prefixes.items() if hits == best}
-        return leaders if len(leaders) == 1 or not best else set()
+            first, *rest = parts = split(mention)
+            if len(rest) > 1 and not (self._is_local(mention) or self._first(_readings([parts]))):
+                match = self._first(_readings([tuple(rest)]))
+                # `sales.refunds.snapshots` begins with a namespace, though the table is gone.
+                suffixed = any(self._is_local(name) for name, _ in _readings([parts]))
+                if match or not suffixed or first.casefold() == ours:
+                    hits[first.casefold()] += bool(match and match[0] != view.name)
+        if default and not _written_by(view, "spark"):
+            # The default is the session's. Trino reaches one metastore through several catalogs.
+            aliases = [name for name in hits if "iceberg" in name and "iceberg" not in default]
+            aliases += _METASTORES if default in _METASTORES else ()
+            return {name: bool(hits[name]) for name in aliases} | {ours: True, default: True}
+        if default == ours or ours in hits:
+            return {ours: True}
+        hits.pop(default, None)
+        best = max(hits.values(), default=0)
+        leaders = [prefix for prefix, count in hits.items() if count == best]
+        return dict.fromkeys(leaders if len(leaders) == 1 or not best else (), best > 0)
 
     def _is_local(self, name: str) -> bool:
         return _namespace(name.casefold()) in self._namespaces
 
-    def _belongs_here(self, name: str) -> bool:
-        if "$" in name:  # Trino reads a table's own metadata as `orders$snapshots`.
-            return False
-        lacking = self._surroundings.lacks(split(name))
-        return self._is_local(name) if lacking is None else lacking
+    def _lost(self, readings: list[tuple[str, Facet]], *, sure: bool) -> str | None:
+        """The table that is proved absent. Unless the catalog is `sure`, it must have been seen."""
+        verdicts = [(name, self._surroundings.lacks(split(name))) for name, _ in readings]
+        if any(lacking is False for _, lacking in verdicts):
+            return None
+        for name, lacking in verdicts:
+            if name.casefold() in self._former and (lacking or self._is_local(name)):
+                return name
+        # `orders$snapshots` is no table's name, but a later reading gives the one that is.
+        absent = [n for n, lacking in verdicts if lacking or (sure and self._is_local(n))]
+        return next((name for name in absent if not _SUFFIX.fullmatch(split(name)[-1])), None)
 
-    def _find(self, name: str) -> str | None:
+    def _first(self, readings: Iterable[tuple[str, Facet]]) -> tuple[str, Facet] | None:
+        return next(
+            ((table, facet) for name, facet in readings if (table := self.find(name))), None
+        )
+
+    def find(self, name: str) -> str | None:
+        """The table of a full name that has no catalog before it."""
         spellings = self._folded.get(name.casefold())
         if not spellings:
             return None
         return name if name in spellings else max(spellings)
 
 
-def _readings(paths: list[Identifier]) -> Iterable[str]:
-    for *namespace, name in paths:
-        yield dotted((*namespace, name))
+def _default_catalog(view: Table) -> str:
+    return (view.view.default_catalog or "").casefold() if view.view else ""
+
+
+def _written_by(view: Table, engine: str) -> bool:
+    queries = view.view.queries if view.view else ()
+    return all(query.dialect.lower().startswith(engine) for query in queries)
+
+
+def _readings(paths: list[Identifier]) -> Iterator[tuple[str, Facet]]:
+    """Each name that the paths may mean: first as they stand, then less a suffix."""
+    tables: list[tuple[Identifier, Facet]] = [(path, "rows") for path in paths]
+    for *before, last in paths:
+        if suffixed := _SUFFIX.fullmatch(last):
+            is_metadata = "$" in suffixed[2] and not suffixed[2].endswith(("$changelog", "$data"))
+            tables.append(((*before, suffixed[1]), "metadata" if is_metadata else "past"))
+        elif len(before) > 1 and _METADATA_TABLE.fullmatch(last):
+            tables.append((tuple(before), "metadata"))
+        elif len(before) > 1 and _OTHER_SNAPSHOTS.fullmatch(last):
+            tables.append((tuple(before), "past"))
+    for (*namespace, name), facet in tables:
+        yield dotted((*namespace, name)), facet
         # Trino writes a nested namespace as one quoted part.
-        yield dotted((*(level for part in namespace for level in part.split(".")), name))
+        yield dotted((*(level for part in namespace for level in part.split(".")), name)), facet
 
 
 def _namespace(name: str) -> str:

@@ -1,7 +1,7 @@
 """Rows as SQL sees them: named values, each knowing which columns it comes from."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cognee_iceberg.model import Endpoint, Table, split
@@ -16,12 +16,17 @@ class Datum:
     members: "Relation | None" = None
     """The fields of a struct, or the slots of a list or map, where they are known."""
     shape: str = ""
+    gap: bool = False
+    """True if it stands for any number of columns whose names are unknown."""
 
     def named(self, name: str) -> "Datum":
         return self if name == self.name else replace(self, name=name)
 
     def opaque(self) -> "Datum":
         return Datum(self.name, self.origins)
+
+    def as_gap(self) -> "Datum":
+        return Datum(origins=self.origins, gap=True)
 
     def item(self) -> "Datum":
         """One element of a list, or one value of a map."""
@@ -30,40 +35,79 @@ class Datum:
         return self.opaque()
 
 
+GAP = Datum(gap=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Relation:
-    columns: tuple[Datum, ...] = field(default=())
-    rest: Datum | None = None
-    """What any other name means, when not all columns are known."""
+    columns: tuple[Datum, ...] = ()
     tables: tuple[Endpoint, ...] = ()
     """The tables whose columns it hands on whole, to blame for one that is absent."""
 
     @cached_property
+    def gaps(self) -> list[int]:
+        return [position for position, column in enumerate(self.columns) if column.gap]
+
+    @cached_property
+    def rest(self) -> Datum | None:
+        """What any other name means, when not all columns are known."""
+        return blend(self.columns[position] for position in self.gaps) if self.gaps else None
+
+    @cached_property
     def _by_name(self) -> dict[str, Datum]:
-        backwards = self.columns[::-1]
+        backwards = [column for column in reversed(self.columns) if column.name]
         return {c.name.casefold(): c for c in backwards} | {c.name: c for c in backwards}
 
     def get(self, name: str) -> Datum | None:
         return self._by_name.get(name) or self._by_name.get(name.casefold())
 
-    def renamed(self, names: list[str]) -> "Relation":
+    def fitted(self, width: int) -> list[Datum]:
+        """Its columns by position, given how many there are. Gaps take up the difference."""
+        if not self.gaps:
+            return [*self.columns, *[Datum()] * width][:width]
+        first, last = self.gaps[0], self.gaps[-1] + 1
+        head, tail = self.columns[:first], self.columns[last:]
+        between = [blend(self.columns[first:last])] * (width - len(head) - len(tail))
+        return [*head, *between, *tail, *[Datum()] * width][:width]
+
+    def renamed(self, names: Sequence[str]) -> "Relation":
         """After an alias with a column list: `t(a, b)`."""
         if not names:
             return self
-        if self.rest:
-            unknown = blend([self.rest, *self.columns])
-            return Relation(tuple(map(unknown.named, names)))
-        named = [column.named(name) for column, name in zip(self.columns, names, strict=False)]
-        spare = map(Datum, names[len(named) :])
-        return Relation((*named, *spare, *self.columns[len(names) :]))
+        named = map(Datum.named, self.fitted(len(names)), names)
+        return Relation((*named, *(() if self.gaps else self.columns[len(names) :])))
+
+    def without(self, names: Iterable[str]) -> "Relation":
+        dropped = {name.casefold() for name in names}
+        kept = (column for column in self.columns if column.name.casefold() not in dropped)
+        return Relation(tuple(kept), self.tables)
+
+    def in_the_past(self) -> "Relation":
+        """At another snapshot, which may have other columns and fields besides these."""
+
+        def then(column: Datum) -> Datum:
+            if not column.members:
+                return column
+            inside = column.members.in_the_past()
+            slots = Relation(inside.columns[:-1])
+            return replace(column, members=inside if column.shape == "struct" else slots)
+
+        return Relation((*map(then, self.columns), GAP), self.tables)
 
 
-UNKNOWN = Relation(rest=Datum())
+UNKNOWN = Relation((GAP,))
 
 
 def blend(parts: Iterable[Datum], name: str = "") -> Datum:
     """A value computed from others."""
     return Datum(name, frozenset().union(*(part.origins for part in parts)))
+
+
+def side_by_side(relations: Sequence[Relation]) -> Relation:
+    return Relation(
+        tuple(column for relation in relations for column in relation.columns),
+        tuple(dict.fromkeys(table for relation in relations for table in relation.tables)),
+    )
 
 
 def of_table(table: Table) -> Relation:
@@ -76,6 +120,4 @@ def of_table(table: Table) -> Relation:
         members = Relation(tuple(reversed(inside))) if inside else None
         datum = Datum(split(column.name)[-1], frozenset((ref,)), ref, members, column.shape)
         children.setdefault(column.parent, []).append(datum)
-    return Relation(
-        tuple(reversed(children.get(None, []))), tables=(Endpoint(table.catalog, name),)
-    )
+    return Relation(tuple(reversed(children.get(None, []))), (Endpoint(table.catalog, name),))

@@ -1,21 +1,39 @@
 """The names that are visible at one point of a query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from cognee_iceberg.lineage.relation import Datum, Relation, blend
+from sqlglot import exp
+
+from cognee_iceberg.lineage.relation import Datum, Relation, side_by_side
+
+ANY_NAME = ()
+"""The name of a source that answers to every qualifier, as rows do to pattern variables."""
+
+
+class FromItem(NamedTuple):
+    """One relation in FROM."""
+
+    name: tuple[str, ...]
+    """Its alias, or else the parts of its name, in lower case."""
+    relation: Relation
 
 
 @dataclass(eq=False)
 class Scope:
     outer: "Scope | None" = None
     ctes: dict[str, Relation] = field(default_factory=dict)
-    sources: list[tuple[str, Relation]] = field(default_factory=list)
-    """The relations in FROM, each with its alias in lower case."""
+    sources: list[FromItem] = field(default_factory=list)
     shared: dict[str, Datum] = field(default_factory=dict)
     """The columns that USING has merged."""
     aliases: dict[str, Datum] = field(default_factory=dict)
     """The select list's aliases so far."""
+    windows: dict[str, exp.Expr] = field(default_factory=dict)
+
+    def over(self, relation: Relation, name: tuple[str, ...] = ("",)) -> "Scope":
+        """A scope within this one that has a single source."""
+        return Scope(self, sources=[FromItem(name, relation)])
 
     def outwards(self) -> Iterator["Scope"]:
         scope: Scope | None = self
@@ -27,13 +45,23 @@ class Scope:
         name = name.casefold()
         return next((scope.ctes[name] for scope in self.outwards() if name in scope.ctes), None)
 
-    def source(self, alias: str) -> Relation | None:
-        alias = alias.casefold()
+    def source(self, qualifier: Sequence[str]) -> Relation | None:
+        """The nearest that `orders` or `sales.orders` names."""
+        backwards = [part.casefold() for part in reversed(qualifier)]
         for scope in self.outwards():
-            for name, relation in scope.sources:
-                if name == alias:
-                    return relation
+            found = [
+                relation
+                for name, relation in scope.sources
+                if all(map(str.__eq__, reversed(name), backwards))
+            ]
+            if found:
+                return side_by_side(found) if found[1:] else found[0]
         return None
+
+    def row(self, alias: str) -> Relation | None:
+        """The source that a bare name stands for as a whole."""
+        sources = (source for scope in self.outwards() for source in scope.sources)
+        return next((r for name, r in sources if name[-1:] == (alias.casefold(),)), None)
 
     def column(self, name: str) -> Datum | None:
         """A known column of this name, from the nearest scope that has one."""
@@ -48,18 +76,13 @@ class Scope:
                 return scope.aliases[folded]
         return None
 
-    def rest(self) -> Datum | None:
-        """The origins of a name that matches no known column, if some source has unknown ones."""
-        unknown = [r.rest for scope in self.outwards() for _, r in scope.sources if r.rest]
-        return blend(unknown) if unknown else None
+    def visible(self) -> Relation:
+        """Every source here and further out."""
+        return side_by_side([relation for s in self.outwards() for _, relation in s.sources])
 
     def everything(self) -> Relation:
         """The expansion of `*`."""
-        relations = [relation for _, relation in self.sources]
-        columns = [c for r in relations for c in r.columns if c.name.casefold() not in self.shared]
-        unknown = [relation.rest for relation in relations if relation.rest]
-        return Relation(
-            (*self.shared.values(), *columns),
-            blend(unknown) if unknown else None,
-            tuple(dict.fromkeys(name for relation in relations for name in relation.tables)),
-        )
+        joined = side_by_side([relation for _, relation in self.sources])
+        if not self.shared:
+            return joined
+        return side_by_side([Relation(tuple(self.shared.values())), joined.without(self.shared)])

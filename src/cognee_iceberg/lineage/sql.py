@@ -2,24 +2,35 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from inspect import isfunction
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from sqlglot import Dialect, Dialects, TokenType, exp
+from sqlglot import Dialect, ParseError, TokenType, exp
 from sqlglot.parsers.base import BaseParser
+from sqlglot.tokenizer_core import Token
 
+from cognee_iceberg.lineage import dialects
+from cognee_iceberg.lineage.simplify import LOOSE_CALL, MISREAD, simplify
 from cognee_iceberg.model import MASK, Query
+from cognee_iceberg.words import vocabulary
 
 MAX_CHARACTERS = 1_000_000
 MAX_STEPS = 800_000
 _BASE_STEPS, _STEPS_PER_TOKEN = 30_000, 50
 """Ordinary SQL takes about five steps a token."""
 
-_KNOWN_DIALECTS = frozenset(dialect.value for dialect in Dialects if dialect.value)
-_FALLBACK_DIALECTS = ("spark", "trino")
-"""These read most of what engines unknown to sqlglot write, such as Flink and Impala."""
-_QUERY_STARTS = frozenset(
-    (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN, TokenType.VALUES, TokenType.FROM)
+_MOST_REPAIRS = 8
+_QUERY_STARTS = frozenset(("SELECT", "WITH", "(", "VALUES", "FROM", "TABLE"))
+_UNRESERVED = vocabulary(
+    """ANY CUBE DROP GLOB GRANT IF ILIKE LOCK MINUS NOTNULL OFFSET QUALIFY REGEXP RETURNING REVOKE
+    RLIKE ROLLBACK ROLLUP SAMPLE TOP VALUES XOR"""
+)
+"""Words that sqlglot reserves, and that some engines take as names."""
+_NOT_CALLS = vocabulary(
+    """ALL AND AS BY EXCEPT EXISTS FILTER FROM GROUP HAVING IN INTERSECT JOIN LATERAL
+    MATCH_RECOGNIZE NOT ON OR OVER PIVOT SELECT THEN ELSE UNION UNPIVOT USING VALUES WHEN WHERE"""
 )
 
 
@@ -27,59 +38,104 @@ class UntraceableError(Exception):
     """A view's SQL cannot be analysed. The message says why, and never quotes the SQL."""
 
 
-def parse(queries: Sequence[Query]) -> exp.Expr:
+class Parsed(NamedTuple):
+    tree: exp.Expr
+    engine: str
+
+
+def parse(queries: Sequence[Query]) -> Parsed:
     """Parses the first of a view's SQL representations that is readable. They are equivalent."""
-    reason = "it has no SQL"
+    reasons = []
     # sqlglot's warnings quote the SQL, which would reach the terminal unescaped.
     logger = logging.getLogger("sqlglot")
     logger.addFilter(_silence)
     try:
-        for dialect, sql in _attempts(queries):
+        for query, grammar, sql in _attempts(queries):
             try:
-                return _parse(dialect, sql)
+                return Parsed(_parse(grammar, sql), dialects.engine(query.dialect))
             except UntraceableError as error:
-                reason = str(error)
+                reasons.append(str(error))
     finally:
         logger.removeFilter(_silence)
-    raise UntraceableError(reason)
+    raise UntraceableError(reasons[0] if reasons else "it has no SQL")
 
 
 def _silence(_: logging.LogRecord) -> bool:
     return False
 
 
-def _attempts(queries: Sequence[Query]) -> Iterator[tuple[str, str]]:
-    for query in sorted(queries, key=lambda query: query.dialect.lower() not in _KNOWN_DIALECTS)[
-        :3
-    ]:
-        name = query.dialect.lower()
-        for dialect in (name,) if name in _KNOWN_DIALECTS else _FALLBACK_DIALECTS:
-            yield dialect, query.sql
-            if MASK in query.sql:
-                yield dialect, query.sql.replace(MASK, "NULL")
+def _attempts(queries: Sequence[Query]) -> Iterator[tuple[Query, str, str]]:
+    for query in sorted(queries, key=lambda query: not dialects.is_known(query))[:3]:
+        for grammar, sql in dialects.readings(query):
+            yield query, grammar, sql
+            if MASK in sql:
+                yield query, grammar, sql.replace(MASK, "NULL")
 
 
-def _parse(name: str, sql: str) -> exp.Expr:
+def _parse(grammar: str, sql: str) -> exp.Expr:
     if len(sql) > MAX_CHARACTERS:
         raise UntraceableError(f"its SQL is longer than {MAX_CHARACTERS:,} characters")
-    # Athena's parser hands queries to a Trino parser of its own, whose steps would not be counted.
-    dialect = Dialect.get_or_raise("trino" if name == "athena" else name)
+    dialect = Dialect.get_or_raise(grammar)
     try:
         tokens = dialect.tokenize(sql)
-        is_query = bool(tokens) and tokens[0].token_type in _QUERY_STARTS
+        is_query = bool(tokens) and tokens[0].text.upper() in _QUERY_STARTS
         steps = min(MAX_STEPS, _BASE_STEPS + _STEPS_PER_TOKEN * len(tokens))
         # Set on the dialect, so that it also limits the parsers that sqlglot starts for hints.
         dialect.parser_class = _with_step_limit(dialect.parser_class, steps)
-        trees = dialect.parser().parse(tokens, sql) if is_query else []
+        trees = _trees(dialect, sql, tokens) if is_query else []
     except UntraceableError:
         raise
     # On malformed calls, sqlglot's function builders raise built-in errors of many kinds.
     except Exception:
-        raise UntraceableError(f"its SQL cannot be parsed as {name}") from None
+        raise UntraceableError(f"its SQL cannot be parsed as {grammar}") from None
     statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
     if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values):
         raise UntraceableError("its SQL is not a single query")
     return statements[0]
+
+
+def _trees(dialect: Dialect, sql: str, tokens: list[Token]) -> list[exp.Expr | None]:
+    """Parses the SQL as it is, or else simplified, a little further after each error."""
+    if not MISREAD.search(sql) and tokens[0].token_type != TokenType.TABLE:
+        with suppress(ParseError):
+            return dialect.parser().parse(tokens, sql)
+    unreadable: set[str] = set()
+    while True:
+        simple = simplify(sql, tokens, dialect, unreadable)
+        fewer = dialect.tokenize(simple)
+        try:
+            trees = dialect.parser().parse(fewer, simple)
+        except ParseError as error:
+            suspects = _suspects(fewer, error.errors[0]["col"])
+            suspect = next((each for each in suspects if each not in unreadable), None)
+            if not suspect or len(unreadable) == _MOST_REPAIRS:
+                raise
+            unreadable.add(suspect)
+        else:
+            aliases = (a for tree in trees if tree for a in tree.find_all(exp.TableAlias))
+            if unreadable and any(alias.name == LOOSE_CALL for alias in aliases):
+                raise ParseError("What looked like a call was a list of column names")
+            return trees
+
+
+def _suspects(tokens: list[Token], column: int) -> Iterator[str]:
+    """What may have stopped the parser there: a keyword used as a name, or the call around it."""
+    at = sum(token.start < column for token in tokens)
+    near = tokens[max(at - 3, 0) : at + 2]
+    for token, following in pairwise([*near, None]):
+        ends_name = not following or following.text.upper() in (*",).=<>[", "AS", "FROM")
+        if token and token.text.upper() in _UNRESERVED and ends_name:
+            yield token.text.upper()
+    calls = [""]
+    for before, token in pairwise(tokens[: at - 1]):
+        if token.token_type == TokenType.L_PAREN:
+            calls.append(before.text.upper() if before.text.isidentifier() else "")
+        elif token.token_type == TokenType.R_PAREN:
+            calls = calls[:-1] or [""]
+        elif token.token_type == TokenType.SELECT:  # Loosening a query would lose its tables.
+            calls[-1] = ""
+    if calls[-1] and calls[-1] not in _NOT_CALLS:
+        yield calls[-1] + "("
 
 
 def _with_step_limit(base: type[BaseParser], steps: int) -> type[BaseParser]:

@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from msgspec.structs import replace
-from sqlglot import exp
 
+from cognee_iceberg.errors import StoreError
 from cognee_iceberg.lineage.locate import Locator
 from cognee_iceberg.lineage.queries import QueryReader
 from cognee_iceberg.lineage.relation import UNKNOWN, Datum, Relation, of_table
-from cognee_iceberg.lineage.scope import Scope
-from cognee_iceberg.lineage.sql import UntraceableError, parse
+from cognee_iceberg.lineage.sql import Parsed, UntraceableError, parse
 from cognee_iceberg.model import Edge, Endpoint, Identifier, SqlTrace, Table, dotted
 from cognee_iceberg.model.facts import VIEW_SQL
 from cognee_iceberg.model.names import ancestors
+
+_NO_COLUMN_LISTS = ("trino", "presto", "athena")
+"""The engines in which a view's columns always have the names that its query gives them."""
 
 
 class Tracer:
@@ -22,9 +24,12 @@ class Tracer:
         self._relation = lru_cache(maxsize=256)(lambda name: of_table(load(name)))
 
     def trace(self, view: Table) -> tuple[SqlTrace, list[Edge]]:
+        """SQL that cannot be traced raises no error. The trace then says why, in `unparsed`."""
         assert view.view
         default = view.view.default_namespace or view.namespace
         trace = SqlTrace(source=VIEW_SQL)
+        origins: dict[str, tuple[Endpoint, ...]] = {}
+        filters: list[Endpoint] = []
         mentions: set[str] = set()
 
         def spell(parts: Identifier) -> str:
@@ -35,13 +40,12 @@ class Tracer:
             return UNKNOWN
 
         def load(parts: Identifier) -> Relation:
-            name = located.found.get(spell(parts))
-            return self._relation(name) if name else UNKNOWN
+            return relations.get(spell(parts), UNKNOWN)
 
         try:
-            tree = parse(view.view.queries)
+            parsed = parse(view.view.queries)
             # Read twice, because what one name means depends on the others beside it.
-            _read(tree, note)
+            QueryReader(note, parsed.engine).read(parsed.tree)
             located = self._locator.locate(view, mentions)
             trace = replace(
                 trace,
@@ -51,47 +55,74 @@ class Tracer:
                 external=located.external,
                 faults=tuple(f"there is no table or view {name}" for name in located.missing),
             )
-            return _with_columns(trace, view, tree, load)
+            relations = {
+                mention: self._relation(name)
+                if facet == "rows"
+                else self._relation(name).in_the_past()
+                for mention, (name, facet) in located.found.items()
+                if facet != "metadata"
+            }
+            trace, origins, filters = _with_columns(trace, view, parsed, load)
         except UntraceableError as error:
-            edges = trace.edges(Endpoint(view.catalog, view.name), {}, ())
-            return replace(trace, unparsed=str(error)), edges
-
-
-def _read(
-    tree: exp.Expr, look_up: Callable[[Identifier], Relation]
-) -> tuple[QueryReader, Relation]:
-    reader = QueryReader(look_up)
-    try:
-        return reader, reader.query(tree, Scope())
-    except RecursionError:
-        raise UntraceableError("its SQL is nested too deeply") from None
+            trace = replace(trace, unparsed=str(error))
+        except RecursionError:
+            trace = replace(trace, unparsed="its SQL is nested too deeply")
+        except StoreError:
+            raise
+        # sqlglot builds trees of any shape from odd SQL, and one view must not stop a sync.
+        except Exception as error:
+            trace = replace(trace, unparsed=f"tracing its SQL failed with {type(error).__name__}")
+        if trace.unparsed:
+            trace = replace(trace, may_read=self._locator.named_in(view))
+        return trace, trace.edges(Endpoint(view.catalog, view.name), origins, filters)
 
 
 def _with_columns(
-    trace: SqlTrace, view: Table, tree: exp.Expr, look_up: Callable[[Identifier], Relation]
-) -> tuple[SqlTrace, list[Edge]]:
-    reader, result = _read(tree, look_up)
-    own = of_table(view).columns
+    trace: SqlTrace, view: Table, parsed: Parsed, look_up: Callable[[Identifier], Relation]
+) -> tuple[SqlTrace, dict[str, tuple[Endpoint, ...]], list[Endpoint]]:
+    reader = QueryReader(look_up, parsed.engine)
+    result, own = reader.read(parsed.tree), of_table(view).columns
     names = view.properties.get("spark.query-column-names", "").split(",")
-    if len(names) != len(own) or not all(names):
-        names = [column.name for column in own]
-    # A view's columns were fixed when it was made, and `*` may have grown or shrunk since.
-    by_name = result.rest or (result.tables and any(map(result.get, names)))
-    if by_name:
-        sources = [reader.column_of(result, name) for name in names]
-    else:
-        sources = [*result.columns, *(Datum() for _ in own)][: len(own)]
+    recorded = len(names) == len(own) and all(names)
+    names = names if recorded else [column.name for column in own]
+    sources = _match(reader, result, names, exact=recorded or parsed.engine in _NO_COLUMN_LISTS)
     columns = dict(pair for both in zip(own, sources, strict=True) for pair in _origins(*both))
     shown = {ref for refs in columns.values() for ref in refs}
     holders = {replace(ref, column=path) for ref in shown for path in ancestors(ref.column)}
-    filters = sorted(reader.uses | (reader.named - shown - holders))
     trace = replace(
         trace,
         equalities=tuple(sorted(reader.equalities)),
         missing=tuple(sorted({*trace.missing, *reader.missing})),
+        unresolved=tuple(sorted(reader.unresolved - reader.missing)),
         faults=(*trace.faults, *sorted(reader.faults)),
+        unparsed=reader.blind_spot,
     )
-    return trace, trace.edges(Endpoint(view.catalog, view.name), columns, filters)
+    return trace, columns, sorted(reader.uses | (reader.named - shown - holders))
+
+
+def _match(reader: QueryReader, result: Relation, names: list[str], *, exact: bool) -> list[Datum]:
+    """The query's column behind each of the view's.
+
+    Those were fixed when the view was made, and `*` may have grown or shrunk since. Unless their
+    names are `exact`, they may come from a column list and differ from the query's.
+    """
+    if not (result.tables or result.gaps) and len(result.columns) < len(names):
+        # Some function that we do not know gives several columns.
+        result = Relation(tuple(c if c.verbatim else c.as_gap() for c in result.columns))
+        return result.fitted(len(names))
+    placed, found = result.fitted(len(names)), [result.get(name) for name in names]
+    if not (result.tables or result.gaps) or not (any(found) or exact):
+        return placed
+    if not (all(found) or exact) and len(names) == len(result.columns) - len(result.gaps):
+        for name in names:
+            reader.column_of(result, name, sure=False)
+        return placed
+    taken = set(found)
+    computed = (c for c in result.columns if not (c.gap or c.verbatim or c in taken))
+    return [
+        column or next(computed, None) or reader.column_of(result, name)
+        for name, column in zip(names, found, strict=True)
+    ]
 
 
 def _origins(own: Datum, source: Datum) -> Iterator[tuple[str, tuple[Endpoint, ...]]]:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
-from cognee_iceberg.lineage.locate import Located, Locator
+from cognee_iceberg.lineage.locate import Locator
 from cognee_iceberg.model import Edge, SqlTrace, Table
+from cognee_iceberg.model.facts import VIEW_SQL
 
 
 def update_lineage(
@@ -25,8 +26,9 @@ def update_lineage(
         old = known.get(name)
         if (
             old
+            and not old.materialized
             and not any(table in changed for table in (name, *old.tables))
-            and _still_holds(old, locator.locate(load(name), old.mentions))
+            and _still_holds(old, load(name), locator)
         ):
             traces[name] = old
             continue
@@ -37,7 +39,22 @@ def update_lineage(
     return _spread_breakage(traces), edges
 
 
-def _still_holds(old: SqlTrace, now: Located) -> bool:
+def trace_materialized(inputs: Iterable[str], locator: Locator) -> SqlTrace:
+    """The trace of a materialized view's storage table, given what its last refresh read."""
+    found = {name: locator.find(name) for name in sorted(inputs)}
+    return SqlTrace(
+        tables=tuple(sorted({table for table in found.values() if table})),
+        mentions=tuple(found),
+        external=tuple(name for name, table in found.items() if not table),
+        materialized=True,
+        source=VIEW_SQL,
+    )
+
+
+def _still_holds(old: SqlTrace, view: Table, locator: Locator) -> bool:
+    if old.unparsed and old.may_read != locator.named_in(view):
+        return False
+    now = locator.locate(view, old.mentions)
     missing = tuple(ref.table for ref in old.missing if not ref.column)
     return (old.tables, missing, old.external) == (now.tables, now.missing, now.external)
 

@@ -1,6 +1,7 @@
 """Snapshots, refs and the snapshot log to a table's activity."""
 
-from collections.abc import Container, Iterator, Mapping
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import pairwise
 
@@ -8,11 +9,12 @@ from msgspec.structs import replace
 
 from cognee_iceberg.metadata import wire
 from cognee_iceberg.metadata.masking import mask_text
-from cognee_iceberg.model import Activity, Commit, Ref
+from cognee_iceberg.model import Activity, Commit, Ref, dotted
 from cognee_iceberg.model.activity import COMMITS_KEPT, WRITES_KEPT, CommitState, Rollback
 from cognee_iceberg.model.times import from_millis
 
 _NO_SUMMARY = wire.SnapshotSummary()
+_DEPENDENCY = re.compile(r"([^=.]+\.[^=]+)=-?\d*")
 
 
 def read_activity(file: wire.File) -> Activity:
@@ -59,6 +61,7 @@ def read_activity(file: wire.File) -> Activity:
         refs=tuple(_ref(name, ref, snapshots) for name, ref in sorted(refs.items())),
         rollbacks=tuple(_rollbacks(log))[-COMMITS_KEPT:],
         snapshots=len(snapshots),
+        depends_on=_depends_on(s for s in newest_first if s.snapshot_id in main),
     )
 
 
@@ -116,8 +119,11 @@ def accumulate(known: Activity, seen: Activity, rebuilt: bool = False) -> Activi
     commits.sort(key=lambda commit: commit.at, reverse=True)
     pinned = {seen.current, *(ref.commit for ref in seen.refs)}
     rollbacks = sorted({*known.rollbacks, *seen.rollbacks}, key=lambda r: (r.at, r.to))
+    # Compactions do not repeat what a refresh read, and may outlive it.
+    anew = rebuilt or (replaced_at and all(commit.at < replaced_at for commit in known.commits))
     return replace(
         seen,
+        depends_on=seen.depends_on if anew or seen.depends_on is not None else known.depends_on,
         commits=tuple(_kept(_with_sound_totals(commits), pinned)),
         rollbacks=tuple(rollbacks[-COMMITS_KEPT:]),
     )
@@ -168,6 +174,15 @@ def _ancestry(snapshots: Mapping[int, wire.Snapshot], id: int | None) -> Iterato
             return
         yield id
         id = snapshots[id].parent_snapshot_id
+
+
+def _depends_on(newest_first: Iterable[wire.Snapshot]) -> tuple[str, ...] | None:
+    """Trino writes `schema.table=SNAPSHOT` for each, and `UNKNOWN` for other catalogs' tables."""
+    for snapshot in newest_first:
+        if snapshot.summary and (text := snapshot.summary.depends_on_tables) is not None:
+            found = (_DEPENDENCY.fullmatch(entry.strip()) for entry in text.split(","))
+            return tuple(sorted({dotted(entry[1].split(".")) for entry in found if entry}))
+    return None
 
 
 def _rollbacks(log: list[wire.SnapshotEntry]) -> Iterator[Rollback]:

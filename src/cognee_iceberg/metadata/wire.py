@@ -107,6 +107,7 @@ class SnapshotSummary(Wire):
     trino_query: str | None = field(default=None, name="trino_query_id")
     wap_id: str | None = field(default=None, name="wap.id")
     published_wap_id: str | None = None
+    depends_on_tables: str | None = field(default=None, name="dependsOnTables")
 
 
 class Snapshot(Wire):

@@ -88,6 +88,8 @@ class Activity(Value, frozen=True):
     """How many snapshots the table's metadata holds now."""
     properties: dict[str, str] = {}
     """The table properties that move with the commits, such as a job's watermark."""
+    depends_on: tuple[str, ...] | None = None
+    """If it stores a Trino materialized view, the tables that the last refresh read."""
 
     @property
     def latest(self) -> Commit | None:

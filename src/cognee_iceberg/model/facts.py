@@ -8,6 +8,7 @@ from cognee_iceberg.model.activity import Activity
 from cognee_iceberg.model.history import Change
 from cognee_iceberg.model.table import Table
 from cognee_iceberg.model.value import Value
+from cognee_iceberg.text import clipped, plain
 
 CATALOG, VIEW_SQL, INFERENCE = "catalog", "view", "inference"
 """The sources that a sync writes. Others are named `KIND:NAME`, such as `dbt:shop`."""
@@ -34,7 +35,13 @@ class Endpoint(Value, frozen=True, order=True):
         return f"{self.table}.{self.column}" if self.column else self.table
 
 
-EdgeKind = Literal["joins", "reads", "derived_from", "filters_on"]
+def outside(name: str) -> Endpoint:
+    """Where edges end that name a table which no catalog holds, or holds any longer."""
+    # PostgreSQL refuses a NUL in text, and a long key in an index.
+    return Endpoint(OUTSIDE, clipped(plain(name.casefold()), 500))
+
+
+EdgeKind = Literal["joins", "reads", "may_read", "derived_from", "filters_on"]
 
 
 class Edge(Value, frozen=True):
@@ -42,6 +49,7 @@ class Edge(Value, frozen=True):
 
     A column `joins` the key that it refers to, and is `derived_from` those that give its value.
     A table `reads` another, and `filters_on` the columns that choose or order its rows.
+    A view whose SQL could not be traced `may_read` each table that its text names.
     """
 
     start: Endpoint
@@ -82,7 +90,13 @@ class SqlTrace(Fact, frozen=True):
     broken_upstream: tuple[str, ...] = ()
     """The broken views that it reads directly."""
     unparsed: str | None = None
-    """Why its SQL could not be analysed, which leaves its lineage unknown."""
+    """Why its SQL could not be analysed, in whole or in part."""
+    may_read: tuple[Endpoint, ...] = ()
+    """If `unparsed`, the tables that its text names."""
+    unresolved: tuple[Endpoint, ...] = ()
+    """Absent columns that its SQL may mean, as in an old snapshot. They prove no fault."""
+    materialized: bool = False
+    """True for the storage table of a materialized view, which records tables but no SQL."""
 
     @property
     def broken(self) -> tuple[str, ...]:
@@ -95,9 +109,10 @@ class SqlTrace(Fact, frozen=True):
         """The view's lineage, given the origins of its columns and what picks its rows."""
         unknown = (*self.external, *(gone.table for gone in self.missing if not gone.column))
         read = [Endpoint(view.catalog, name) for name in self.tables]
-        read += sorted({Endpoint(OUTSIDE, name.casefold()) for name in unknown})
+        read += sorted(set(map(outside, unknown)))
         return [
             *(Edge(view, "reads", table, self.source) for table in read),
+            *(Edge(view, "may_read", t, self.source) for t in self.may_read if t not in read),
             *(
                 Edge(Endpoint(view.catalog, view.table, name), "derived_from", origin, self.source)
                 for name, found in origins.items()
@@ -118,6 +133,7 @@ FindingKind = Literal[
     "snapshot_buildup",
     "overdue",
     "broken_view",
+    "unparsed_sql",
 ]
 
 
@@ -139,7 +155,7 @@ class TableRecord(Value, frozen=True):
     changes: tuple[Change, ...] = ()
     """Oldest first."""
     edges: tuple[Edge, ...] = ()
-    """The joins and reads with this table at either end."""
+    """The joins, reads and possible reads with this table at either end."""
     unverified: str | None = None
     """Why the last sync could not confirm it. The rest is then its last good state."""
     synced_at: datetime | None = None

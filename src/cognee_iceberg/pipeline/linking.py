@@ -15,18 +15,25 @@ def relink(store: Store, catalog: str) -> None:
     if not changed:
         return
     from cognee_iceberg.analysis.joins import infer_joins
-    from cognee_iceberg.lineage import Locator, update_lineage
+    from cognee_iceberg.lineage import Locator, trace_materialized, update_lineage
 
     kinds = store.kinds(catalog)
     known = sources.table_facts(store, catalog, SqlTrace, kinds)
     namespaces = [namespace.identifier for namespace in store.namespaces(catalog)]
+    locator = Locator(
+        kinds, namespaces, store.surroundings(catalog), sources.former_names(store, catalog)
+    )
     traces, lineage = update_lineage(
         known,
         changed,
         [name for name, kind in kinds.items() if kind == "view"],
         lru_cache(maxsize=1024)(lambda name: next(store.tables(catalog, [name]))),
-        Locator(kinds, namespaces, store.surroundings(catalog)),
+        locator,
     )
+    inputs = {n: old.mentions for n, old in known.items() if old.materialized and n not in changed}
+    for name, read in (inputs | sources.refresh_inputs(store, catalog, changed)).items():
+        traces[name] = trace_materialized(read, locator)
+        lineage[name] = traces[name].edges(Endpoint(catalog, name), {}, ())
     joins = infer_joins(catalog, store.tables(catalog), traces)
     no_longer_views = known.keys() - traces.keys()
 

@@ -165,6 +165,7 @@ class TableReader:
             stored.version
             and not renamed
             and (state.table, state.column_ids) == (known.table, known.column_ids)
+            and state.activity.depends_on == known.activity.depends_on
         )
         redacts = not stands and not free_text(known.table) <= free_text(state.table)
         update = Update(

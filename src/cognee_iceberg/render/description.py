@@ -84,6 +84,9 @@ class Description(Value, frozen=True, kw_only=True):
     reads: tuple[str, ...]
     """For a view, the tables and views that it reads."""
     read_by: tuple[str, ...]
+    may_read: tuple[str, ...] = ()
+    """For a view whose SQL could not be traced, the tables that its text names."""
+    may_be_read_by: tuple[str, ...] = ()
     broken: tuple[str, ...] = ()
     """For a view, why it cannot run, down to the change that caused it."""
     as_of: datetime | None = None
@@ -101,6 +104,7 @@ def describe(
     latest, pace, own = activity.latest, cadence(activity), Endpoint(table.catalog, table.name)
     joins = [e for e in record.edges if e.kind == "joins" and e.confidence >= DEFAULT_CONFIDENCE]
     reads = [e for e in record.edges if e.kind == "reads" and e.end.catalog != OUTSIDE]
+    named = [e for e in record.edges if e.kind == "may_read" and e.end.catalog != OUTSIDE]
     migrations = [change for change in record.changes if change.kind != "table_created"]
     return Description(
         catalog=table.catalog,
@@ -130,6 +134,8 @@ def describe(
         joins=[JoinKey.of(join, unverified) for join in sorted(joins, key=lambda j: -j.confidence)],
         reads=tuple(edge.end.table for edge in reads if edge.start == own),
         read_by=tuple(edge.start.table for edge in reads if edge.end == own),
+        may_read=tuple(edge.end.table for edge in named if edge.start == own),
+        may_be_read_by=tuple(edge.start.table for edge in named if edge.end == own),
         unverified=record.unverified,
         synced_at=record.synced_at,
     )
@@ -177,6 +183,8 @@ def sections(table: Description) -> list[Section]:
         Section("Likely joins", joins[:_MOST_RELATED], len(joins)),
         _names("Reads", table.reads),
         _names("Read by the views", table.read_by),
+        _names("Possibly reads (its SQL could not be traced)", table.may_read),
+        _names("Possibly read by the views (their SQL could not be traced)", table.may_be_read_by),
         Section("Audit findings", _findings(table, activity=False)),
         Section("Properties", lasting, separator=" = "),
         Section(COMMITS, list(_commits(table)), activity=True),

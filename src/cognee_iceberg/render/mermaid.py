@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from textwrap import wrap
 
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.lineage.impact import Dependent
@@ -11,6 +12,7 @@ from cognee_iceberg.text import clipped, listed, plain
 
 _LONGEST_LINE = 120
 _COLUMNS_SHOWN = 6
+_NOTE_WIDTH = 60
 # By default Mermaid refuses a diagram with 500 edges or 50,000 characters.
 _LIMITS = (Budget(490, lambda block: block.count("->")), Budget(48_000))
 # Mermaid reads Markdown, HTML, icons (`fa:fa-x`), maths and its own directives inside labels.
@@ -41,16 +43,22 @@ def joins_diagram(joins: Iterable[JoinKey]) -> str:
     return _flowchart(blocks or [[f"none[{_label('No joins')}]"]])
 
 
-def impact_diagram(table: str, column: str | None, dependents: Sequence[Dependent]) -> str:
-    """Arrows in the direction that data flows, with broken views in red."""
-    ids = {name: f"t{n}" for n, name in enumerate([table, *(each.view for each in dependents)])}
+def impact_diagram(
+    table: str, column: str | None, dependents: Sequence[Dependent], remarks: Iterable[str] = ()
+) -> str:
+    """Arrows in the direction that data flows, dotted where unsure, with broken views in red."""
+    ids = {name: f"t{n}" for n, name in enumerate([table, *(each.name for each in dependents)])}
     blocks = [[f"t0[{_label(table, *filter(None, [column]))}]"]]
+    for number, remark in enumerate(remarks):
+        blocks.append([f"note{number}>{_label(*wrap(plain(remark), _NOTE_WIDTH))}]"])
     for dependent in dependents:
         notes = [listed(dependent.columns, _COLUMNS_SHOWN)] if dependent.columns else []
         notes += ["broken"] if dependent.broken else []
-        node = ids[dependent.view]
-        lines = [f"{node}({_label(dependent.view, *notes)})"]
-        lines += [f"{ids[name]} --> {node}" for name in dependent.via if name in ids]
+        notes += ["possible"] if dependent.possible else []
+        arrow = "-.->" if dependent.possible else "-->"
+        node = ids[dependent.name]
+        lines = [f"{node}({_label(dependent.name, *notes)})"]
+        lines += [f"{ids[name]} {arrow} {node}" for name in dependent.via if name in ids]
         if dependent.broken:
             lines.append(f"style {node} stroke:#d33,stroke-width:3px")
         blocks.append(lines)

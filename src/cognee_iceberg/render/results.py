@@ -116,15 +116,20 @@ class JoinKey(Value, frozen=True):
 
 
 class Affected(Dependent, frozen=True, kw_only=True):
+    view: str | None
+    """Its `name`, if it is a view."""
     unverified: str | None
 
     def rows(self, prefix: str) -> Iterator[Cells]:
         effects = (
+            self.possible and f"POSSIBLE: {self.unknown}",
             self.columns and f"feeds {listed(self.columns)}",
             self.filters and "decides its rows",
+            not self.possible and self.unknown and f"perhaps more: {self.unknown}",
             self.broken and f"BROKEN: {listed(self.faults)}",
         )
-        yield prefix + self.view, f"via {listed(self.via)}", "; ".join(e for e in effects if e)
+        name = prefix + self.name + ("" if self.view else f" ({self.kind})")
+        yield name, f"via {listed(self.via)}", "; ".join(e for e in effects if e)
 
 
 class Audit(Value, frozen=True):

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from cognee_iceberg.model import Edge, Endpoint
-from cognee_iceberg.model.facts import OUTSIDE, EdgeKind, F, Fact
+from cognee_iceberg.model import Edge, Endpoint, SqlTrace, Value
+from cognee_iceberg.model.facts import OUTSIDE, EdgeKind, F, Fact, outside
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store.database import Database, Row, batches, pack, unpack
 
@@ -120,10 +120,63 @@ def downstream(store: "Store", tables: Iterable[Endpoint]) -> list[Edge]:
     level = {id for table in tables for id in store.ids(table.catalog, [table.table]).values()}
     reached = set(level)
     while level:
-        sql = "SELECT asset FROM edges WHERE kind = 'reads' AND end_asset IN"
+        sql = "SELECT asset FROM edges WHERE kind IN ('reads', 'may_read') AND end_asset IN"
         level = {asset for (asset,) in db.rows_in(sql, level)} - reached
         reached |= level
-    return edges_of(db, reached, ("reads", "derived_from", "filters_on"), outgoing=False)
+    return edges_of(
+        db, reached, ("reads", "may_read", "derived_from", "filters_on"), outgoing=False
+    )
+
+
+def untraced_views(store: "Store", catalog: str) -> list[str]:
+    sql = (
+        "SELECT name, body FROM live JOIN facts ON asset = id"
+        " WHERE catalog = ? AND live.kind = 'view' AND facts.kind = ?"
+    )
+    rows = store.db.rows(sql, catalog, SqlTrace.__name__)
+    return sorted(name for name, body in rows if unpack(body, _TraceOutcome).unparsed)
+
+
+def reading_namesakes(store: "Store", table: str) -> list[Endpoint]:
+    """What reads a table outside its catalog that has this name, after any catalog's."""
+    name = "." + outside(table).table
+    rows = store.db.rows("SELECT id, name FROM assets WHERE catalog = ?", OUTSIDE)
+    sql = (
+        "SELECT catalog, name FROM live JOIN edges ON asset = id"
+        " WHERE edges.kind = 'reads' AND end_asset IN"
+    )
+    ids = [id for id, other in rows if f".{other}".endswith(name)]
+    return sorted({Endpoint(*row) for row in store.db.rows_in(sql, ids)})
+
+
+def refresh_inputs(
+    store: "Store", catalog: str, names: Iterable[str]
+) -> dict[str, tuple[str, ...]]:
+    """For the storage tables of materialized views among these, what their last refresh read."""
+    sql = "SELECT name, body FROM live JOIN activities ON asset = id WHERE catalog = ? AND name IN"
+    rows = store.db.rows_in(sql, names, catalog)
+    return {name: found for name, body in rows if (found := unpack(body, _Refresh).depends_on)}
+
+
+def former_names(store: "Store", catalog: str) -> list[str]:
+    """The names that tables had until they were dropped or renamed."""
+    sql = (
+        "SELECT name FROM assets WHERE catalog = ? AND dropped_at IS NOT NULL UNION"
+        " SELECT former_name FROM assets WHERE catalog = ? AND former_name IS NOT NULL"
+    )
+    return [name for (name,) in store.db.rows(sql, catalog, catalog)]
+
+
+class _TraceOutcome(Value, frozen=True):
+    """One field of a `SqlTrace`, to be read without building the rest."""
+
+    unparsed: str | None = None
+
+
+class _Refresh(Value, frozen=True):
+    """The same for an `Activity`."""
+
+    depends_on: tuple[str, ...] | None = None
 
 
 class _Names:

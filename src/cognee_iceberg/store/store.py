@@ -227,7 +227,7 @@ class Store:
             sql = "SELECT asset, number, body FROM changes WHERE asset IN"
             for id, _, body in sorted(self.db.rows_in(sql, ids)):
                 changes[id].append(replace(unpack(body, Change), table=ids[id], catalog=catalog))
-            for edge in sources.edges_of(self.db, ids, ("joins", "reads")):
+            for edge in sources.edges_of(self.db, ids, ("joins", "reads", "may_read")):
                 for end in {edge.start.whole, edge.end.whole}:
                     edges[end.catalog, end.table].append(edge)
         return {

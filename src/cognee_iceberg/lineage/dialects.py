@@ -1,0 +1,48 @@
+"""Which of sqlglot's grammars read the SQL of an engine."""
+
+import re
+
+from sqlglot import Dialects
+
+from cognee_iceberg.model import Query
+
+_KNOWN = frozenset(dialect.value for dialect in Dialects if dialect.value)
+# The grammars of one engine agree on whether "x" is a name or a string.
+_GRAMMARS = {
+    "spark": ("spark", "databricks"),
+    "hive": ("hive", "spark"),
+    "impala": ("hive", "spark"),
+    "dremio": ("dremio", "trino"),
+    # Athena's parser hands queries to a Trino parser of its own, whose steps would not be counted.
+    "athena": ("trino",),
+    "presto": ("trino", "presto"),
+}
+_FLINK_TIME_TRAVEL = re.compile(
+    r"/\*\+\s*OPTIONS\s*\([^*]{0,500}'(?:snapshot-id|as-of-timestamp|tag)'[^*]{0,500}\*/",
+    re.IGNORECASE,
+)
+_WITH_DOLLAR = re.compile(r"(`[^`]*+`|'[^']*+')|\b(\w++\$[\w$]*+)")
+
+
+def engine(dialect: str) -> str:
+    """`dremio` for `DremioSQL`. The view specification leaves the spelling to each writer."""
+    name = dialect.strip().lower()
+    return next(
+        (known for known in ("flink", *_GRAMMARS, *sorted(_KNOWN)) if name.startswith(known)), name
+    )
+
+
+def is_known(query: Query) -> bool:
+    return engine(query.dialect) in _KNOWN
+
+
+def readings(query: Query) -> list[tuple[str, str]]:
+    """Each grammar to try, with the text to give it."""
+    name, sql = engine(query.dialect), query.sql
+    if name == "flink":  # It has no escapes, travels in time by a hint, and allows $ in names.
+        sql = _FLINK_TIME_TRAVEL.sub(" FOR VERSION AS OF 0 ", sql.replace("\\", "/"))
+        sql = _WITH_DOLLAR.sub(lambda found: found[1] or f"`{found[2]}`", sql)
+        return [("spark", sql), ("trino", sql.replace("`", '"'))]
+    guesses = ("spark", "trino") if "`" in sql else ("trino", "spark")
+    grammars = _GRAMMARS.get(name) or ((name,) if name in _KNOWN else guesses)
+    return [(grammar, sql) for grammar in grammars]
