@@ -61,7 +61,7 @@ def read_activity(file: wire.File) -> Activity:
         refs=tuple(_ref(name, ref, snapshots) for name, ref in sorted(refs.items())),
         rollbacks=tuple(_rollbacks(log))[-COMMITS_KEPT:],
         snapshots=len(snapshots),
-        depends_on=_depends_on(s for s in newest_first if s.snapshot_id in main),
+        depends_on=_depends_on(snapshots[id] for id in _ancestry(snapshots, head)),
     )
 
 
