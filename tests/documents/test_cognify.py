@@ -126,6 +126,40 @@ async def test_only_change_costs_llm_calls(forge, dataset, llm):
     }
 
 
+async def test_many_tables_share_documents_in_place_of_their_own(forge, dataset, llm):
+    import cognee
+
+    from cognee_iceberg.graph.retrieve import documented
+
+    names = [*(f"sales.t{n:02}" for n in range(15)), "sales.eu.t00", "hr.t00"]
+    forge.put_all((name, table([("id", "long", f"Key {name}")], commits=1)) for name in names)
+    await cognee.add(source(forge, share_documents=False), dataset_name=dataset)
+    assert len(await documents(dataset)) == 2 * len(names)
+
+    await ingest(source(forge), dataset)
+
+    before = await documents(dataset)
+    assert len(before) < len(names)
+    assert await documented(dataset) == {("lake", *name.split(".")) for name in names}
+    assert await node_names(dataset) >= {f"lake.{name}.id" for name in names}
+    for call in llm.take():
+        titles = re.findall(r"^# (?:Commits to )?Iceberg table (\S+)\.t", call.user, re.MULTILINE)
+        assert len(set(titles)) == call.extraction
+
+    forge.put("sales.t03", append(forge.get("sales.t03")))
+    await ingest(source(forge), dataset)
+
+    [changed] = [id for id, data in (await documents(dataset)).items() if data != before[id]]
+    assert "commits:lake.sales.t03" in changed.splitlines()
+
+    forge.drop("sales.t03")
+    forge.put("hr.t01", table(ID))
+    await ingest(source(forge), dataset)
+
+    assert not (await look(dataset)).mentions("sales.t03")
+    assert await node_names(dataset) >= {f"lake.{name}.id" for name in names if "t03" not in name}
+
+
 async def test_catalogs_and_named_selections_share_a_dataset(forge, dataset, tmp_path):
     import cognee
 
@@ -293,21 +327,21 @@ async def test_no_chunk_of_a_wide_table_is_anonymous(forge, dataset):
     ]
     size = await resolve_chunk_size(None)
     chunks = [chunk["text"] for text in texts for chunk in chunk_by_paragraph(text, size)]
-    assert len(chunks) == len(texts) > 1
-    assert all(chunk.startswith("# Iceberg table lake.iot.wide\n") for chunk in chunks)
-    whole = "".join(chunks)
-    assert all(f"| lake.iot.wide.c{n} |" in whole for n in range(2000))
+    assert len(chunks) > len(texts) > 1
+    assert all(chunk.lstrip().startswith("# Iceberg table lake.iot.wide\n") for chunk in chunks)
+    named = {name for chunk in chunks for name in re.findall(r"lake\.iot\.wide\.(\w+) ", chunk)}
+    assert named == {name for name, *_ in columns}
 
 
 async def test_documents_follow_a_chunk_size_given_to_cognify(forge, dataset):
     import cognee
 
-    forge.put("iot.wide", table([(f"c{n}", "double") for n in range(12)]))
+    forge.put("iot.wide", table([(f"c{n}", "double") for n in range(24)]))
     await cognee.add(source(forge, chunk_size=150), dataset_name=dataset)
     await cognee.cognify(datasets=[dataset], chunk_size=150)
 
     chunks = [node for node in (await look(dataset)).nodes if node["type"] == "DocumentChunk"]
-    assert len(chunks) == len(await documents(dataset)) > 2
+    assert len(chunks) > 2
     assert all("Iceberg table lake.iot.wide" in chunk["text"] for chunk in chunks)
 
 

@@ -14,7 +14,7 @@ from cognee_iceberg.text import plain, suggest
 def select(
     reader: Reader, namespaces: list[Identifier], selection: Selection, seen: list[str]
 ) -> list[ListedTable]:
-    """The entries at or below `namespaces`, or everywhere if there are none.
+    """The entries at or below `namespaces`, or everywhere if there are none, by namespace.
 
     `seen` holds the namespaces that earlier runs found, and gains those found now. It tells a
     dropped namespace, whose tables must go, from a mistyped one.
@@ -39,7 +39,7 @@ def select(
             seen.append(dotted(namespace))
     return [
         entry
-        for entry in sorted(listing.entries, key=lambda entry: entry.identifier)
+        for entry in sorted(listing.entries, key=lambda e: (e.identifier[:-1], e.identifier))
         if any(entry.identifier[:-1][: len(root)] == root for root in roots)
         and selection.admits(entry.identifier)
     ]

@@ -15,21 +15,21 @@ from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.model import fingerprint
 from cognee_iceberg.render.sections import Budget
 
-_MARGIN = 0.98
-"""Lines are measured apart, and a tokenizer may count slightly more where two meet."""
-
 
 def budget(chunk_size: int | None) -> Budget:
-    """One chunk of `cognify`, counted as its chunker counts, so that no page is ever cut.
+    """One chunk of `cognify`, counted as its chunker counts.
 
     Runs on the thread that Cognee gives dlt, which has no event loop of its own.
     """
     embeddable = asyncio.run(internals.resolve_input_limit(internals.get_embedding_engine()))
     size = min(embeddable, chunk_size or internals.get_llm_token_ceiling() // 2)
     tokens = lru_cache(maxsize=2**16)(internals.get_word_size)
-    return Budget(
-        size * _MARGIN, lambda text: sum(tokens(w) for w, _ in internals.chunk_by_word(text))
-    )
+
+    @lru_cache(maxsize=2**12)
+    def measure(text: str) -> int:
+        return sum(tokens(word) for word, _ in internals.chunk_by_word(text))
+
+    return Budget(size, measure)
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import groupby
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -15,12 +17,13 @@ from dlt.extract import DltSource
 
 from cognee_iceberg.catalogs.connect import identify, open_catalog
 from cognee_iceberg.catalogs.selection import Selection, several
-from cognee_iceberg.documents import crawl
+from cognee_iceberg.documents import crawl, packing
 from cognee_iceberg.errors import InputError, LakehouseError, UnreadableError
 from cognee_iceberg.metadata.masking import mask_error
 from cognee_iceberg.metadata.parse import Metadata
 from cognee_iceberg.model import Activity, Identifier, dotted, fingerprint, split
 from cognee_iceberg.render import markdown
+from cognee_iceberg.render.markdown import TableMarkdown
 from cognee_iceberg.render.sections import Budget
 from cognee_iceberg.text import plain
 
@@ -35,6 +38,9 @@ _COLUMNS: dict[str, Any] = {
 }
 """Declared, so that an empty catalog still has a staging table to replace."""
 
+_FEW_TABLES = 16
+"""So few would save only seconds by sharing documents."""
+
 _Read = Callable[[Budget, dict[str, Any]], Iterator[DocumentRow]]
 
 
@@ -48,6 +54,7 @@ def iceberg_source(
     exclude: Iterable[str] = (),
     commits: bool = True,
     chunk_size: int | None = None,
+    share_documents: bool = True,
 ) -> DltSource:
     """Markdown documents for a catalog's tables and views. Each run replaces the last.
 
@@ -61,9 +68,11 @@ def iceberg_source(
         properties: Catalog properties such as `uri`, over those configured for its name.
         include: Patterns of table names to read, as for `sync`.
         exclude: Patterns of table names to leave out.
-        commits: Whether each table has a document of its recent commits.
-        chunk_size: The `chunk_size` that you give `cognify`, if any. Under Cognee each document
-            fits one chunk; in a dlt pipeline of your own, a table is not split.
+        commits: Whether there are documents of the tables' recent commits.
+        chunk_size: The `chunk_size` that you give `cognify`, if any. Under Cognee each chunk
+            names its tables; in a dlt pipeline of your own, a table is not split.
+        share_documents: Whether, under Cognee, the tables of a namespace share documents once
+            there are more than 16 in all. `False` costs more, and keeps more of their commits.
     """
     roots = _identifiers(namespaces)
     selection = Selection(include, exclude)
@@ -75,8 +84,12 @@ def iceberg_source(
     def read(budget: Budget, state: dict[str, Any]) -> Iterator[DocumentRow]:
         with closing(open_catalog(catalog, properties or {})) as reader:
             entries = crawl.select(reader, roots, selection, state.setdefault("namespaces", []))
-            for metadata in crawl.load(reader, entries):
-                yield from _rows(metadata, budget, commits=commits)
+            tables = (
+                _render(each, budget, commits=commits) for each in crawl.load(reader, entries)
+            )
+            shared = share_documents and budget.size < inf and len(entries) > _FEW_TABLES
+            for _, group in groupby(tables, lambda t: t.table.namespace if shared else t.table):
+                yield from _rows(list(packing.documents(list(group), budget)))
 
     return _Source(_staging_name(name), read, chunk_size)
 
@@ -124,33 +137,42 @@ def _under_cognee() -> bool:
     return bool(re.fullmatch("ingest_dlt_[0-9a-f]{32}", dlt.current.pipeline().pipeline_name))
 
 
-def _rows(metadata: Metadata, budget: Budget, *, commits: bool) -> Iterator[DocumentRow]:
-    """The first page hangs below its namespace, and the others below the first."""
-    table = metadata.table
+def _render(metadata: Metadata, budget: Budget, *, commits: bool) -> TableMarkdown:
+    table, activity = metadata.table, metadata.activity if commits else Activity()
     try:
-        pages = markdown.pages(table, metadata.activity if commits else Activity(), budget)
+        return markdown.render(table, activity, packing.page_budget(budget))
     except Exception as error:  # Cognee's tokenizer runs here too, and may raise anything.
         raise UnreadableError(
             plain(f"{table.name} cannot be rendered: {mask_error(error)}")
         ) from error
 
-    path = (table.catalog, *table.namespace)
+
+def _rows(documents: list[packing.Document]) -> Iterator[DocumentRow]:
+    """For one namespace. A document hangs below the first of the same tables, or else below it.
+
+    Where tables share a document, its `id` and `name` have a line for each.
+    """
+    catalog, namespace = documents[0].tables[0].catalog, documents[0].tables[0].namespace
+    path = (catalog, *namespace)
     containers = [plain(dotted(path[:depth])) for depth in range(len(path), 0, -1)]
     ancestors: list[DocumentRow] = [{"kind": "namespace", "id": name} for name in containers[:-1]]
     ancestors.append({"kind": "catalog", "id": containers[-1]})
 
-    name = plain(markdown.full_name(table))
-    first = {"kind": table.kind, "id": f"{pages[0].topic}:{name}", "document": True}
-    for page in pages:
+    parents: dict[tuple[str, ...], list[DocumentRow]] = {}
+    for topic, tables, text in documents:
+        names = tuple(plain(markdown.full_name(table)) for table in tables)
+        id = "\n".join(f"{topic}:{name}" for name in names)
+        title, _, content = text.removeprefix("# ").partition("\n\n")
         yield {
-            "id": f"{page.topic}:{name}",
-            "catalog": plain(table.catalog),
-            "name": plain(table.name),
-            "title": page.title,
-            "content": page.body,
+            "id": id,
+            "catalog": plain(catalog),
+            "name": "\n".join(plain(table.name) for table in tables),
+            "title": title,
+            "content": content,
             "cognee_node_set": containers,
-            "cognee_structure": {"ancestors": ancestors if page is pages[0] else [first]},
+            "cognee_structure": {"ancestors": parents.get(names, ancestors)},
         }
+        parents.setdefault(names, [{"kind": tables[0].kind, "id": id, "document": True}])
 
 
 def _staged(rows: Iterator[DocumentRow]) -> Iterator[object]:
