@@ -1,97 +1,182 @@
-"""What the document route costs: LLM calls, prompt tokens and time, through real dlt and Cognee.
+"""The document route beside the plain connector, through real dlt and Cognee.
 
-    python -m benchmarks.documents [--tables 20 200] [--columns 20] [--hosted-embedder]
+    python -m benchmarks.documents [--tables 60 200] [--embedder local hosted]
 
-The LLM is a stand-in that answers at once, so the times leave a model's own out.
+Each side has a process and a Cognee of its own, and the same catalog, embedder and stand-in LLM.
+The stand-in answers at once, so the times leave a model's own out. The plain connector writes one
+document a table, and is read from ../shared/baseline.
 """
 
 import argparse
 import asyncio
 import json
 import os
-import time
+import re
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-from benchmarks.forge import Forge, append, table
-from cognee_iceberg.documents.source import iceberg_source
-from cognee_iceberg.graph import settings
-from tests.support.llm import Call, StandInLLM
+import psutil
+import tiktoken
 
-TYPES = ("long", "string", "decimal(12, 2)", "timestamptz")
+from benchmarks import workload
+from benchmarks.forge import Forge, append, evolve
+from benchmarks.peers import PLAIN
+from tests.support.cognee_env import cognee_env
+from tests.support.llm import StandInLLM
+
+WORKERS = {"GRAPH_DATABASE_SUBPROCESS_ENABLED": "true", "VECTOR_DB_SUBPROCESS_ENABLED": "true"}
+"""Cognee's default, which the command line turns off."""
+
+_runner = asyncio.Runner()
 
 
-def prompt_tokens(calls: list[Call]) -> int:
-    """Both messages and the schema of the reply, in cl100k_base."""
-    import tiktoken
+class Cost(NamedTuple):
+    cpu_seconds: float
+    llm_calls: int
+    prompt_tokens: int
+    entities: int
 
-    encode = tiktoken.get_encoding("cl100k_base").encode
-    return sum(len(encode(call.system + call.user + json.dumps(call.schema))) for call in calls)
+
+class Extractor:
+    """What the stand-in finds in a chunk, in either side's format.
+
+    It knows the catalog. Each table, column, owner and snapshot that the chunk names is an entity,
+    under the name that is written there, with an edge from the table that was named last.
+    """
+
+    def __init__(self, tables: dict[str, dict]) -> None:
+        self.kinds: dict[str, str] = {}
+        for name, metadata in tables.items():
+            self.kinds[name.rpartition(".")[2]] = "Table"
+            self.kinds[metadata["properties"]["owner"]] = "Team"
+            self.kinds |= {field["name"]: "Column" for field in metadata["schemas"][0]["fields"]}
+
+    def __call__(self, text: str) -> dict:
+        nodes, edges, table = {}, {}, None
+        for line in text.splitlines():
+            for name in re.findall(r"[\w-]+(?:\.[\w-]+)*", line):
+                snapshot = name.isdigit() and len(name) > 9
+                if not (kind := "Snapshot" if snapshot else self.kinds.get(name.split(".")[-1])):
+                    continue
+                nodes[name] = {"id": name, "name": name, "type": kind, "description": line}
+                if kind == "Table":
+                    table = name
+                elif table:
+                    edges[table, name] = {
+                        "source_node_id": table,
+                        "target_node_id": name,
+                        "relationship_name": f"has_{kind.lower()}",
+                    }
+        return {"nodes": list(nodes.values()), "edges": list(edges.values())}
 
 
-async def measure(folder: Path, llm: StandInLLM, tables: int, width: int, commits: int) -> None:
+def tree_cpu_seconds() -> float:
+    """Of this process and its descendants, whether they are running or have ended."""
+    root = psutil.Process()
+    return sum(sum(each.cpu_times()[:4]) for each in (root, *root.children(recursive=True)))
+
+
+def source(side: str, lake: Forge) -> object:
+    if side == "plain":
+        sys.path.append(str(PLAIN.parent))
+        from plain_connector import iceberg_source
+        from pyiceberg.catalog.sql import SqlCatalog
+
+        return iceberg_source(SqlCatalog(lake.name, uri=lake.uri))
+    from cognee_iceberg import iceberg_source
+
+    return iceberg_source(lake.name, properties=lake.properties, share_documents=side == "ours")
+
+
+def ingest(side: str, lake: Forge) -> float:
+    """Runs in the side's process. The CPU seconds of `add` and `cognify`."""
     import cognee
 
-    lake, dataset = Forge(folder / f"lake{tables}"), f"documents{tables}"
-    names = [f"domain{n % 5}.table_{n}" for n in range(tables)]
-    columns = [(f"field_{n}", TYPES[n % 4], f"What field {n} holds") for n in range(width)]
-    layout = {"partition": [("field_3", "day")], "properties": {"owner": "platform"}}
-    lake.put_all((name, table(columns, commits=commits, seed=name, **layout)) for name in names)
+    start = tree_cpu_seconds()
+    _runner.run(cognee.add(source(side, lake), dataset_name=lake.folder.name))
+    _runner.run(cognee.cognify(datasets=[lake.folder.name]))
+    return tree_cpu_seconds() - start
 
-    async def run(step: str) -> None:
-        start, cpu = time.perf_counter(), time.process_time()
-        await cognee.add(iceberg_source("lake", properties=lake.properties), dataset_name=dataset)
-        added = time.perf_counter()
-        await cognee.cognify(datasets=[dataset])
-        end, cpu = time.perf_counter(), time.process_time() - cpu
-        calls = llm.take()
-        figures = (f"{seconds:.1f}" for seconds in (added - start, end - added, cpu))
-        row(tables, step, f"{len(calls):,}", f"{prompt_tokens(calls):,}", *figures)
 
-    await run("first run")
-    await run("no change")
+def configure(environment: dict[str, str]) -> None:
+    os.environ.update(environment)
+
+
+def story(lake: Forge, names: list[str]) -> Iterator[str]:
+    """Changes the catalog, and names the run that is to follow each change."""
+    yield "First run"
+    yield "No change"
     lake.put_all([(name, append(lake.get(name))) for name in names[::10]])
-    await run("an append to 10%")
-    lake.drop(names[-1])
-    await run("one table dropped")
+    yield "An append to 10%"
+    altered = lake.get(names[1])
+    column = {"id": 1000, "name": "added_note", "type": "string", "required": False}
+    lake.put(names[1], evolve(altered, [*altered["schemas"][0]["fields"], column]))
+    yield "A new column"
+    lake.drop(names[2])
+    yield "A drop"
+
+
+def measure(side: str, embedder: str, count: int) -> dict[str, Cost]:
+    tables = dict(workload.tables(count))
+    with TemporaryDirectory() as scratch, StandInLLM(Extractor(tables)) as llm:
+        folder = Path(scratch)
+        settings = llm.environment | WORKERS | {"DLT_DATA_DIR": str(folder / "dlt")}
+        if embedder == "hosted":
+            settings |= llm.embedder_environment
+        environment = cognee_env(folder / "home", settings)
+        os.environ["TIKTOKEN_CACHE_DIR"] = environment["TIKTOKEN_CACHE_DIR"]
+        encode = tiktoken.get_encoding("cl100k_base").encode
+        with ProcessPoolExecutor(1, get_context("spawn"), configure, (environment,)) as process:
+
+            def run(lake: Forge) -> Cost:
+                seconds, calls = process.submit(ingest, side, lake).result(), llm.take()
+                prompts = (call.system + call.user + json.dumps(call.schema) for call in calls)
+                entities = sum(len(llm.extract(call.user)["nodes"]) for call in calls)
+                return Cost(seconds, len(calls), sum(len(encode(p)) for p in prompts), entities)
+
+            # Keeps imports, migrations, model loading and the connection test out of the figures.
+            run(workload.catalog(folder / "warm_up", 1))
+            lake = workload.catalog(folder / "lake", count)
+            return {step: run(lake) for step in story(lake, list(tables))}
+
+
+def compared(ours: float, plain: float) -> str:
+    ratio = f" = {ours / plain:.2f}" if plain else ""
+    return f"{round(ours, 1):,} / {round(plain, 1):,}{ratio}"
 
 
 def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-async def warm_up(llm: StandInLLM) -> None:
-    """Keep Cognee's migrations, model loading and connection test out of the first figure."""
-    import cognee
-
-    await cognee.add("Warm up.", dataset_name="warm")
-    await cognee.cognify(datasets=["warm"])
-    llm.take()
-
-
-async def main() -> None:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--tables", type=int, nargs="+", default=[20, 200])
-    parser.add_argument("--columns", type=int, default=20)
-    parser.add_argument("--commits", type=int, default=3)
+    parser.add_argument("--tables", type=int, nargs="+", default=[60, 200])
     parser.add_argument(
-        "--hosted-embedder",
-        action="store_true",
-        help="a stand-in embedder that takes 4,096 tokens, in place of MiniLM's 256",
+        "--embedder",
+        nargs="+",
+        choices=["local", "hosted"],
+        default=["local", "hosted"],
+        help="MiniLM, which takes 256 tokens, or a stand-in that takes 4,096",
     )
+    parser.add_argument("--unshared", action="store_true", help="with share_documents=False")
     options = parser.parse_args()
-    with TemporaryDirectory() as scratch, StandInLLM() as llm:
-        folder = Path(scratch)
-        os.environ.update(llm.environment, DLT_DATA_DIR=str(folder / "dlt"))
-        if options.hosted_embedder:
-            os.environ.update(llm.embedder_environment)
-        settings.configure(folder / "home", create=True)
-        await warm_up(llm)
-        row("Tables", "Run", "LLM calls", "Prompt tokens", "add, s", "cognify, s", "CPU, s")
-        row(*["---"] * 7)
-        for tables in options.tables:
-            await measure(folder, llm, tables, options.columns, options.commits)
+    if not PLAIN.exists():
+        raise SystemExit(f"This benchmark needs the plain connector, at {PLAIN}.")
+    print("Each cell is ours / the plain connector's.\n")
+    row("Embedder", "Tables", "Run", "CPU seconds", "LLM calls", "Prompt tokens", "Entities")
+    row(*["---"] * 7)
+    for embedder in options.embedder:
+        for count in options.tables:
+            ours = measure("unshared" if options.unshared else "ours", embedder, count)
+            for step, plain in measure("plain", embedder, count).items():
+                row(embedder, count, step, *map(compared, ours[step], plain))
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    main()
