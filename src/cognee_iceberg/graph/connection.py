@@ -18,7 +18,6 @@ from cognee_iceberg.errors import CogneeError, LakehouseError
 from cognee_iceberg.graph import graph_file
 from cognee_iceberg.graph.dataset import Dataset
 from cognee_iceberg.graph.receipt import DatasetFiles
-from cognee_iceberg.graph.relocation import relocate
 from cognee_iceberg.metadata.masking import mask_error
 
 T = TypeVar("T")
@@ -79,7 +78,6 @@ async def within(
 
 async def _find(name: str, create: bool) -> Any:
     """The dataset's row. Two first syncs at once would otherwise both set Cognee up."""
-    relocate(Path(location()))
     with redirect_stdout(StringIO()):  # Cognee's migrations print.
         await internals.run_migrations_and_block(name, None)
         async with internals.migration_lock():

@@ -6,12 +6,14 @@ while Cognee has the graph open in this process.
 
 import os
 import shutil
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 _GROWTH = 2
 _LEAST_WASTE = 4 << 20
-_MEMORY = 1 << 30
+_MEMORY, _LARGEST = 1 << 30, 1 << 35
 _COUNTS = ("MATCH (n) RETURN count(n)", "MATCH ()-[e]->() RETURN count(e)")
 
 
@@ -29,43 +31,46 @@ def is_locked(file: Path) -> bool:
 
 def vacuum_if_grown(file: Path) -> None:
     """Ladybug never shrinks its file, so it is rewritten each time that its size has doubled."""
-    if not file.is_file():
+    if not (hasattr(os, "lockf") and file.is_file()) or is_locked(file):
         return
-    note = file.with_name(f"{file.name}.size")
+    note, scratch = (file.with_name(f"{file.name}.{end}") for end in ("size", "vacuum"))
     size, noted = file.stat().st_size, note.read_text() if note.exists() else ""
     least = min(int(noted), size) if noted.isdecimal() else size
-    if size > max(_GROWTH * least, least + _LEAST_WASTE) and not is_locked(file):
-        _vacuum(file)
-        least = file.stat().st_size
-    if str(least) != noted:
+    try:
+        if size > max(_GROWTH * least, least + _LEAST_WASTE):
+            note.write_text(str(size))  # One that fails is not tried again at every sync.
+            _vacuum(file.resolve(), scratch)
+            least = file.stat().st_size
         note.write_text(str(least))
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _vacuum(file: Path) -> None:
-    """The copy takes the file's place in one step, while the original is still locked."""
-    from ladybug import Connection, Database
-
-    scratch = file.with_name(f"{file.name}.vacuum")
+def _vacuum(file: Path, scratch: Path) -> None:
+    """A copy takes the file's place in one step. Both are locked until the original is closed."""
+    scratch.mkdir(mode=0o700)
     copy, export = scratch / "graph", str(scratch / "export")
     literal = "'" + export.replace("\\", "\\\\").replace("'", "\\'") + "'"
+    with ExitStack() as last, _connected(file) as original:
+        original.execute("CHECKPOINT")
+        original.execute(f"EXPORT DATABASE {literal}")
+        with _connected(copy) as new:
+            new.execute(f"IMPORT DATABASE {literal}")
+            new.execute("CHECKPOINT")
+            if any(list(original.execute(count)) != list(new.execute(count)) for count in _COUNTS):
+                raise RuntimeError("The copy does not hold all nodes and edges.")
+        shutil.copymode(file, copy)
+        os.chown(copy, file.stat().st_uid, file.stat().st_gid)
+        os.lockf(last.enter_context(copy.open("r+b")).fileno(), os.F_LOCK, 0)
+        copy.replace(file)
+
+
+@contextmanager
+def _connected(file: Path) -> Iterator[Any]:
+    from ladybug import Connection, Database
+
     with (
-        closing(Database(file, buffer_pool_size=_MEMORY, max_db_size=1 << 35)) as old,
-        closing(Connection(old)) as source,
+        closing(Database(file, buffer_pool_size=_MEMORY, max_db_size=_LARGEST)) as database,
+        closing(Connection(database)) as connection,
     ):
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir(mode=0o700)
-        try:
-            source.execute("CHECKPOINT")
-            source.execute(f"EXPORT DATABASE {literal}")
-            with (
-                closing(Database(copy, buffer_pool_size=_MEMORY, max_db_size=1 << 35)) as new,
-                closing(Connection(new)) as target,
-            ):
-                target.execute(f"IMPORT DATABASE {literal}")
-                target.execute("CHECKPOINT")
-                whole = all(list(source.execute(q)) == list(target.execute(q)) for q in _COUNTS)
-            if whole:
-                shutil.copymode(file, copy)
-                copy.replace(file)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        yield connection

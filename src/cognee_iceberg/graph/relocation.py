@@ -16,6 +16,7 @@ _PATHS = (("data", "raw_data_location"), ("dataset_database", "vector_database_u
 
 def relocate(system: Path) -> None:
     """Given Cognee's system folder, which is left alone unless it is embedded in a home."""
+    system = system.resolve()
     folder, database = system.parent, system / "databases" / "cognee_db"
     if not ((folder / "embedder.json").is_file() and database.is_file()):
         return

@@ -17,7 +17,7 @@ from dotenv import dotenv_values
 
 from cognee_iceberg import embedding
 from cognee_iceberg.errors import CogneeError, ConfigError
-from cognee_iceberg.graph import local_model
+from cognee_iceberg.graph import community, local_model
 from cognee_iceberg.graph.relocation import relocate
 from cognee_iceberg.metadata.masking import mask_error, mask_text
 from cognee_iceberg.model import fingerprint
@@ -36,11 +36,6 @@ _STORAGE = re.compile(
     "(SYSTEM|DATA|CACHE)_ROOT_DIRECTORY|COGNEE_ENV_FILE|FASTEMBED_CACHE_PATH|TIKTOKEN_CACHE_DIR|"
     + _DATABASES.pattern
 )
-# Cognee knows a community adapter only once its package has registered it.
-_COMMUNITY_ADAPTERS = {
-    "falkor": "cognee_community_hybrid_adapter_falkor",
-    "networkx": "cognee_community_graph_adapter_networkx",
-}
 
 _LOCAL_EMBEDDER = {
     "EMBEDDING_PROVIDER": local_model.PROVIDER,
@@ -79,14 +74,13 @@ def configure(home: Path, *, host: bool = False, create: bool = False) -> None:
 def load_cognee() -> None:
     """Import Cognee, which checks its settings as it loads, and the adapters that they name."""
     try:
-        import_module("cognee_iceberg.cognee_internals")
-        for provider in {os.environ.get(name, "").lower() for name in _PROVIDERS}:
-            if (package := _COMMUNITY_ADAPTERS.get(provider)) and find_spec(package):
-                import_module(f"{package}.register")
+        internals = import_module("cognee_iceberg.cognee_internals")
+        community.register_adapters()
     except Exception as error:  # Any of its libraries may object.
         # pydantic goes on to quote the settings that it was given, keys and all.
         reason = mask_error(str(error).partition("[type=")[0])
         raise CogneeError(f"Cognee cannot start with its settings: {reason}") from error
+    relocate(Path(internals.get_base_config().system_root_directory))
 
 
 def environment(home: Path, *, host: bool = False) -> Environment:

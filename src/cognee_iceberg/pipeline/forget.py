@@ -1,10 +1,8 @@
 """Erases a catalog or a table from the store and from Cognee. The catalog is never touched."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from cognee_iceberg.errors import CogneeError, EmbedderError, UnknownNameError
-from cognee_iceberg.graph.relocation import relocate
 from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.model import Value, split
@@ -89,8 +87,6 @@ async def _withdraw(
         load_cognee()
         from cognee_iceberg.graph.connection import location
         from cognee_iceberg.graph.publisher import withdraw
-
-        relocate(Path(location()))
     except (CogneeError, EmbedderError) as error:
         return [str(error)]
     behind = []
