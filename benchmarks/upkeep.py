@@ -53,7 +53,7 @@ def megabytes(home: Path, pattern: str) -> float:
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory(prefix="upkeep-") as folder:
         lake, home = workload.catalog(Path(folder, "lake"), TABLES), Path(folder, "home")
         idle(lake, home)
         asyncio.run(churn(lake, home))

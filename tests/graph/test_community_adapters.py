@@ -29,7 +29,7 @@ async def main():
     columns = [("order_id", "long"), ("amt", "double")]
     orders = table(columns, properties={"owner": "sales_team"}, commits=1)
     lake.put("sales.orders", orders)
-    lake.put("sales.leads", table([("lead_id", "long")], properties={"owner": "sales_team"}, seed=1))
+    lake.put("sales.leads", table(columns[:1], properties={"owner": "sales_team"}, seed=1))
     lake.put("scratch.temp_payroll", table([("salary", "double")], seed=2))
 
     async def step(name):

@@ -96,3 +96,19 @@ async def test_a_graph_file_that_has_doubled_is_rewritten_with_all_it_holds(
     shop.put("ops.flights", table([("gate", "string")]))
     assert (await memory.sync(shop)).written < 30
     assert await memory.content() == await memory.fresh_content(shop)
+
+
+async def test_superseded_versions_of_the_vectors_are_removed(shop, memory, monkeypatch):
+    from cognee_iceberg.graph.connection import within
+
+    async def versions(opened):
+        return len(list(Path(opened.files.vectors).glob("DocumentChunk*/_versions/*.manifest")))
+
+    await memory.sync(shop)
+    assert await within(memory.dataset, versions) > 1
+    monkeypatch.setattr("cognee_iceberg.graph.dataset.VERSION_SECONDS", 0)
+    shop.drop("scratch.temp_payroll")
+
+    await memory.sync(shop)
+
+    assert await within(memory.dataset, versions) == 1

@@ -28,6 +28,12 @@ from cognee_iceberg.graph.receipt import DatasetFiles
 Vector = list[float]
 Payload = dict[str, Any]
 
+VERSION_SECONDS = 30
+"""How long LanceDB keeps a superseded version for the searches that are reading it.
+
+Each is a whole copy of a small collection, and Cognee would keep it for 300 seconds.
+"""
+
 _EDGE_TEXTS = "EdgeType_relationship_name"
 _PIPELINE = "iceberg_sync"
 _TAG = "iceberg_catalog_id"
@@ -145,8 +151,14 @@ class Dataset:
             await internals.log_pipeline_run_complete(uuid4(), uuid4(), _PIPELINE, self.id)
 
     async def compact(self) -> None:
-        if implements(self.vectors, internals.VectorDBInterface, "compact"):
-            await self.vectors.compact()
+        vectors = self.vectors
+        if not implements(vectors, internals.VectorDBInterface, "compact"):
+            return
+        compacted = await vectors.compact() or {}
+        for name in map(collection, INDEXED):
+            if name in compacted and hasattr(vectors, "_prune_collection"):
+                table = await vectors.get_collection(name)
+                await vectors._prune_collection(table, VERSION_SECONDS, max_versions=0)
 
     async def _index(self, type: str, field: str, points: Sequence[object]) -> None:
         await self.vectors.create_vector_index(type, field)
