@@ -1,6 +1,6 @@
 """How much masking catches, how much it spoils, and how its time grows.
 
-    python -m benchmarks.masking quality [--mistakes]
+    python -m benchmarks.masking quality
     python -m benchmarks.masking public
     python -m benchmarks.masking growth
 
@@ -10,14 +10,18 @@ scanner would report.
 """
 
 import argparse
+import gzip
+import json
 import random
 import re
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
+from time import process_time
 from typing import NamedTuple
 
+from benchmarks import suites
 from cognee_iceberg.metadata.masking import mask_sql, mask_text, mask_value
 
 _ALPHABETS = {
@@ -33,6 +37,11 @@ _ALPHABETS = {
     "U": ascii_uppercase + digits,
 }
 _GENERATED = re.compile(rf"%uuid|%([{''.join(_ALPHABETS)}])(\d+)")
+# Each makes some pattern start and not finish. An underscore stands for a space.
+_ADVERSARIAL = r"""a aB3 key= key=a, token:_ password_ password_is_ password_for_a_ password="
+    password=\" password={ key=[ key={"a": <key> key> <token_a="b" "token", a: a:b@ :// ://a: @
+    -----BEGIN_A----- eyJ eyJabcd. sk- sk-a. Bearer_ mysql_-x_ curl_-u_ decrypt( decrypt(() /key=
+    ' '' \ \' " $a$ $a /* -- ( key=' hmac(a,'b', auth=(' "value":" Cookie:a *** _ key_ ${ a. 1."""
 _TELLING = 6
 """A secret has leaked if this many of its characters in a row are left."""
 
@@ -41,7 +50,6 @@ class Case(NamedTuple):
     form: str
     text: str
     secrets: list[str]
-    held_out: bool
 
     def masked(self) -> str:
         if self.form == "properties":
@@ -61,17 +69,15 @@ class Case(NamedTuple):
         )
 
 
-def cases(name: str, seed: int = 0) -> Iterator[Case]:
-    """The seed chooses the generated characters. The split depends on the line alone."""
-    form = ""
-    for line in (Path(__file__).with_name("masking_corpus") / f"{name}.txt").open(encoding="utf-8"):
-        line = line.rstrip("\n")
+def cases(part: str, name: str, seed: int = 0) -> Iterator[Case]:
+    """The `secrets` or the `ordinary` values of the part `tuning` or `held_out`."""
+    form, file = "", Path(__file__).with_name("masking_corpus") / part / f"{name}.txt"
+    for line in file.read_text(encoding="utf-8").splitlines():
         if heading := re.fullmatch(r"\[([a-z]+)]", line):
             form = heading[1]
         elif line and form:
             text = _expand(line, random.Random(f"{seed} {line}"))
-            held_out = random.Random(f"split {line}").random() < 0.5
-            yield Case(form, re.sub("[«»]", "", text), re.findall("«(.*?)»", text), held_out)
+            yield Case(form, re.sub("[«»]", "", text), re.findall("«(.*?)»", text))
 
 
 def _expand(line: str, rng: random.Random) -> str:
@@ -83,20 +89,64 @@ def _expand(line: str, rng: random.Random) -> str:
     return _GENERATED.sub(generate, line).replace("⏎", "\n")
 
 
-def quality(mistakes: bool) -> None:
-    for name in ("secrets", "ordinary"):
-        for held_out in (False, True):
-            part = [case for case in cases(name) if case.held_out == held_out]
-            wrong = [case for case in part if not case.is_right()]
-            label = "held-out" if held_out else "tuning"
-            print(f"{name}, {label}: {len(part) - len(wrong)} of {len(part)} right")
-            for case in wrong if mistakes and not held_out else ():
+def quality() -> None:
+    """Only the mistakes of the tuning part are shown."""
+    for part in ("tuning", "held_out"):
+        for name in ("secrets", "ordinary"):
+            every = list(cases(part, name))
+            wrong = [case for case in every if not case.is_right()]
+            print(f"{part}, {name}: {len(every) - len(wrong)} of {len(every)} right")
+            for case in wrong if part == "tuning" else ():
                 print(f"    {case.text!r}\n    {case.masked()!r}")
 
 
+def public() -> None:
+    """Real comments, questions and SQL. They hold no secret, so each mask is a mistake."""
+    comments, questions = set(), set()
+    for suite in {*suites.JOIN_SUITES, *suites.QUESTION_SUITES, suites.PERSONAL_DATA_SUITE}:
+        for table in suites.tables(suite):
+            comments |= {table.description, *(column.doc for column in table.columns)}
+    for suite in suites.QUESTION_SUITES:
+        for row in suites.rows(suite, "questions"):
+            questions |= {row["question"], row.get("evidence")}
+    models = set()
+    for file in (suites.ROOT.parent / "dbt").glob("*/manifest.json*"):
+        content = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+        for node in json.loads(content)["nodes"].values():
+            models.add(
+                node.get("compiled_code") or node.get("compiled_sql") or node.get("raw_code")
+            )
+    for name, texts, mask in (
+        ("Comments", comments, mask_text),
+        ("Questions and hints", questions, mask_text),
+        ("SQL of dbt nodes", models, mask_sql),
+    ):
+        touched = sorted(text for text in texts if text and mask(text) != text)
+        print(f"{name}: {len(touched)} of {len(texts - {None, ''}):,} touched")
+        for text in touched:
+            print(f"    {mask(text)!r}")
+
+
+def growth() -> None:
+    """CPU time for texts that repeat one adversarial piece."""
+    sizes, worst = (10_000, 80_000), []
+    for mask in (mask_text, mask_sql, lambda text: mask_value(text, text)):
+        for piece in (piece.replace("_", " ") for piece in _ADVERSARIAL.split()):
+            for lead in ("", "-- password: "):
+                times = []
+                for size in sizes:
+                    start = process_time()
+                    mask(lead + piece * (size // len(piece)) + "1")
+                    times.append((process_time() - start) / size * 1e6)
+                worst.append((times[1], times[0], mask.__name__, lead + piece))
+    print(f"{len(worst)} inputs. Microseconds a character at {sizes[0]:,} and at {sizes[1]:,}:")
+    steepest = max((row for row in worst if row[0] > 0.5), key=lambda row: row[0] / row[1])
+    for long, short, function, piece in (*sorted(worst)[-5:], steepest):
+        print(f"{short:6.2f} {long:6.2f}  {function} {piece!r}")
+
+
 if __name__ == "__main__":
+    benchmarks = {"quality": quality, "public": public, "growth": growth}
     parser = argparse.ArgumentParser()
-    parser.add_argument("what", choices=["quality", "public", "growth"])
-    parser.add_argument("--mistakes", action="store_true", help="show those of the tuning half")
-    arguments = parser.parse_args()
-    quality(arguments.mistakes)
+    parser.add_argument("benchmark", choices=benchmarks)
+    benchmarks[parser.parse_args().benchmark]()

@@ -46,11 +46,12 @@ def test_a_secret_is_named_by_its_key_and_typed_stars_are_no_secret():
     properties = {
         "s3.secret-access-key": "***",
         "url": "jdbc://db.internal?password=***&sig=***",
+        "hint": "log in with token *** or password ***",
         "note": "*** DEPRECATED *** and ***very*** old *****",
     }
     assert findings(properties=properties) == {
         "secret_in_properties": "whoever can load the table can read a secret in "
-        "s3.secret-access-key, url"
+        "hint, s3.secret-access-key, url"
     }
 
 

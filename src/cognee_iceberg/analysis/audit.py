@@ -25,7 +25,11 @@ ABOUT_ACTIVITY = ("small_files", "delete_files", "snapshot_buildup", "overdue")
 """The kinds of finding that a data commit can raise or clear."""
 
 # Stars that someone typed: a rule, `***bold***` or `*** BANNER ***`.
-_DECORATION = re.compile(r"\*{4,}|(?<!\S)\*{3} ?\w[^*=:]{0,200}\*{3}(?![^\s.,:;!])")
+_DECORATION = re.compile(
+    r"\*{4,}|(?:(?<!\S)\*{3}\w[^*=:]{0,200}|^\*{3} [^*=:]{1,200}|\*{3} [^*=:a-z]{1,200})"
+    r"\*{3}(?![^\s.,:;!])",
+    re.MULTILINE,
+)
 
 
 def audit(record: TableRecord) -> list[Finding]:

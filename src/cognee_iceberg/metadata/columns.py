@@ -73,9 +73,14 @@ def _spell(kind: wire.Type, depth: int) -> str:
 
 
 def _literal(field: wire.Field, value: object) -> str:
-    if isinstance(value, str):
-        return msgspec.json.encode(mask_value(field.name, value)).decode()
-    return mask_text(msgspec.json.encode(value).decode())
+    return mask_default(field.name, msgspec.json.encode(value).decode())
+
+
+def mask_default(column: str, literal: str) -> str:
+    """A column's default, given as JSON. The column's name is its key."""
+    if literal.startswith('"'):
+        return msgspec.json.encode(mask_value(column, msgspec.json.decode(literal))).decode()
+    return mask_text(literal)
 
 
 def _too_deep() -> UnreadableError:

@@ -187,7 +187,9 @@ def view_of(version: wire.Version) -> View:
     return View(
         version.version_id,
         tuple(
-            Query(r.dialect, mask_sql(r.sql)) for r in version.representations if r.type == "sql"
+            Query(r.dialect, mask_sql(r.sql, r.dialect))
+            for r in version.representations
+            if r.type == "sql"
         ),
         version.default_catalog,
         tuple(version.default_namespace or ()),

@@ -1,24 +1,14 @@
 """Takes superseded free text out of history, so that a secret scrubbed upstream is gone here."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
 from cognee_iceberg.model.history import Change, History
+from cognee_iceberg.model.sql_tokens import SqlToken, tokenize
 from cognee_iceberg.model.table import Table, is_free_text
 
 NOT_KEPT = "(not kept)"
-
-# Dialects disagree on whether a backslash escapes a quote, so SQL is read both ways.
-_LITERALS = [
-    re.compile(
-        rf"""`[^`]*+` | '{single}'? | "{double}"? | (\$\w*+\$).*?(?:\1|\Z)
-        | --[^\n]*+ | /\*.*?(?:\*/|\Z) | (?<![\w$])\d[\w.]*+""",
-        re.VERBOSE | re.DOTALL,
-    )
-    for single, double in ((r"(?:[^'\\]|\\.)*+", r'(?:[^"\\]|\\.)*+'), (r"[^']*+", r'[^"]*+'))
-]
 
 
 def free_text(table: Table) -> set[str | None]:
@@ -26,7 +16,7 @@ def free_text(table: Table) -> set[str | None]:
     texts = {table.description, *(column.doc for column in table.columns), None}
     texts.update(value for key, value in table.properties.items() if is_free_text(key))
     for query in table.view.queries if table.view else ():
-        texts.update(found[0] for pattern in _LITERALS for found in pattern.finditer(query.sql))
+        texts.update(token.text for token in _literals(query.sql))
     return texts
 
 
@@ -90,15 +80,18 @@ class _Redactor:
 
     def _sql(self, text: str) -> str:
         """Each superseded literal or comment becomes `?`."""
-        spans = sorted(
-            found.span()
-            for pattern in _LITERALS
-            for found in pattern.finditer(text)
-            if found[0] not in self._current and not found[0].startswith("`")
-        )
+        spans = sorted((t.start, t.end) for t in _literals(text) if t.text not in self._current)
         kept, done = list[str](), 0
         for start, end in spans:
             if start >= done:
                 kept += text[done:start], "?"
             done = max(done, end)
         return "".join(kept) + text[done:]
+
+
+def _literals(sql: str) -> Iterator[SqlToken]:
+    """Dialects disagree on whether a backslash escapes a quote, so SQL is read both ways."""
+    for backslashes in {False, "\\" in sql}:
+        for token in tokenize(sql, backslashes=backslashes):
+            if token.kind in ("string", "double_quoted", "comment", "number"):
+                yield token
