@@ -9,6 +9,7 @@ from cognee_iceberg.metadata.evidence import ObservedVersion, Step, observe, vie
 from cognee_iceberg.metadata.log import Log, ReadFile, file_name
 from cognee_iceberg.metadata.masking import mask_properties, mask_text
 from cognee_iceberg.metadata.parse import Metadata
+from cognee_iceberg.metadata.remasking import reconcile
 from cognee_iceberg.metadata.snapshots import accumulate
 from cognee_iceberg.metadata.wire import FileEntry
 from cognee_iceberg.model import Change, Table
@@ -51,6 +52,8 @@ def trace(
     previous, ids = (known.table, known.column_ids) if known else (None, ColumnIds())
     for step in steps:
         at = from_millis(step.at)
+        if previous and known and known.cursor.remasked:
+            previous = reconcile(previous, step.table)
         if previous is None:
             history.changes.append(Change(table.name, "table_created", at, step.exact))
         elif previous != step.table:

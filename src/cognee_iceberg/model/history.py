@@ -76,6 +76,8 @@ class Cursor(Value, frozen=True):
     """The properties that move with the commits, and so are activity."""
     streaks: dict[str, tuple[int, int]] = {}
     """For other properties: how many commits in a row moved each, and when the last one did."""
+    remasked: bool = False
+    """Whether older rules masked the table, so that it may hide text that today's would keep."""
 
 
 class TableState(Value, frozen=True):

@@ -13,6 +13,7 @@ from cognee_iceberg.catalogs.reader import Reader
 from cognee_iceberg.catalogs.selection import Selection
 from cognee_iceberg.errors import CatalogMovedError, CogneeError, EmbedderError
 from cognee_iceberg.home import PathLike, find_store
+from cognee_iceberg.metadata.remasking import differ_only_in_masks
 from cognee_iceberg.model.times import now
 from cognee_iceberg.pipeline.background import in_background
 from cognee_iceberg.pipeline.linking import relink
@@ -160,7 +161,7 @@ def _refuse_a_move(store: Store, reader: Reader) -> None:
     if not known:
         return
     for was, given in ((known.address, reader.address), (known.warehouse, reader.warehouse)):
-        if was and given and was != given:
+        if was and given and not differ_only_in_masks(was, given):
             raise CatalogMovedError(
                 f"Catalog {reader.name!r} was synced from {was}, and now points at {given}. "
                 "If it has moved, sync with --allow-move. "

@@ -1,6 +1,7 @@
 """Creates the store, or brings an older one up to date in one transaction.
 
-An old store is read by a function of its own and written again through today's writer.
+An old store is read by a function of its own and written again through today's writer. Then it is
+masked again, so new rules of masking need only a higher `FORMAT`.
 """
 
 from collections import defaultdict
@@ -37,7 +38,7 @@ def migrate(store: Store) -> None:
             db.execute(f"CREATE TABLE old_{table} AS SELECT * FROM {table}")
             db.execute(f"CREATE INDEX old_{table}_by_name ON old_{table} (catalog, name)")
             db.execute(f"DROP TABLE {table}")
-        for statement in ASSET_TABLES if found else (*CATALOG_TABLES, *ASSET_TABLES):
+        for statement in {0: (*CATALOG_TABLES, *ASSET_TABLES), 1: ASSET_TABLES}.get(found, ()):
             db.execute(statement)
         if outdated:
             for catalog, synced_at in db.rows("SELECT name, synced_at FROM catalogs"):
@@ -45,6 +46,10 @@ def migrate(store: Store) -> None:
             _copy_search_index(store)
         for table in outdated:
             db.execute(f"DROP TABLE old_{table}")
+        if found:
+            from cognee_iceberg.store.remasking import remask_store
+
+            remask_store(store)
         db.execute("UPDATE store SET format = ?", (FORMAT,))
 
 

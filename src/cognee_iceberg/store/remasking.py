@@ -1,0 +1,56 @@
+"""Masks all that a store holds again, by today's rules. Every migration ends with it."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from cognee_iceberg.analysis.personal import flag_personal_data
+from cognee_iceberg.metadata.masking import mask_text
+from cognee_iceberg.metadata.remasking import remask_described, remask_history, remask_state
+from cognee_iceberg.model import MASK
+from cognee_iceberg.store.database import batches, pack
+from cognee_iceberg.store.store import Store, StoredTable
+from cognee_iceberg.store.writer import Update, Writer
+
+
+def remask_store(store: Store) -> None:
+    for catalog in store.catalogs():
+        name, writer = catalog.name, Writer(store, catalog.name)
+        store.db.execute(
+            "UPDATE catalogs SET address = ?, warehouse = ? WHERE name = ?",
+            (mask_text(catalog.address), catalog.warehouse and mask_text(catalog.warehouse), name),
+        )
+        changed = [new for old in store.namespaces(name) if (new := remask_described(old)) != old]
+        writer.put_namespaces(changed, [], store.surroundings(name))
+        tables = list(store.stored(name).values())
+        for batch in batches(tables):
+            _rewrite(store, writer, [u for table in batch if (u := _remasked(store, table))])
+        writer.mark_unverified({t.name: mask_text(t.unverified) for t in tables if t.unverified})
+    # A stamp quotes why its table was unverified. One that no longer fits has it drawn again.
+    sql = "SELECT publication, name, part, stamp FROM published WHERE stamp LIKE ?"
+    store.db.executemany(
+        "UPDATE published SET stamp = ? WHERE publication = ? AND name = ? AND part = ?",
+        [(MASK, *key) for *key, stamp in store.db.rows(sql, "%: %") if mask_text(stamp) != stamp],
+    )
+
+
+def _remasked(store: Store, stored: StoredTable) -> Update | None:
+    """None for a table that needs no mask and has none."""
+    if not (old := store.state(stored.id)):
+        return None
+    past = store.history(stored.id)
+    state, history = remask_state(old), remask_history(past, old.table)
+    if (state, history) == (old, past) and MASK.encode() not in pack(state.table):
+        return None
+    state = replace(state, cursor=replace(state.cursor, remasked=True))
+    return Update(stored, state, None, history, flag_personal_data(state.table))
+
+
+def _rewrite(store: Store, writer: Writer, updates: Sequence[Update]) -> None:
+    """Nothing was read from the catalog, so a table stays as old, and as dropped, as it was."""
+    db, ids = store.db, [update.stored.id for update in updates if update.stored]
+    times = list(db.rows_in("SELECT synced_at, dropped_at, id FROM assets WHERE id IN", ids))
+    for table in ("changes", "revisions", "search_entries"):
+        db.executemany(f"DELETE FROM {table} WHERE asset = ?", [(id,) for id in ids])
+    writer.put(updates)
+    db.executemany("UPDATE assets SET synced_at = ?, dropped_at = ? WHERE id = ?", times)
