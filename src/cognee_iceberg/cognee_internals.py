@@ -41,6 +41,7 @@ from cognee.modules.pipelines.operations import log_pipeline_run_complete
 from cognee.modules.preflight.config_preflight import llm_available
 from cognee.modules.retrieval.graph_completion_retriever import GraphCompletionRetriever
 from cognee.modules.retrieval.utils.completion import generate_completion
+from cognee.modules.retrieval.utils.conflict_context import get_chunk_conflicts
 from cognee.modules.retrieval.utils.results import payload
 from cognee.modules.retrieval.utils.used_graph_elements import is_edge_list
 from cognee.modules.search.methods.get_search_type_retriever_instance import (
@@ -61,3 +62,8 @@ from cognee.tasks.chunks.chunk_by_sentence import get_word_size
 
 retriever_output: Any = import_module("cognee.modules.search.methods.get_retriever_output")
 """The module in which every search has its retriever built."""
+conflict_readers: list[Any] = [
+    import_module(f"cognee.modules.retrieval.{name}")
+    for name in ("graph_completion_retriever", "utils.conflict_context")
+]
+"""The modules that call `get_chunk_conflicts`."""

@@ -25,6 +25,8 @@ _TYPE = cognee.SearchType
 # `recall` sends a question with a date to TEMPORAL, and "how many" to BROAD.
 _SUPPLEMENTED = (_TYPE.GRAPH_COMPLETION, _TYPE.HYBRID_COMPLETION, _TYPE.TEMPORAL, _TYPE.BROAD)
 _ABOUT_STRUCTURE = re.compile(r"(?i)\b(?:table|view|column|namespace)s?\b")
+_OUR_ID = re.compile(r"\w{8}-\w{4}-8\w{3}-8\w{3}-\w{12}")
+"""A UUID of version 8, as `GraphScope` makes them. Cognee's are of versions 4 and 5."""
 
 
 class Search:
@@ -84,6 +86,14 @@ def intercept(prepare: Preparation | None) -> None:
         return _supplemented(await stock(ranked, query_text, **options), search, make_context)
 
     internals.retriever_output.get_search_type_retriever_instance = build if prepare else stock
+    for module in internals.conflict_readers:
+        module.get_chunk_conflicts = _conflicts if prepare else internals.get_chunk_conflicts
+
+
+async def _conflicts(graph: Any, chunk_ids: list[str]) -> Any:
+    """Cognee scans the graph for conflicts between the facts of chunks, and a card has none."""
+    theirs = [id for id in chunk_ids if not _OUR_ID.fullmatch(id)]
+    return await internals.get_chunk_conflicts(graph, theirs)
 
 
 def _supplemented(retriever: Any, search: Search, make_context: ContextMaker) -> Any:

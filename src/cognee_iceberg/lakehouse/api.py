@@ -299,9 +299,11 @@ class Lakehouse:
                 raise InputError(
                     f"{table} and {other} are in different catalogs. Joins stay within one."
                 )
-            only = [name] if name and not goal else None
+            only = [name] if name else None
             ids = [id for each in among for id in store.ids(each, only).values()]
-            found = sources.edges_of(store.db, ids, ["joins"], incoming=bool(only))
+            if goal:
+                ids = list(sources.connected(store.db, ids))
+            found = sources.edges_of(store.db, ids, ["joins"], incoming=bool(name and not goal))
             unverified = {each: listing.unverified(store, each) for each in among}
         found = [join for join in found if join.confidence >= min_confidence]
         if name and goal:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.embedding import DIMENSIONS, embed
 from cognee_iceberg.search.entry import RECIPE
 from cognee_iceberg.store import Store, search_entries
@@ -14,6 +17,7 @@ Floats = NDArray[np.float32]
 Ints = NDArray[np.intp]
 
 _STORED = np.dtype("<f2")
+_JOINED_WEIGHT = 0.6
 
 BLANK = bytes(DIMENSIONS * _STORED.itemsize)
 """A vector that is like no other."""
@@ -41,6 +45,23 @@ def cosines(vectors: Floats, vector: Floats) -> Floats:
 
 
 def table_vectors(store: Store, catalog: str, names: Iterable[str]) -> dict[str, Floats]:
-    """The vector of each table's `summary`, where the index is up to date with the table."""
-    blobs = search_entries.vectors_of(store, catalog, RECIPE, names)
-    return dict(zip(blobs, decode(list(blobs.values())), strict=True))
+    """The vector for each table's card, where the index is up to date with the table.
+
+    It is that of its `summary`, leaning towards those of the tables that it joins. A stock Cognee
+    ranks by vector alone, and a question often needs a table only for a join.
+    """
+    wanted = {id: name for name, id in store.ids(catalog, names).items()}
+    pairs = sorted(search_entries.joined(store, wanted, DEFAULT_CONFIDENCE))
+    needed = {*wanted.values(), *(other for _, other in pairs)}
+    blobs = search_entries.vectors_of(store, catalog, RECIPE, needed)
+    own = dict(zip(blobs, decode(list(blobs.values())), strict=True))
+    found = {name: own[name] for name in wanted.values() if name in own}
+    for id, group in groupby(pairs, itemgetter(0)):
+        others = [own[other] for _, other in group if other in own]
+        if others and (name := wanted[id]) in own:
+            found[name] = _unit(own[name] + _JOINED_WEIGHT * _unit(np.sum(others, axis=0)))
+    return found
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector / np.float32(np.linalg.norm(vector) or 1)

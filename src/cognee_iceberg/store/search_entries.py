@@ -3,7 +3,7 @@
 An entry is current while its table's `indexed_by` names today's recipe.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from cognee_iceberg.model import Value
 from cognee_iceberg.store.database import Row
@@ -89,6 +89,20 @@ def vectors_of(store: Store, catalog: str, recipe: str, names: Iterable[str]) ->
     """The vectors of those of these tables whose entry is current."""
     sql = f"SELECT name, vector FROM {_CURRENT} AND name IN"
     return dict(store.db.rows_in(sql, names, catalog, recipe))
+
+
+def joined(store: Store, ids: Collection[int], confidence: float) -> set[tuple[int, str]]:
+    """Each of these tables, with the name of each other table that it is joined to."""
+    return {
+        row
+        for near, far in (("asset", "end_asset"), ("end_asset", "asset"))
+        for row in store.db.rows_in(
+            f"SELECT {near}, name FROM edges JOIN live ON id = {far} WHERE edges.kind = 'joins'"
+            f" AND confidence >= ? AND asset <> end_asset AND {near} IN",
+            ids,
+            confidence,
+        )
+    }
 
 
 def words(store: Store) -> list[Row]:

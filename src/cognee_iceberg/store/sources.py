@@ -87,6 +87,17 @@ def table_facts(store: "Store", catalog: str, kind: type[F], names: Iterable[str
     return {name: unpack(body, kind) for name, body in rows}
 
 
+def connected(db: Database, ids: Iterable[int]) -> set[int]:
+    """These assets, and all to which some chain of joins leads."""
+    reached, level = set[int](), set(ids)
+    while level:
+        reached |= level
+        sql = "SELECT asset, end_asset FROM edges WHERE kind = 'joins' AND {} IN"
+        rows = (row for end in ("asset", "end_asset") for row in db.rows_in(sql.format(end), level))
+        level = {id for row in rows for id in row} - reached
+    return reached
+
+
 def edges_of(
     db: Database,
     ids: Iterable[int],
