@@ -10,7 +10,7 @@ from typing import get_args
 
 import pytest
 
-from cognee_iceberg import Lakehouse, errors, sync
+from cognee_iceberg import Lakehouse, detach, errors, sync
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.demo import sample_lake
 from cognee_iceberg.lakehouse.queries import QUERIES
@@ -100,9 +100,13 @@ def test_the_readme_shows_real_output(prod, home):
 
 @pytest.mark.cognee
 @pytest.mark.usefixtures("dataset")
-async def test_the_python_in_the_manual_runs(prod, monkeypatch, capsys):
+async def test_the_python_in_the_manual_runs(prod, monkeypatch, capsys, request):
     monkeypatch.setenv(*prod.popitem())
-    for block in (*blocks("README.md", "python"), *blocks("docs/python.md", "python")):
+    request.addfinalizer(detach)
+    pages = "README.md", "docs/python.md", "docs/agents.md"
+    for block in (block for name in pages for block in blocks(name, "python")):
         if awaiting := eval(compile(block, "manual", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {}):
             await awaiting
-    assert "column_renamed amount True" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "column_renamed amount True" in printed
+    assert "Since tag v1.0" in printed

@@ -122,15 +122,20 @@ async def test_a_data_commit_does_not_make_readers_load_again(shop, synced, monk
     assert lakehouse.find("orders") == before
 
 
-async def test_a_tables_vector_is_that_of_its_summary(shop, synced, home):
+async def test_a_cards_vector_is_that_of_its_summary_and_leans_towards_its_joins(
+    shop, synced, home
+):
     await synced()
+    names = ["web.pageviews", "hr.absences", "hr.employees"]
 
     with Store.open(home / "store.db") as store:
-        [orders] = store.tables("lake", ["sales.orders"])
-        vectors = table_vectors(store, "lake", ["sales.orders", "sales.absent"])
+        own = {t.name: embedding.embed([entry.summary(t)])[0] for t in store.tables("lake", names)}
+        vectors = table_vectors(store, "lake", [*names[:2], "sales.absent"])
 
-    assert list(vectors) == ["sales.orders"]
-    assert np.allclose(vectors["sales.orders"], embedding.embed([entry.summary(orders)]), atol=1e-3)
+    assert vectors.keys() == {"web.pageviews", "hr.absences"}
+    assert np.allclose(vectors["web.pageviews"], own["web.pageviews"], atol=1e-3)
+    card, absences, employees = vectors["hr.absences"], own["hr.absences"], own["hr.employees"]
+    assert absences @ employees + 0.1 < card @ employees < card @ absences
 
 
 @pytest.mark.server

@@ -23,10 +23,11 @@ R = TypeVar("R", bound=Result)
 Lookup = Callable[[Question, Lakehouse], Iterator[Section]]
 
 _ROWS = 2_000
-_UNDATED_CHANGES = 100
+_HINTED_CHANGES = 100
 _MOST_COLUMNS = 10
 
 _LISTING = "table|view|column|field|where (?:is|are|do|can)"
+_CHANGE = "chang|migrat|evolv|evolut|alter|renam|history"
 _TROUBLE = "wrong|incorrect|broke|broken|breaking"
 _AUDIT = "audit|health|healthy|unhealthy|governance"
 _LACKING = r"(?:no|without|missing|lack\w*)\b.{0,6}\b"
@@ -113,10 +114,7 @@ def personal_data(question: Question, lake: Lakehouse) -> Iterator[Section]:
     yield _names(question, "with columns that likely hold personal data", flagged)
 
 
-@lookup(
-    "chang|migrat|evolv|evolut|alter|add|new|drop|dropp|remov|delet|renam|creat|happen|since|"
-    f"release|history|{_TROUBLE}"
-)
+@lookup(f"{_CHANGE}|{_TROUBLE}|add|new|drop|dropp|remov|delet|creat|happen|since|release")
 def changes(question: Question, lake: Lakehouse) -> Iterator[Section]:
     periods = [(question.since, question.until)]
     if question.tags and periods == [(None, None)]:
@@ -127,7 +125,7 @@ def changes(question: Question, lake: Lakehouse) -> Iterator[Section]:
     if not question.named:
         scopes += [(None, namespace) for namespace in (*question.namespaces, None)]
     for (table, namespace), (since, until) in product(scopes, periods):
-        limit = _ROWS if table or since or until else _UNDATED_CHANGES
+        limit = _ROWS if table or since or until or question.says(_CHANGE) else _HINTED_CHANGES
         with suppress(InputError):
             found = lake.changes(table, namespace=namespace, since=since, until=until, limit=limit)
             scope = table or (f"namespace {namespace}" if namespace else "all tables")
