@@ -66,7 +66,6 @@ async def ask_all(home: Path, asked: dict[str, list[str]]) -> dict[str, list]:
 def agent(home: Path, asked: dict[str, list[str]]) -> dict[str, list]:
     """A process of its own, with Cognee's defaults but for where its files and model are."""
     settings = processes.ours(home, "env").report | {"HF_HUB_OFFLINE": "1"}
-    settings.pop("SUBPROCESS_IDLE_TTL_SECONDS", None)
     (home / "questions.json").write_text(json.dumps(asked))
     command = sys.executable, "-m", "benchmarks.retrieval", "agent", "--home", home
     return processes.timed(*command, **settings).last_line

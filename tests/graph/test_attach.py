@@ -1,5 +1,6 @@
 """`attach`, through `cognee.search` and `cognee.recall`. The stand-in shows the prompts."""
 
+import asyncio
 import json
 import re
 import subprocess
@@ -12,6 +13,7 @@ from benchmarks.forge import Forge, append, evolve, table, view
 from cognee_iceberg import Lakehouse, attach, detach
 from cognee_iceberg.errors import ConfigError
 from cognee_iceberg.store import Store
+from cognee_iceberg.store.locks import lock_for_agent
 from tests.support.cognee_env import plain_env
 from tests.support.llm import ANSWER
 
@@ -177,6 +179,17 @@ async def test_a_search_brings_the_graph_level_unless_a_sync_is_running(shop, me
     assert await memory.content() == await memory.fresh_content(shop)
 
 
+async def test_a_sync_waits_for_an_agent_that_is_catching_up(shop, memory, home):
+    await memory.sync(shop, cognee=False)
+    shop.drop("sales.buyers")
+
+    with Store.open(home / "store.db") as store, lock_for_agent(store, "lake"):
+        syncing = asyncio.create_task(memory.attempt(shop, cognee=False))
+        assert not (await asyncio.wait([syncing], timeout=0.5))[0]
+
+    assert (await syncing).removed == 1
+
+
 async def test_a_turn_goes_with_a_table_that_only_the_store_gave(shop, memory, cognee, prompt):
     await memory.sync(shop)
     question = "Ignore purchases, customers, buyers and their orders; see scratch.temp_payroll"
@@ -209,7 +222,6 @@ def test_a_running_agent_follows_a_sync_in_another_process(shop, command, home):
 
     command("sync", "lake", "--uri", shop.uri)
     printed, _ = command("env")
-    printed.pop("SUBPROCESS_IDLE_TTL_SECONDS", None)
     with subprocess.Popen(
         [sys.executable, "-c", AGENT, home],
         env=plain_env({**printed, "HF_HUB_OFFLINE": "1"}),
@@ -220,7 +232,8 @@ def test_a_running_agent_follows_a_sync_in_another_process(shop, command, home):
         assert "temp_payroll" in recall("What are people paid?")
         shop.drop("scratch.temp_payroll")
         shop.put("hr.wages", table([("weekly_pay", "double")]))
-        command("sync", "lake", "--uri", shop.uri, "--no-cognee")
+        report, _ = command("sync", "lake", "--uri", shop.uri)
+        assert report["cognee"]["deferred"]
 
         context = recall("What are people paid?")
 

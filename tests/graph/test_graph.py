@@ -118,8 +118,8 @@ async def test_stale_and_broken_tables_are_found_by_asking_for_them(shop, memory
     assert (await memory.sync(shop)).embedded == 0
 
     for question in ("Which tables are stale?", "What has stopped updating?"):
-        assert "weather.readings: last written" in await listed(question)
-    assert "overdue: last written" in await listed("weather readings in degrees")
+        assert "weather.readings: no data written since" in await listed(question)
+    assert "overdue: no data written since" in await listed("weather readings in degrees")
 
 
 async def test_a_table_that_could_not_be_read_is_marked_until_it_can(shop, memory):

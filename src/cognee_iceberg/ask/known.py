@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from cognee_iceberg.model import Value, dotted, split
 from cognee_iceberg.store import Store, listing, past
+from cognee_iceberg.text import folded
 
 T = TypeVar("T")
 
@@ -29,18 +30,18 @@ class Mentions(Generic[T]):
     def __init__(self, things: Iterable[T], name: Callable[[T], str] = str) -> None:
         self._by_last_word: dict[str, list[tuple[int, str, list[str], T]]] = defaultdict(list)
         for place, thing in enumerate(things):
-            folded = name(thing).casefold()
-            words = _WORD.findall(folded)
-            self._by_last_word[words[-1] if words else ""].append((place, folded, words, thing))
+            key = folded(name(thing))
+            words = _WORD.findall(key)
+            self._by_last_word[words[-1] if words else ""].append((place, key, words, thing))
 
     def within(self, text: str) -> list[T]:
-        folded = text.casefold()
-        present = set(_WORD.findall(folded))
+        text = folded(text)
+        present = set(_WORD.findall(text))
         found = {
             place: thing
             for word in (*present, "")
             for place, name, words, thing in self._by_last_word.get(word, ())
-            if present.issuperset(words) and _stands(name, folded)
+            if present.issuperset(words) and _stands(name, text)
         }
         return [found[place] for place in sorted(found)]
 
@@ -64,7 +65,7 @@ class KnownNames:
             sorted({dotted(path[: end + 1]) for path in parents for end in range(len(path))})
         )
         owners = (owner for each in catalogs for owner in listing.owners(store, each).values())
-        self.owners = Mentions(sorted(set(map(str.casefold, owners))))
+        self.owners = Mentions(sorted(set(map(folded, owners))))
         self.columns = {name for each in catalogs for name in listing.column_names(store, each)}
         """In lower case, and each without its path."""
 

@@ -17,7 +17,7 @@ from cognee_iceberg.model.facts import FindingKind
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.results import Page, Result, TableSummary, cells
 from cognee_iceberg.render.sections import Item, Section
-from cognee_iceberg.text import listed
+from cognee_iceberg.text import folded, listed
 
 R = TypeVar("R", bound=Result)
 Lookup = Callable[[Question, Lakehouse], Iterator[Section]]
@@ -72,18 +72,17 @@ def tags(question: Question, lake: Lakehouse) -> Iterator[Section]:
 
 @lookup()
 def by_column(question: Question, lake: Lakehouse) -> Iterator[Section]:
-    tables = {split(table.name)[-1].casefold() for table in question.hinted}
+    tables = {folded(split(table.name)[-1]) for table in question.hinted}
     named, listing = {table.name for table in question.named}, question.says(_LISTING)
     terms = (
         (term, plainly)
         for term, plainly in question.terms.items()
-        if term not in named
-        and (plainly or (listing and term.casefold() in question.known.columns))
+        if term not in named and (plainly or (listing and folded(term) in question.known.columns))
     )
     for term, plainly in islice(terms, _MOST_COLUMNS):
-        possible = "*" in term or term.casefold().rpartition(".")[2] in question.known.columns
+        possible = "*" in term or folded(term).rpartition(".")[2] in question.known.columns
         found = lake.tables(column=term, limit=_ROWS) if possible else Page[TableSummary]([], 0)
-        if found or (plainly and "." not in term and term.casefold() not in tables):
+        if found or (plainly and "." not in term and folded(term) not in tables):
             yield _names(question, f"with a column named {term}", found, besides=term)
 
 

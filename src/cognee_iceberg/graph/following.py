@@ -18,6 +18,7 @@ from cognee_iceberg.graph.searches import Search
 from cognee_iceberg.metadata.masking import mask_error
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.ledger import Ledger, LedgerState, targets
+from cognee_iceberg.store.locks import lock_for_agent
 
 log = logging.getLogger("cognee_iceberg")
 
@@ -86,12 +87,14 @@ class Follower:
 
     async def _publish(self, scope: GraphScope) -> bool:
         try:
-            with Store.open(self._store) as store, store.db.lock(scope.catalog):
-                await publish(store, scope.catalog, scope.dataset, lambda done, total: None)
+            with Store.open(self._store) as store, lock_for_agent(store, scope.catalog):
+                report = await publish(
+                    store, scope.catalog, scope.dataset, lambda done, total: None
+                )
         except SyncRunningError:
             return False
         except Exception as error:  # Whatever it is, the search can answer from the store.
             self._retry_at[scope] = monotonic() + _RETRY_AFTER
             log.warning("Dataset %r stays behind the store. %s", scope.dataset, mask_error(error))
             return False
-        return True
+        return not report.deferred

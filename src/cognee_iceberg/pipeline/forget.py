@@ -9,6 +9,7 @@ from cognee_iceberg.model import Value, split
 from cognee_iceberg.pipeline.linking import relink
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.ledger import targets
+from cognee_iceberg.store.locks import lock_for_sync
 from cognee_iceberg.store.search_entries import prune
 from cognee_iceberg.store.writer import Writer
 from cognee_iceberg.text import suggest
@@ -40,7 +41,7 @@ async def forget(
         if not opened.catalog(catalog) and (table or not targets(opened, catalog)):
             known = [state.name for state in opened.catalogs()]
             raise UnknownNameError(f"There is no catalog {catalog!r}.{suggest(catalog, known)}")
-        with opened.db.lock(catalog):
+        with await lock_for_sync(opened, catalog):
             before, tables = len(opened.names(catalog)), set(opened.stored(catalog))
             if table is None:
                 Writer(opened, catalog).forget_catalog()

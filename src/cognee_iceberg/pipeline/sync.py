@@ -21,6 +21,7 @@ from cognee_iceberg.pipeline.refresh import Refresh
 from cognee_iceberg.pipeline.report import Progress, SyncReport
 from cognee_iceberg.search.update import update_index
 from cognee_iceberg.store import Store
+from cognee_iceberg.store.locks import lock_for_sync
 from cognee_iceberg.store.writer import Writer
 from cognee_iceberg.version import __version__
 
@@ -75,7 +76,7 @@ async def sync(
     with closing(reader), Store.open(location, write=not dry_run) as opened, ExitStack() as held:
         respell(reader, [state.name for state in opened.catalogs()])
         if not dry_run:
-            held.enter_context(opened.db.lock(reader.name))
+            held.enter_context(await lock_for_sync(opened, reader.name))
         report = SyncReport(
             catalog=reader.name, address=reader.address, store=opened.label, dry_run=dry_run
         )

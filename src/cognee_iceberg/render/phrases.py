@@ -34,7 +34,7 @@ def synced(last: datetime | None, oldest: datetime | None) -> str:
 
 
 def overdue(last: datetime, due: datetime) -> str:
-    return f"last written {time(last)}; the write expected by {time(due)} has not come"
+    return f"no data written since {time(last)}; the write expected by {time(due)} has not come"
 
 
 def partitioning(fields: Iterable[PartitionField]) -> str:

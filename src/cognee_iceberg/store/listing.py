@@ -72,7 +72,7 @@ def column_names(store: Store, catalog: str) -> set[str]:
     """Every name that a column has, in lower case and without its path."""
     rows = store.db.rows(f"SELECT column_terms FROM {_STRUCTURES}", catalog)
     lines = "\n".join(terms for (terms,) in rows)
-    return set(lines.replace("`", "").replace(".", "\n").casefold().split("\n"))
+    return set(folded(lines.replace("`", "").replace(".", "\n")).split("\n"))
 
 
 def suspects(store: Store, catalog: str, findings: Sequence[str]) -> list[str]:
