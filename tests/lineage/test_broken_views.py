@@ -53,3 +53,21 @@ def test_a_forgotten_table_does_not_break_it(server):
     remember(server)
     asyncio.run(forget("lake", "hr.staff"))
     assert not broken()
+
+
+@pytest.mark.parametrize("sql", ["SELECT pay FROM hr.staff", "SELECT id FROM hr.pay"])
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_new_view_is_not_judged_by_tables_that_the_sync_skipped(server, sql, exists):
+    remember(server)
+    if exists:
+        server.put("hr.staff", table([*COLUMNS, ("pay", "long")]))
+        server.put("hr.pay", table(COLUMNS))
+    server.put("marts.heads", view(sql, COLUMNS))
+    for _ in range(2):
+        remember(server, include="marts")
+        assert not broken()
+    remember(server)
+    assert broken() != exists
+    server.put("marts.other", table(COLUMNS))
+    remember(server, include="marts")
+    assert broken() != exists

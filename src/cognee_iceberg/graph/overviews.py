@@ -25,7 +25,11 @@ def nodes(store: Store, scope: GraphScope) -> list[GraphNode]:
         Item(name, f"could not be read ({reason})")
         for name, reason in listing.unverified(store, catalog).items()
     ]
-    broken = [*_having(store, catalog, "broken_view"), *unread]
+    untraced = [
+        Item(view.label, f"may be sound, but {view.text}")
+        for view in _having(store, catalog, "unparsed_sql")
+    ]
+    broken = [*_having(store, catalog, "broken_view"), *unread, *untraced]
     migrations = islice(_migrations(store, catalog), _MOST_MIGRATIONS)
     lists = {
         _STALE: Section("stale tables", list(_having(store, catalog, "overdue"))),

@@ -34,6 +34,8 @@ _KEYWORD_ARGUMENT = re.compile(
       | dayof\w+ | (?:iso)?do[wy] | epoch\w* | yy|yyyy|qq|mm|wk|dd|hh|mi|ss|ms | nfk?[cd]""",
     re.VERBOSE | re.IGNORECASE,
 )
+_NEARBY = 40
+"""How far up the tree a name's context is sought. A long chain of ORs is as deep as it is long."""
 _TAKE_OTHER_NAMES = (LOOSE_CALL, "descriptor", "classifier")
 _KEEPS_IDENTITY = (exp.Paren, exp.Cast, exp.Lower, exp.Upper, exp.Trim)
 
@@ -185,6 +187,10 @@ class ExpressionReader(ABC):
                 return Datum(
                     "", self.blend(fields).origins, None, Relation(tuple(fields)), "struct"
                 )
+            case exp.Anonymous(expressions=[exp.Literal() as name]) if (
+                node.name.lower() == "identifier"
+            ):
+                return self.column(name.name.split("."), scope)
             case exp.Exists(this=exp.Query()):
                 around, self.uses = self.uses, set()
                 self.query(node.this, scope)
@@ -201,16 +207,19 @@ class ExpressionReader(ABC):
         for at in range(1, len(parts)):
             relation = scope.source(parts[:at])
             if relation and (relation.get(parts[at]) or not scope.column(parts[0])):
-                sure = bool(relation.get(parts[at])) or _is_column(node)
-                datum, inside = self.column_of(relation, parts[at], sure=sure), parts[at + 1 :]
+                datum, inside = self._look_in(relation, parts[at], node), parts[at + 1 :]
                 break
         datum = datum or scope.column(parts[0])
         if not datum and (row := scope.row(parts[0])):
             datum = self.blend(row.columns)
-        datum = datum or self.column_of(scope.visible(), parts[0], sure=_is_column(node))
+        datum = datum or self._look_in(scope.visible(), parts[0], node)
         for name in inside:
             datum = self.member(datum, name)
         return datum.named(parts[-1])
+
+    def _look_in(self, relation: Relation, name: str, node: exp.Expr | None) -> Datum:
+        settled = not relation.tables or relation.get(name)
+        return self.column_of(relation, name, sure=bool(settled) or _is_column(node))
 
     def star(self, node: exp.Expr, scope: Scope) -> Relation:
         """`*`, `orders.*` or `address.*`, after any EXCEPT, REPLACE and RENAME."""
@@ -271,21 +280,25 @@ def _is_column(node: exp.Expr | None) -> bool:
     """Whether a name must be a column. Keywords and functions without brackets parse as one too."""
     if not isinstance(node, exp.Column):
         return True
-    call = node.find_ancestor(exp.Anonymous, exp.Select)
-    if isinstance(call, exp.Anonymous) and call.name.lower() in _TAKE_OTHER_NAMES:
-        return False
+    name, outer = node.parts[0].name.casefold(), node.parent
+    for _ in range(_NEARBY):
+        match outer:
+            case exp.Anonymous() if outer.name.lower() in _TAKE_OTHER_NAMES:
+                return False
+            # sqlglot misses a parameter that is spelled in another case.
+            case exp.Lambda() if name in (each.name.casefold() for each in outer.expressions):
+                return False
+            case exp.Select() if name == "level" and outer.args.get("connect"):
+                return False
+            case exp.Select() | None:
+                break
+        outer = outer.parent
     if node.table or node.this.args.get("quoted"):
         return True
-    name, parent = node.name.casefold(), node.parent
-    is_argument = isinstance(parent, exp.Func | exp.Kwarg) and not isinstance(
-        parent, exp.AggFunc | exp.Cast | exp.Connector
+    is_argument = isinstance(node.parent, exp.Func | exp.Kwarg) and not isinstance(
+        node.parent, exp.AggFunc | exp.Cast | exp.Connector
     )
-    in_hierarchy = name == "level" and node.parent_select and node.parent_select.args.get("connect")
-    return not (
-        name in _BARE_FUNCTIONS
-        or in_hierarchy
-        or (is_argument and _KEYWORD_ARGUMENT.fullmatch(name))
-    )
+    return not (name in _BARE_FUNCTIONS or (is_argument and _KEYWORD_ARGUMENT.fullmatch(name)))
 
 
 def _bare(node: exp.Expr) -> exp.Expr | None:

@@ -54,8 +54,14 @@ class Locator:
         namespaces: Iterable[Identifier],
         surroundings: Surroundings,
         former: Iterable[str] = (),
+        stale: Collection[str] = (),
     ) -> None:
-        """`former` has the names of tables that were dropped or renamed."""
+        """`former` names were dropped or renamed. The last sync did not confirm `stale` tables."""
+        self.stale = stale
+        self._unseen = {_namespace(name.casefold()) for name in stale}
+        self._unseen -= {
+            _namespace(name.casefold()) for name in names if stale and name not in stale
+        }
         self._surroundings = surroundings
         self._former = {name.casefold() for name in former}
         self._folded: defaultdict[str, list[str]] = defaultdict(list)
@@ -65,7 +71,8 @@ class Locator:
             self._folded[folded].append(name)
             self._namespaces.add(_namespace(folded))
 
-    def locate(self, view: Table, mentions: Collection[str]) -> Located:
+    def locate(self, view: Table, mentions: Collection[str], *, newer: bool = False) -> Located:
+        """A view that is `newer` than the stale tables may know what we have not yet seen."""
         assert view.view
         ours, default = self._catalog_names(view, mentions), _default_catalog(view)
         # Spark records a default catalog only when it is another than the view's own.
@@ -80,6 +87,8 @@ class Locator:
             if len(parts) > 2 and prefix in ours:
                 paths, sure = [parts, parts[1:]], ours[prefix]
             readings = list(_readings(paths))
+            if newer and any(_namespace(name.casefold()) in self._unseen for name, _ in readings):
+                sure = False
             nearby = _readings([(*context, *parts), (*context[1:], *parts)] if context else [])
             match = self._first([*readings, *nearby])
             # A view with the name of the table that it reads shows that one to be elsewhere.
@@ -87,7 +96,8 @@ class Locator:
                 elsewhere if len(paths) == 1 else prefix not in (view.catalog.casefold(), default)
             )
             if match and not (foreign and match[0] == view.name):
-                found[mention] = match
+                behind = newer and match[0] in self.stale and match[1] == "rows"
+                found[mention] = (match[0], "past") if behind else match
             elif not match and (name := self._lost(readings, sure=sure)):
                 missing.add(name)
             else:

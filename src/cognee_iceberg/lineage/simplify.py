@@ -29,6 +29,10 @@ MISREAD = _pattern(
 _PART = r'(?:[^\W\d][\w$]*+|"\d+")'
 _NAME = rf"{_PART}(?: \. {_PART})*+"
 _GROUP = r"\(\d+\)"
+_AFTER_FROM = (
+    r"(?:AS|LATERAL|WHERE|GROUP|HAVING|QUALIFY|WINDOW|ORDER|SORT|CLUSTER|DISTRIBUTE|LIMIT|UNION"
+    r"|EXCEPT|MINUS|INTERSECT|JOIN|INNER|LEFT|RIGHT|FULL|CROSS|PIVOT|SELECT)\b"
+)
 _STUB = re.compile(r"""\((\d+)\)|['"](\d+)['"]""")
 
 _EVERYWHERE = [
@@ -45,6 +49,10 @@ _EVERYWHERE = [
         (r" BETWEEN A?SYMMETRIC ", " BETWEEN "),
         (r" IS (?:NOT )?JSON(?: (?:VALUE|SCALAR|ARRAY|OBJECT)\b)?", " IS NULL"),
         (rf" WITH {_GROUP}", " FOR VERSION AS OF 0"),  # Spark's read options may pick a snapshot.
+        (
+            rf"(LATERAL VIEW (?:OUTER )?{_NAME} {_GROUP} (?!AS ){_PART}) (?!{_AFTER_FROM})(?={_PART})",
+            r"\1 AS ",
+        ),
         (r" AT LOCAL\b", ""),
         (r" GROUP BY AUTO\b", " GROUP BY ALL"),
         (r" GROUP BY DISTINCT ", " GROUP BY "),

@@ -23,7 +23,7 @@ class Tracer:
         self._locator = locator
         self._relation = lru_cache(maxsize=256)(lambda name: of_table(load(name)))
 
-    def trace(self, view: Table) -> tuple[SqlTrace, list[Edge]]:
+    def trace(self, view: Table, *, newer: bool = False) -> tuple[SqlTrace, list[Edge]]:
         """SQL that cannot be traced raises no error. The trace then says why, in `unparsed`."""
         assert view.view
         default = view.view.default_namespace or view.namespace
@@ -46,7 +46,7 @@ class Tracer:
             parsed = parse(view.view.queries)
             # Read twice, because what one name means depends on the others beside it.
             QueryReader(note, parsed.engine).read(parsed.tree)
-            located = self._locator.locate(view, mentions)
+            located = self._locator.locate(view, mentions, newer=newer)
             trace = replace(
                 trace,
                 tables=located.tables,

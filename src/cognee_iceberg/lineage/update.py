@@ -36,6 +36,10 @@ def update_lineage(
 
         tracer = tracer or Tracer(load, locator)
         traces[name], edges[name] = tracer.trace(load(name))
+        if traces[name].faults and locator.stale and name in changed:
+            trace, lineage = tracer.trace(load(name), newer=True)
+            if trace.faults != traces[name].faults:
+                traces[name], edges[name] = replace(trace, provisional=True), lineage
     return _spread_breakage(traces), edges
 
 

@@ -95,6 +95,8 @@ class SqlTrace(Fact, frozen=True):
     """If `unparsed`, the tables that its text names."""
     unresolved: tuple[Endpoint, ...] = ()
     """Absent columns that its SQL may mean, as in an old snapshot. They prove no fault."""
+    provisional: bool = False
+    """True if it seems broken only by tables that no sync has confirmed since it changed."""
     materialized: bool = False
     """True for the storage table of a materialized view, which records tables but no SQL."""
 

@@ -1,6 +1,6 @@
 """Works out a catalog's lineage and joins again, once its structure has changed."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from cognee_iceberg.model import Endpoint, SqlTrace
@@ -8,7 +8,8 @@ from cognee_iceberg.model.facts import INFERENCE, VIEW_SQL
 from cognee_iceberg.store import Store, sources
 
 
-def relink(store: Store, catalog: str) -> None:
+def relink(store: Store, catalog: str, skipped: Collection[int] | None = None) -> None:
+    """`skipped` has the ids of the tables that a running sync has not confirmed."""
     changed = {
         name for (name,) in store.db.rows("SELECT name FROM unlinked WHERE catalog = ?", catalog)
     }
@@ -20,9 +21,8 @@ def relink(store: Store, catalog: str) -> None:
     kinds = store.kinds(catalog)
     known = sources.table_facts(store, catalog, SqlTrace, kinds)
     namespaces = [namespace.identifier for namespace in store.namespaces(catalog)]
-    locator = Locator(
-        kinds, namespaces, store.surroundings(catalog), sources.former_names(store, catalog)
-    )
+    former, stale = sources.former_names(store, catalog), _stale(store, catalog, skipped)
+    locator = Locator(kinds, namespaces, store.surroundings(catalog), former, stale)
     traces, lineage = update_lineage(
         known,
         changed,
@@ -47,3 +47,12 @@ def relink(store: Store, catalog: str) -> None:
         sources.put_edges(store, VIEW_SQL, tables(lineage, no_longer_views), edges)
         sources.put_edges(store, INFERENCE, tables(kinds), joins)
         store.db.execute("DELETE FROM unlinked WHERE catalog = ?", (catalog,))
+        # Confirming a table changes nothing, so these must ask to be traced again.
+        store.db.insert("unlinked", [(catalog, v) for v, t in traces.items() if t.provisional])
+
+
+def _stale(store: Store, catalog: str, skipped: Collection[int] | None) -> set[str]:
+    if skipped is None:
+        sql = "SELECT name FROM live WHERE catalog = ? AND synced_at IS NOT NULL"
+        return {name for (name,) in store.db.rows(sql, catalog)}
+    return {name for (name,) in store.db.rows_in("SELECT name FROM live WHERE id IN", skipped)}

@@ -114,7 +114,7 @@ def _read(
         skipped = refresh.run(listing, selection, allow_mass_removal)
         if writer:
             progress("Linking", 0, 0)
-            relink(store, reader.name)
+            relink(store, reader.name, skipped)
             writer.finish(skipped)
 
 

@@ -82,7 +82,7 @@ def suspects(store: Store, catalog: str, findings: Sequence[str]) -> list[str]:
             return sorted(
                 name for name, each in store.fingerprints(catalog).items() if each.overdue
             )
-        case ["broken_view"]:
+        case ["broken_view" | "unparsed_sql"]:
             return sorted(name for name, kind in store.kinds(catalog).items() if kind == "view")
     return store.names(catalog)
 
