@@ -75,7 +75,23 @@ def test_a_view_is_sound_and_traced(writer, sql, expected):
     assert filters is None or short(found.uses) == filters
 
 
-@pytest.mark.parametrize("engine", sorted({name.partition(":")[0] for name in CASES}))
+by_engine = pytest.mark.parametrize("engine", sorted({name.partition(":")[0] for name in CASES}))
+
+
+@by_engine
+def test_layout_and_simplification_change_no_lineage(engine):
+    for name, (writer, sql, expected) in CASES.items():
+        # The simplifier cannot rebuild a Snowflake stage's path, and leaves such SQL untraced.
+        if name.startswith(f"{engine}:") and "@stage" not in sql:
+            columns, *_ = labels(expected)
+            pieces = r"""('[^']*'|"[^"]*"|`[^`]*`|--.*|/\*.*?\*/)| """
+            spread = re.sub(pieces, lambda found: found[1] or "\r\n\t", sql)
+            # The comment sends even plain SQL through the simplifier.
+            rewritten = trace(writer, f"-- json_value(\n{spread}", columns)
+            assert rewritten == trace(writer, sql, columns), sql
+
+
+@by_engine
 def test_dropping_a_column_that_a_view_names_does_not_go_unnoticed(engine):
     top = {c.name for each in TABLES.values() for c in each.columns if not c.parent} - {"id"}
     for name, (writer, sql, expected) in CASES.items():

@@ -114,7 +114,7 @@ class ExpressionReader(ABC):
         if _HIDDEN_COLUMN.fullmatch(name):
             return Datum(name)
         absent = {replace(table, column=quote(name)) for table in relation.tables}
-        computed = _GENERATED_NAME.fullmatch(name) and list(filter(_has_no_alias, relation.columns))
+        computed = _GENERATED_NAME.fullmatch(name) and list(filter(has_no_alias, relation.columns))
         if computed or relation.rest or not sure:
             self.unresolved |= absent
             return self.blend(computed or filter(None, [relation.rest]), name)
@@ -260,7 +260,7 @@ def _operands(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
     return operands
 
 
-def _has_no_alias(column: Datum) -> bool:
+def has_no_alias(column: Datum) -> bool:
     return not column.verbatim and bool(not column.name or _GENERATED_NAME.fullmatch(column.name))
 
 

@@ -79,7 +79,8 @@ class Locator:
         elsewhere = _written_by(view, "spark") and default not in ("", view.catalog.casefold())
         # Dremio reads every name from the view's context first.
         context = view.view.default_namespace if _written_by(view, "dremio") else ()
-        found, missing, external = {}, set(), set()
+        found: dict[str, tuple[str, Facet]] = {}
+        missing, external = set(), set()
         for mention in mentions:
             parts = split(mention)
             paths, sure = [parts], not elsewhere

@@ -50,7 +50,8 @@ _EVERYWHERE = [
         (r" IS (?:NOT )?JSON(?: (?:VALUE|SCALAR|ARRAY|OBJECT)\b)?", " IS NULL"),
         (rf" WITH {_GROUP}", " FOR VERSION AS OF 0"),  # Spark's read options may pick a snapshot.
         (
-            rf"(LATERAL VIEW (?:OUTER )?{_NAME} {_GROUP} (?!AS ){_PART}) (?!{_AFTER_FROM})(?={_PART})",
+            rf"(LATERAL VIEW (?:OUTER )?{_NAME} {_GROUP} (?!AS ){_PART})"
+            rf" (?!{_AFTER_FROM})(?={_PART})",
             r"\1 AS ",
         ),
         (r" AT LOCAL\b", ""),

@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from cognee_iceberg.errors import StoreError
+from cognee_iceberg.lineage.expressions import has_no_alias
 from cognee_iceberg.lineage.locate import Locator
 from cognee_iceberg.lineage.queries import QueryReader
 from cognee_iceberg.lineage.relation import UNKNOWN, Datum, Relation, of_table
@@ -118,7 +119,7 @@ def _match(reader: QueryReader, result: Relation, names: list[str], *, exact: bo
             reader.column_of(result, name, sure=False)
         return placed
     taken = set(found)
-    computed = (c for c in result.columns if not (c.gap or c.verbatim or c in taken))
+    computed = (c for c in result.columns if has_no_alias(c) and not (c.gap or c in taken))
     return [
         column or next(computed, None) or reader.column_of(result, name)
         for name, column in zip(names, found, strict=True)
