@@ -42,7 +42,7 @@ FAULTS = st.sampled_from(
 
 def present(table):
     """A description without what depends on a past that a fresh sync cannot know."""
-    past = ("recent_changes", "recent_commits", "latest_commit", "next_write_by")
+    past = ("recent_changes", "recent_commits", "latest_commit", "last_write", "next_write_by")
     return {key: value for key, value in table.items() if key not in past}
 
 

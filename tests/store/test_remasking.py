@@ -8,6 +8,8 @@ from benchmarks.forge import append, evolve, fields
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.home import find_store
 from cognee_iceberg.metadata.masking import text
+from cognee_iceberg.metadata.remasking import remask_described
+from cognee_iceberg.model import Namespace
 from cognee_iceberg.store import migration, schema, store
 from tests.store.leaky_story import FIXTURE, LEAK, LINK, break_one, leaky, serve, spoiled
 from tests.store.test_formats import load_into_postgres
@@ -107,3 +109,8 @@ def test_later_rules_need_only_a_higher_format_and_reach_dropped_tables(forge, h
 
     assert names() == ["a.kept"] and Lakehouse().show("a.kept").synced_at == synced_at
     assert not leaks(home)
+
+
+def test_an_owner_that_older_rules_chose_is_chosen_again():
+    stored = Namespace(("crm",), {"data_owner": "crm-team", "owner": "root"}, owner="root")
+    assert remask_described(stored).owner == "crm-team"

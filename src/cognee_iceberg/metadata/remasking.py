@@ -9,6 +9,7 @@ from cognee_iceberg.metadata.columns import mask_default
 from cognee_iceberg.metadata.masking import mask_properties, mask_sql, mask_text, mask_value
 from cognee_iceberg.model import MASK, Change, Column, Namespace, Table, split
 from cognee_iceberg.model.history import History, TableState
+from cognee_iceberg.model.owners import owner_in
 
 Described = TypeVar("Described", Table, Namespace)
 Text = TypeVar("Text", str, str | None)
@@ -47,12 +48,10 @@ def remask_history(history: History, current: Table) -> History:
 
 
 def remask_described(thing: Described) -> Described:
-    return replace(
-        thing,
-        properties=mask_properties(thing.properties),
-        description=_text(thing.description),
-        owner=thing.owner and mask_value("owner", thing.owner),
-    )
+    """The owner is worked out again too, so that a new rule for owners is no change of owner."""
+    properties = mask_properties(thing.properties)
+    description, owner = _text(thing.description), owner_in(properties)
+    return replace(thing, properties=properties, description=description, owner=owner)
 
 
 def _table(table: Table) -> Table:
