@@ -10,11 +10,13 @@ import json
 import re
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from statistics import mean, median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+
+import psutil
 
 from benchmarks import find, processes, suites, workload
 from cognee_iceberg import attach, detach
@@ -31,10 +33,16 @@ TIMED = (
     "Where is the net refund amount?",
     "Which tables hold personal data?",
 )
-ROUNDS = 3
+ROUNDS = 4
 
 # A table counts only with its own card: not with further columns, nor as a name on another's.
 _CARD = re.compile(r"^(?:## )?Iceberg (?:table|view) (.+) in catalog \w+\n(?!__node)", re.MULTILINE)
+
+
+def cpu_seconds() -> float:
+    """Of this process and Cognee's database workers."""
+    own = psutil.Process()
+    return sum(sum(each.cpu_times()[:4]) for each in (own, *own.children(recursive=True)))
 
 
 async def context(search: str, question: str, dataset: str) -> str:
@@ -47,23 +55,23 @@ async def context(search: str, question: str, dataset: str) -> str:
     return found["search_result"]
 
 
-async def ask_all(home: Path, asked: dict[str, list[str]]) -> dict[str, list]:
-    """By client, for each question: the tables in its context, its length, and the seconds."""
+async def ask_all(home: Path, asked: list[tuple[str, Sequence[str]]]) -> dict[str, list]:
+    """By client, for each question: the tables in its context, its length, and its CPU time."""
     results = defaultdict(list)
-    for dataset, questions in asked.items():
+    for dataset, questions in asked:
         for client, switch in (("stock", detach), ("attached", partial(attach, home))):
             switch()
             for search in SEARCHES:
                 await context(search, "What is there?", dataset)
                 for question in questions:
-                    start = perf_counter()
+                    start = cpu_seconds()
                     text = await context(search, question, dataset)
-                    found = _CARD.findall(text), len(text), perf_counter() - start
+                    found = _CARD.findall(text), len(text), cpu_seconds() - start
                     results[f"{search}, {client}"].append(found)
     return results
 
 
-def agent(home: Path, asked: dict[str, list[str]]) -> dict[str, list]:
+def agent(home: Path, asked: list[tuple[str, Sequence[str]]]) -> dict[str, list]:
     """A process of its own, with Cognee's defaults but for where its files and model are."""
     settings = processes.ours(home, "env").report | {"HF_HUB_OFFLINE": "1"}
     (home / "questions.json").write_text(json.dumps(asked))
@@ -76,7 +84,7 @@ def quality(folder: Path, sample: int) -> None:
     for suite in SUITES:
         uri = suites.catalog(suite, folder / suite).uri
         processes.ours(home, "sync", suite, "--uri", uri, "--dataset", suite)
-    results = agent(home, {suite: [row["question"] for row in rows[suite]] for suite in SUITES})
+    results = agent(home, [(suite, [row["question"] for row in rows[suite]]) for suite in SUITES])
     print(f"| Search | {' | '.join(SUITES)} | Mean | Characters |\n{'|---' * 7}|")
     for client, found in results.items():
         each = iter(found)
@@ -89,8 +97,8 @@ def speed(folder: Path, tables: int, home: Path | None) -> None:
     if not home:
         home = folder / "home"
         processes.ours(home, "sync", "lake", "--uri", workload.catalog(folder, tables).uri)
-    results = agent(home, {"lakehouse": [*TIMED] * ROUNDS})
-    print(f"| Seconds | {' | '.join(results)} |\n{'|---' * 5}|")
+    results = agent(home, [("lakehouse", TIMED)] * ROUNDS)
+    print(f"| CPU seconds | {' | '.join(results)} |\n{'|---' * 5}|")
     times = [[seconds for *_, seconds in found] for found in results.values()]
     for place, question in enumerate(TIMED):
         cells = " | ".join(f"{median(each[place :: len(TIMED)]):.2f}" for each in times)
