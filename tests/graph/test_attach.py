@@ -179,6 +179,21 @@ async def test_a_search_brings_the_graph_level_unless_a_sync_is_running(shop, me
     assert await memory.content() == await memory.fresh_content(shop)
 
 
+@pytest.mark.parametrize(
+    ("kind", "question"),
+    [("CHUNKS_LEXICAL", "salary weekly_pay"), ("CYPHER", "MATCH (n) RETURN n.name")],
+)
+async def test_a_search_of_the_graph_alone_follows_a_sync_too(shop, memory, cognee, kind, question):
+    await memory.sync(shop)
+    shop.drop("scratch.temp_payroll")
+    shop.put("hr.wages", table([("weekly_pay", "double")]))
+    await memory.sync(shop, cognee=False)
+
+    found = str(await cognee.search(question, cognee.SearchType[kind], datasets=[memory.dataset]))
+
+    assert "hr.wages" in found and "temp_payroll" not in found
+
+
 async def test_a_sync_waits_for_an_agent_that_is_catching_up(shop, memory, home):
     await memory.sync(shop, cognee=False)
     shop.drop("sales.buyers")

@@ -63,8 +63,9 @@ class Attachment:
         self._consultant = lru_cache(_INDEXES_KEPT)(partial(Consultant, find_home(home), url))
 
     async def prepare(self, search: "Search") -> "ContextMaker | None":
+        """Every search has the graph caught up, and some get more context."""
         scopes = await _unless_failing(self._follower.catalogs(search))
-        if not scopes or not search.question.strip():
+        if not scopes or not await search.takes_context():
             return None
         consultant = self._consultant(frozenset(scope.catalog for scope in scopes))
 

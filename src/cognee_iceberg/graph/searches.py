@@ -32,8 +32,8 @@ _OUR_ID = re.compile(r"\w{8}-\w{4}-8\w{3}-8\w{3}-\w{12}")
 class Search:
     """One search in the graph that is open, after Cognee has checked the caller's permission."""
 
-    def __init__(self, question: str, options: dict[str, Any]) -> None:
-        self.question, self._options = question, options
+    def __init__(self, kind: Any, question: str, options: dict[str, Any]) -> None:
+        self.question, self._kind, self._options = question, kind, options
         self.top_k: int = options.get("top_k") or PASSAGES
         self.node_ids: set[str] = set()
 
@@ -60,7 +60,14 @@ class Search:
         """A session turn is deleted with any node that it rests on."""
         self.node_ids.update(table_id(scope, table) for table in tables)
 
-    async def counts_in_documents(self) -> bool:
+    async def takes_context(self) -> bool:
+        """Whether we may add to what it retrieves. With `node_name`, it keeps to some node sets."""
+        if self._kind not in _SUPPLEMENTED or self._options.get("node_name"):
+            return False
+        counts = self._kind is _TYPE.BROAD and await self._counts_in_documents()
+        return bool(self.question.strip()) and not counts
+
+    async def _counts_in_documents(self) -> bool:
         dataset = self._options.get("dataset")
         return not _ABOUT_STRUCTURE.search(self.question) and (
             not dataset or bool(await internals.has_dataset_data(dataset.id))
@@ -73,13 +80,8 @@ def intercept(prepare: Preparation | None) -> None:
 
     async def build(query_type: Any, query_text: str, **options: Any) -> Any:
         assert prepare
-        search = Search(query_text, options)
-        if (
-            query_type not in _SUPPLEMENTED
-            or options.get("node_name")  # It is confined to node sets, and we are in none.
-            or (query_type is _TYPE.BROAD and await search.counts_in_documents())
-            or not (make_context := await prepare(search))
-        ):
+        search = Search(query_type, query_text, options)
+        if not (make_context := await prepare(search)):
             return await stock(query_type, query_text, **options)
         # BROAD would have the LLM read every card, to count what a look-up has counted.
         ranked = _TYPE.HYBRID_COMPLETION if query_type is _TYPE.BROAD else query_type
