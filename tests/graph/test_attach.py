@@ -183,7 +183,10 @@ async def test_a_search_brings_the_graph_level_unless_a_sync_is_running(shop, me
     ("kind", "question"),
     [("CHUNKS_LEXICAL", "salary weekly_pay"), ("CYPHER", "MATCH (n) RETURN n.name")],
 )
-async def test_a_search_of_the_graph_alone_follows_a_sync_too(shop, memory, cognee, kind, question):
+async def test_a_search_of_the_graph_alone_follows_a_sync_too(
+    shop, memory, cognee, monkeypatch, kind, question
+):
+    monkeypatch.setenv("ALLOW_CYPHER_QUERY", "true")
     await memory.sync(shop)
     shop.drop("scratch.temp_payroll")
     shop.put("hr.wages", table([("weekly_pay", "double")]))
