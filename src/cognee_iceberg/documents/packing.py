@@ -27,7 +27,7 @@ _PAGE_BREAK = "\n\n"
 Group = Sequence[TableMarkdown]
 
 
-class Document(NamedTuple):
+class PackedDocument(NamedTuple):
     topic: str
     """Unique among the documents of the same tables: `table`, `columns-2`, `commits`."""
     tables: list[Table]
@@ -39,13 +39,13 @@ def page_budget(chunk: Budget) -> Budget:
     return chunk._replace(size=chunk.size * _MARGIN).less(f"{_PAGE_BREAK}.")
 
 
-def documents(tables: Group, chunk: Budget) -> Iterator[Document]:
+def documents(tables: Group, chunk: Budget) -> Iterator[PackedDocument]:
     """The tables' structure, and then their commits. A data commit changes one document."""
     yield from _structure(tables, chunk)
     yield from _commits([table for table in tables if table.activity], chunk)
 
 
-def _structure(tables: Group, chunk: Budget) -> Iterator[Document]:
+def _structure(tables: Group, chunk: Budget) -> Iterator[PackedDocument]:
     most = _chunks_in(_STRUCTURE_TOKENS, chunk)
 
     def lines(group: Group) -> list[MarkdownLine]:
@@ -65,7 +65,7 @@ def _structure(tables: Group, chunk: Budget) -> Iterator[Document]:
             yield from _bind(topic, group, part, most, chunk)
 
 
-def _commits(tables: Group, chunk: Budget) -> Iterator[Document]:
+def _commits(tables: Group, chunk: Budget) -> Iterator[PackedDocument]:
     most = _chunks_in(_COMMITS_TOKENS, chunk)
     # By number and not by size, so that a commit never moves a table to another document.
     capacity = most * chunk.size / _LATEST_COMMIT_TOKENS
@@ -102,7 +102,7 @@ def _groups(tables: Group, fits: Callable[[Group], bool], bit: int = 0) -> Itera
 
 def _bind(
     topic: str, group: Group, lines: list[MarkdownLine], most: int, chunk: Budget
-) -> Iterator[Document]:
+) -> Iterator[PackedDocument]:
     """Documents of at most `most` pages, which Cognee's chunker cuts between pages and only there.
 
     The chunker takes sentences until the next would not fit, and each dot ends a sentence. So a
@@ -120,7 +120,7 @@ def _bind(
             texts[-1] += f"{_PAGE_BREAK}.{'.' * int(spare // chunk.measure('.'))}{last}"
     tables = [each.table for each in group]
     for number, text in enumerate(texts, 1):
-        yield Document(f"{topic}-{number}" if number > 1 else topic, tables, text)
+        yield PackedDocument(f"{topic}-{number}" if number > 1 else topic, tables, text)
 
 
 def _chunks_in(tokens: int, chunk: Budget) -> int:

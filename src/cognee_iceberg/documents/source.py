@@ -147,7 +147,7 @@ def _render(metadata: Metadata, budget: Budget, *, commits: bool) -> TableMarkdo
         ) from error
 
 
-def _rows(documents: list[packing.Document]) -> Iterator[DocumentRow]:
+def _rows(documents: list[packing.PackedDocument]) -> Iterator[DocumentRow]:
     """For one namespace. A document hangs below the first of the same tables, or else below it.
 
     Where tables share a document, its `id` and `name` have a line for each.

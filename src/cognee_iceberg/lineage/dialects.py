@@ -5,6 +5,7 @@ import re
 from sqlglot import Dialects
 
 from cognee_iceberg.model import Query
+from cognee_iceberg.model.sql_tokens import tokenize
 
 _KNOWN = frozenset(dialect.value for dialect in Dialects if dialect.value)
 # The grammars of one engine agree on whether "x" is a name or a string.
@@ -21,7 +22,6 @@ _FLINK_TIME_TRAVEL = re.compile(
     r"/\*\+\s*OPTIONS\s*\([^*]{0,500}'(?:snapshot-id|as-of-timestamp|tag)'[^*]{0,500}\*/",
     re.IGNORECASE,
 )
-_WITH_DOLLAR = re.compile(r"(`[^`]*+`|'[^']*+')|\b(\w++\$[\w$]*+)")
 
 
 def engine(dialect: str) -> str:
@@ -41,8 +41,17 @@ def readings(query: Query) -> list[tuple[str, str]]:
     name, sql = engine(query.dialect), query.sql
     if name == "flink":  # It has no escapes, travels in time by a hint, and allows $ in names.
         sql = _FLINK_TIME_TRAVEL.sub(" FOR VERSION AS OF 0 ", sql.replace("\\", "/"))
-        sql = _WITH_DOLLAR.sub(lambda found: found[1] or f"`{found[2]}`", sql)
+        sql = _quote_names_with_dollars(sql)
         return [("spark", sql), ("trino", sql.replace("`", '"'))]
     guesses = ("spark", "trino") if "`" in sql else ("trino", "spark")
     grammars = _GRAMMARS.get(name) or ((name,) if name in _KNOWN else guesses)
     return [(grammar, sql) for grammar in grammars]
+
+
+def _quote_names_with_dollars(sql: str) -> str:
+    kept, done = list[str](), 0
+    for token in tokenize(sql, backslashes=False):
+        if token.kind == "word" and "$" in token.body:
+            kept += sql[done : token.start], f"`{token.body}`"
+            done = token.end
+    return "".join(kept) + sql[done:]
