@@ -219,3 +219,7 @@ def test_masking_keeps_its_quality_on_the_corpus(part):
     for name, floor in (("secrets", 0.95), ("ordinary", 0.97)):
         right = [case.is_right() for case in cases(part, name)]
         assert sum(right) / len(right) > floor
+
+
+def test_a_passphrase_is_masked_to_the_end_of_its_line():
+    assert mask_text("password: correct horse battery\r\nuser: app") == "password: ***\r\nuser: app"

@@ -60,6 +60,8 @@ _OPENS_A_PAIR = re.compile(
 _TWO_PARTS = re.compile(r"(?i:authorization|(?<!\S)\*\*\w[\w ]*)\Z")
 _NOT_LANGUAGE = re.compile(r"\d|\w[!#$%^&*+=]|[a-z][A-Z]")
 _MORE_WORDS = re.compile(r",? (?:\(|[A-Za-z]++(?![:=]))")
+_PASSPHRASE = re.compile(r"[A-Za-z]++(?: [A-Za-z]++){1,11}+(?=[ \t\r]{0,8}+(?:\n|\Z))")
+"""Words that run to the end of their line, as in YAML."""
 _DESCRIPTION = re.compile(
     r"""(?i: (?:an?|the|see|ask|not|never|only|always|if|whether|when|same|one|in|at|from|for|per
                |must|should|is|can|may|set|kept|sent|\d\d?|[a-z]{2,}ed)\b
@@ -159,6 +161,8 @@ def _value(
             return None
         if is_phrase and _DESCRIPTION.match(text, start):
             return None
+        if is_phrase and (passphrase := _PASSPHRASE.match(text, start)):
+            return passphrase.span()
     return _span(_VALUE.match(text, start) or found)
 
 
