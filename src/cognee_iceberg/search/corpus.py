@@ -124,14 +124,15 @@ class Corpus:
 
     def _links(self, store: Store) -> Links:
         """The surest link from each table to each other."""
-        number = {key: table for table, key in enumerate(self.keys)}
-        ids = [id for catalog in self.catalogs for id in store.ids(catalog).values()]
+        ids = {catalog: store.ids(catalog) for catalog in self.catalogs}
+        number = {ids[catalog][name]: table for table, (catalog, name) in enumerate(self.keys)}
         surest: dict[tuple[int, int], tuple[float, str]] = {}
-        for edge in sources.edges_of(store.db, ids, ("joins", "reads"), incoming=False):
-            start, end = (number.get((e.catalog, e.table)) for e in (edge.start, edge.end))
+        for asset, end_asset, confidence, column in sources.links(store.db):
+            start, end = number.get(asset), number.get(end_asset)
             if start is not None and end is not None and start != end:
-                link = edge.confidence, edge.start.column
+                link = confidence, column
                 surest[start, end] = max(link, surest.get((start, end), link))
+        surest = dict(sorted(surest.items()))  # Sums of floats depend on their order.
         ends = np.fromiter(chain.from_iterable(surest), np.intp)
         confidences = np.array([confidence for confidence, _ in surest.values()], np.float32)
         columns = np.array([column for _, column in surest.values()], object)

@@ -125,6 +125,19 @@ def edges_of(
     return [row[-1] for row in sorted(found, key=lambda row: row[:-1])]
 
 
+def links(db: Database) -> Iterator[tuple[int, int, float, str]]:
+    """Every join and read: the ids of its ends, its confidence and the column that it starts at.
+
+    Search loads all of them at each start, and as `Edge`s they would take three times as long.
+    """
+    sql = "SELECT asset, end_asset, confidence, column_id FROM edges WHERE kind IN (?, ?)"
+    rows = db.rows(sql, "joins", "reads")
+    names = _Names(db, {row[0] for row in rows})
+    for asset, end_asset, confidence, column in rows:
+        if (name := names.column(asset, column)) is not None:
+            yield asset, end_asset, confidence, name
+
+
 def downstream(store: "Store", tables: Iterable[Endpoint]) -> list[Edge]:
     """The lineage edges that lead to these tables, to those that read them, and so on."""
     db = store.db
@@ -199,6 +212,9 @@ class _Names:
             id: (catalog, name, unpack(body, ColumnIds).names | {0: ""})
             for id, catalog, name, body in db.rows_in(sql, ids)
         }
+
+    def column(self, asset: int, column: int) -> str | None:
+        return self._assets[asset][2].get(column) if asset in self._assets else None
 
     def endpoint(self, asset: int, column: int) -> Endpoint | None:
         """None if the table or the column is dropped."""
