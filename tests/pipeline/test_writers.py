@@ -6,7 +6,9 @@ import pytest
 
 from benchmarks.forge import HOUR_MS, append, table
 from cognee_iceberg import Lakehouse
+from cognee_iceberg.metadata.properties import parse_namespace
 from cognee_iceberg.model.times import now, to_millis
+from cognee_iceberg.render.cards import namespace_card
 from cognee_iceberg.render.description import sections
 from cognee_iceberg.render.phrases import commit
 from tests.support.stories import remember, story
@@ -139,6 +141,8 @@ def test_a_property_with_the_owners_value_is_still_shown(forge):
     description = shown(forge, table([("id", "long")], properties=properties))
     labels = [i.label for s in sections(description) for i in s.items if i.text == "payments"]
     assert labels == ["Owner", "cost-center"]
+    card = namespace_card("lake", parse_namespace(("a",), properties), [])
+    assert "Owner: payments\nProperties:\ncost-center = payments" in card.text
 
 
 def test_a_new_owner_is_one_change(forge):
