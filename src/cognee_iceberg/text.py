@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 
 _BREAKS = re.compile(r"[\t\n\v\f\r\x85\u2028\u2029][\t\n\v\f\r\x85\u2028\u2029 ]*")
@@ -29,6 +29,16 @@ def folded(text: str) -> str:
 def clipped(text: str, limit: int) -> str:
     """At most `limit` characters, ending in an ellipsis where some were cut."""
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """With new text from each start to its end. Edits come in order, and overlapping ones merge."""
+    kept, done = list[str](), 0
+    for start, end, new in edits:
+        if start >= done:
+            kept += text[done:start], new
+        done = max(done, end)
+    return "".join(kept) + text[done:]
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,6 +6,7 @@ from sqlglot import Dialects
 
 from cognee_iceberg.model import Query
 from cognee_iceberg.model.sql_tokens import tokenize
+from cognee_iceberg.text import spliced
 
 _KNOWN = frozenset(dialect.value for dialect in Dialects if dialect.value)
 # The grammars of one engine agree on whether "x" is a name or a string.
@@ -49,9 +50,5 @@ def readings(query: Query) -> list[tuple[str, str]]:
 
 
 def _quote_names_with_dollars(sql: str) -> str:
-    kept, done = list[str](), 0
-    for token in tokenize(sql, backslashes=False):
-        if token.kind == "word" and "$" in token.body:
-            kept += sql[done : token.start], f"`{token.body}`"
-            done = token.end
-    return "".join(kept) + sql[done:]
+    words = (token for token in tokenize(sql, backslashes=False) if token.kind == "word")
+    return spliced(sql, ((w.start, w.end, f"`{w.body}`") for w in words if "$" in w.body))

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from cognee_iceberg.model.history import Change, History
 from cognee_iceberg.model.sql_tokens import SqlToken, tokenize
 from cognee_iceberg.model.table import Table, is_free_text
+from cognee_iceberg.text import spliced
 
 NOT_KEPT = "(not kept)"
 
@@ -80,13 +81,8 @@ class _Redactor:
 
     def _sql(self, text: str) -> str:
         """Each superseded literal or comment becomes `?`."""
-        spans = sorted((t.start, t.end) for t in _literals(text) if t.text not in self._current)
-        kept, done = list[str](), 0
-        for start, end in spans:
-            if start >= done:
-                kept += text[done:start], "?"
-            done = max(done, end)
-        return "".join(kept) + text[done:]
+        superseded = (token for token in _literals(text) if token.text not in self._current)
+        return spliced(text, sorted((token.start, token.end, "?") for token in superseded))
 
 
 def _literals(sql: str) -> Iterator[SqlToken]:

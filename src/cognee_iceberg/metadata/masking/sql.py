@@ -10,6 +10,7 @@ from cognee_iceberg.metadata.masking.text import mask_text, until_stable
 from cognee_iceberg.metadata.masking.values import Strength, strength
 from cognee_iceberg.model import MASK
 from cognee_iceberg.model.sql_tokens import SqlToken, tokenize
+from cognee_iceberg.text import spliced
 
 _DOUBLE_QUOTED_STRINGS = {"spark", "databricks", "hive", "impala", "bigquery", "mysql", "starrocks"}
 _NO_BACKSLASHES = {"trino", "presto", "athena", "duckdb", "postgres", "dremio", "flink", "tsql"}
@@ -62,12 +63,8 @@ def mask_sql(sql: str, dialect: str = "") -> str:
 
 
 def _mask_once(sql: str, dialect: str) -> str:
-    kept, done = list[str](), 0
-    for token, masked in _Statement(_tokens(sql, dialect), dialect).masked():
-        if masked != token.text:
-            kept += sql[done : token.start], masked
-            done = token.end
-    return "".join(kept) + sql[done:]
+    masked = _Statement(_tokens(sql, dialect), dialect).masked()
+    return spliced(sql, ((token.start, token.end, text) for token, text in masked))
 
 
 def _tokens(sql: str, dialect: str) -> list[SqlToken]:
