@@ -6,8 +6,9 @@ A table's own card is found by its name and columns, which say nothing of these.
 from collections.abc import Iterator
 from itertools import islice
 
+from cognee_iceberg.analysis.audit import audit
 from cognee_iceberg.graph.elements import GraphNode, GraphScope
-from cognee_iceberg.graph.projection import card_nodes, lasting_findings
+from cognee_iceberg.graph.projection import card_nodes, in_lasting_words
 from cognee_iceberg.graph.relationships import catalog_id
 from cognee_iceberg.render import cards, phrases
 from cognee_iceberg.render.sections import Item, Section
@@ -47,7 +48,7 @@ def nodes(store: Store, scope: GraphScope) -> list[GraphNode]:
 
 def _having(store: Store, catalog: str, kind: str) -> Iterator[Item]:
     for record in store.records(catalog, listing.suspects(store, catalog, [kind]), brief=True):
-        for finding in lasting_findings(record):
+        for finding in in_lasting_words(audit(record), record.activity):
             if finding.kind == kind:
                 yield Item(record.table.name, finding.evidence)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from msgspec.structs import replace
 
-from cognee_iceberg.analysis.audit import ABOUT_ACTIVITY, audit
+from cognee_iceberg.analysis.audit import ABOUT_ACTIVITY
 from cognee_iceberg.analysis.freshness import cadence
 from cognee_iceberg.graph.elements import (
     CARD,
@@ -57,7 +57,8 @@ def structure(scope: GraphScope, record: TableRecord) -> Fragment:
 
 def activity(scope: GraphScope, record: TableRecord) -> Fragment:
     """Recent commits, findings about writes and files, and the table's passage, which tells all."""
-    table = replace(describe(record, changes=MIGRATIONS_KEPT), findings=lasting_findings(record))
+    table = describe(record, changes=MIGRATIONS_KEPT)
+    table = replace(table, findings=in_lasting_words(table.findings, record.activity))
     root, embedded = table_id(scope, table.name), embedding_text(scope, record.table)
     card = cards.table_card(title(table), embedded.text, sections(table))
     return Fragment(
@@ -71,13 +72,13 @@ def activity(scope: GraphScope, record: TableRecord) -> Fragment:
     )
 
 
-def lasting_findings(record: TableRecord) -> list[Finding]:
-    """The audit, in words that stay true until the table changes: never "3 days ago"."""
+def in_lasting_words(findings: Iterable[Finding], activity: Activity) -> list[Finding]:
+    """Findings in words that stay true until the table changes: never "3 days ago"."""
     return [
         replace(found, evidence=phrases.overdue(pace.last, pace.due))
-        if found.kind == "overdue" and (pace := cadence(record.activity))
+        if found.kind == "overdue" and (pace := cadence(activity))
         else found
-        for found in audit(record)
+        for found in findings
     ]
 
 
