@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.model import Identifier, dotted, quote
+from cognee_iceberg.model.names import fold_case
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ class Selection:
         for pattern in unused:
             folded = Selection(pattern.casefold())
             for name in names:
-                if folded.admits(tuple(part.casefold() for part in name)):
+                if folded.admits(fold_case(name)):
                     raise InputError(
                         f"The pattern {pattern!r} matches nothing, but {dotted(name)} differs "
                         "only in letter case. Patterns are case-sensitive."

@@ -18,6 +18,7 @@ from cognee_iceberg.graph.elements import (
 )
 from cognee_iceberg.graph.projection import embedding_text, node, table_id
 from cognee_iceberg.model import Identifier, Table, Value, split
+from cognee_iceberg.model.names import fold_case
 from cognee_iceberg.text import plain
 
 QUOTED = 2
@@ -52,7 +53,7 @@ class TableMatcher:
     def __init__(self, tables: Iterable[str]) -> None:
         self._tables: dict[Identifier, list[str]] = defaultdict(list)
         for table in tables:
-            self._tables[_folded(split(table))].append(table)
+            self._tables[fold_case(split(table))].append(table)
         self._longest = max(map(len, self._tables), default=0)
         uses = Counter(parts[-1] for parts in self._tables)
         for parts, names in list(self._tables.items()):
@@ -73,7 +74,7 @@ class TableMatcher:
         for start in (0, 1):
             # A last part behind another namespace is another table.
             for end in range(min(len(parts), start + self._longest), 2 * start, -1):
-                if tables := self._tables.get(_folded(parts[start:end])):
+                if tables := self._tables.get(fold_case(parts[start:end])):
                     return [t for t in tables if split(t) == tuple(parts[start:end])] or tables
         return []
 
@@ -118,7 +119,3 @@ def draw(scope: GraphScope, table: Table, mentions: Sequence[DocumentMention]) -
 
     subject, card = table_id(scope, table.name), embedding_text(scope, table)
     return Fragment(list(nodes()))
-
-
-def _folded(parts: Iterable[str]) -> Identifier:
-    return tuple(part.casefold() for part in parts)

@@ -14,6 +14,7 @@ from cognee_iceberg.lineage.relation import UNKNOWN, Datum, Relation, side_by_si
 from cognee_iceberg.lineage.reshaping import match_rows, pivot
 from cognee_iceberg.lineage.scope import FromItem, Scope
 from cognee_iceberg.model import Identifier
+from cognee_iceberg.model.names import fold_case
 
 _ROW_CLAUSES = ("where", "group", "having", "qualify", "distinct", "connect", "prewhere")
 _ORDER_CLAUSES = ("order", "sort", "cluster", "distribute", "limit", "offset")
@@ -269,7 +270,7 @@ class QueryReader(ExpressionReader):
                 relation = generate(self, node, names, scope)
         if relation:
             self.spend(len(relation.columns) if names else 1)
-            scope.sources.append(FromItem(tuple(part.casefold() for part in name), relation))
+            scope.sources.append(FromItem(fold_case(name), relation))
         for each in node.args.get("pivots") or ():
             self._pivot(each, scope, before)
         self._join_all(node, scope, joins)

@@ -39,3 +39,7 @@ def ancestors(path: str) -> list[str]:
     """The columns that hold a nested one: `a` and `a.b` for `a.b.c`."""
     parts = split(path)
     return [dotted(parts[:length]) for length in range(1, len(parts))]
+
+
+def fold_case(parts: Iterable[str]) -> Identifier:
+    return tuple(part.casefold() for part in parts)

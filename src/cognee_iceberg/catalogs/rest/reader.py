@@ -22,6 +22,7 @@ from cognee_iceberg.catalogs.walk import walk
 from cognee_iceberg.errors import ConfigError, DeniedError, UnreadableError
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import Identifier, Kind, fingerprint
+from cognee_iceberg.model.names import fold_case
 
 MAX_PAGES = 100_000
 
@@ -73,8 +74,8 @@ class RestReader:
             limit=self._limit,
         )
         self._listed = set(listing.names)
-        self._folded_entries = {_folded(entry.identifier): entry for entry in listing.entries}
-        self._folded_namespaces = set(map(_folded, listing.namespaces))
+        self._folded_entries = {fold_case(entry.identifier): entry for entry in listing.entries}
+        self._folded_namespaces = set(map(fold_case, listing.namespaces))
         return listing
 
     def load(
@@ -103,7 +104,7 @@ class RestReader:
         return Document(content, result.metadata_location, version)
 
     def namespace_exists(self, namespace: Identifier) -> bool:
-        if namespace not in self._listed and _folded(namespace) in self._folded_namespaces:
+        if namespace not in self._listed and fold_case(namespace) in self._folded_namespaces:
             return False  # A catalog that ignores case would answer for the listed one.
         return self.properties(namespace) is not None
 
@@ -146,7 +147,7 @@ class RestReader:
 
     def _is_respelled(self, entry: ListedTable) -> bool:
         """Whether the catalog ignores case, and so finds a listed `orders` for a lost `Orders`."""
-        listed = self._folded_entries.get(_folded(entry.identifier))
+        listed = self._folded_entries.get(fold_case(entry.identifier))
         if not listed or entry.identifier in self._listed:
             return False
         identities = []
@@ -269,10 +270,6 @@ def _on_given_server(given: str, override: str) -> str:
     # Nessie's override takes the branch off the end of the path.
     before, found, _ = f"{ours.path}/".rpartition(f"{theirs.path}/")
     return origin + before + theirs.path if found else given
-
-
-def _folded(identifier: Identifier) -> Identifier:
-    return tuple(part.casefold() for part in identifier)
 
 
 def _escape(part: str) -> str:
