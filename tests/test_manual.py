@@ -13,7 +13,7 @@ import pytest
 from cognee_iceberg import Lakehouse, detach, errors, sync
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.demo import sample_lake
-from cognee_iceberg.lakehouse.queries import QUERIES
+from cognee_iceberg.lakehouse.api import QUERIES
 from cognee_iceberg.model import ChangeKind
 from cognee_iceberg.model.facts import FindingKind
 from tests.support.cognee_env import dataset  # noqa: F401
@@ -32,7 +32,7 @@ def blocks(name, language):
 
 
 def public(thing):
-    return [name for name in vars(thing) if not name.startswith("_")]
+    return [name for name in dir(thing) if not name.startswith("_")]
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from benchmarks.forge import append, evolve, fields, table, view
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.cli.main import main
-from cognee_iceberg.lakehouse.queries import QUERIES
+from cognee_iceberg.lakehouse.api import QUERIES
 from cognee_iceberg.lineage.queries import QueryReader
 from cognee_iceberg.mcp_server.tools import tool
 from tests.support.stories import remember

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 from benchmarks.forge import Forge, evolve, fields, table, view
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.cli.main import main
-from cognee_iceberg.lakehouse.queries import QUERIES
+from cognee_iceberg.lakehouse.api import QUERIES
 from cognee_iceberg.mcp_server.pages import MAX_CHARACTERS
 from cognee_iceberg.mcp_server.server import Server
 from tests.support.cognee_env import plain_env

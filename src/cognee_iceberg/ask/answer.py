@@ -11,7 +11,7 @@ from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.home import PathLike
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.lakehouse.api import check_question
+from cognee_iceberg.lakehouse.tables import check_question
 from cognee_iceberg.model import Value, dotted
 from cognee_iceberg.render.sections import Budget
 from cognee_iceberg.text import abridged, clipped, plain

@@ -11,7 +11,7 @@ from cognee_iceberg.ask.exact import Consultant, StoreFacts
 from cognee_iceberg.errors import LakehouseError
 from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.home import PathLike, find_home, find_store
-from cognee_iceberg.lakehouse.api import MAX_QUESTION
+from cognee_iceberg.lakehouse.tables import MAX_QUESTION
 from cognee_iceberg.text import plain
 
 if TYPE_CHECKING:

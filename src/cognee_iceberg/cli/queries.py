@@ -7,7 +7,8 @@ import click
 
 from cognee_iceberg.cli import options
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.lakehouse.queries import QUERIES, Parameter, QuerySpec
+from cognee_iceberg.lakehouse.api import QUERIES
+from cognee_iceberg.lakehouse.queries import Parameter, QuerySpec
 from cognee_iceberg.render.description import Description
 from cognee_iceberg.render.results import Page
 from cognee_iceberg.render.terminal import note, print_description, print_json, print_results

@@ -41,17 +41,21 @@ class QuerySpec(NamedTuple):
         return list(map(_parameter, list(inspect.signature(self.method).parameters.values())[1:]))
 
 
-QUERIES: list[QuerySpec] = []
+_DECLARED: list[QuerySpec] = []
 
 
 def query(tool: str, *examples: str, **options: Any) -> Callable[[Method], Method]:
     """Offer a method of `Lakehouse` as a command and a tool. Its docstring describes both."""
 
     def register(method: Method) -> Method:
-        QUERIES.append(QuerySpec(method, tool, examples, **options))
+        _DECLARED.append(QuerySpec(method, tool, examples, **options))
         return method
 
     return register
+
+
+def declared_in(group: type) -> list[QuerySpec]:
+    return [query for query in _DECLARED if query.method in vars(group).values()]
 
 
 def _parameter(declared: inspect.Parameter) -> Parameter:

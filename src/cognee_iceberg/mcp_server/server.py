@@ -16,7 +16,7 @@ from starlette.middleware.authentication import AuthenticationMiddleware
 
 from cognee_iceberg.errors import ConfigError
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.lakehouse.queries import QUERIES
+from cognee_iceberg.lakehouse.api import QUERIES
 from cognee_iceberg.mcp_server.tools import INSTRUCTIONS, tool
 from cognee_iceberg.version import __version__
 

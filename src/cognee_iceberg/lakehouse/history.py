@@ -1,0 +1,104 @@
+"""The queries about what changed, and when."""
+
+from typing import Annotated
+
+from msgspec.structs import asdict
+
+from cognee_iceberg.errors import InputError
+from cognee_iceberg.lakehouse import names
+from cognee_iceberg.lakehouse.base import (
+    WHEN,
+    AnyTable,
+    BaseQueries,
+    InCatalog,
+    InNamespace,
+    Limit,
+    Offset,
+    TableName,
+    span,
+)
+from cognee_iceberg.lakehouse.periods import When, bound
+from cognee_iceberg.lakehouse.queries import query
+from cognee_iceberg.render.results import (
+    DatedChange,
+    Page,
+    TableCommit,
+)
+from cognee_iceberg.store import listing, past
+
+
+class HistoryQueries(BaseQueries):
+    @query(
+        "list_changes",
+        "--since 7d --breaking",
+        "finance.orders --since v1.4",
+        if_empty="No change to structure.",
+        advice="For writes, try list_commits.",
+    )
+    def changes(
+        self,
+        table: AnyTable = None,
+        *,
+        since: Annotated[When | None, f"From {WHEN}."] = None,
+        until: Annotated[When | None, "The same. A date includes its whole day."] = None,
+        breaking: Annotated[bool, "Only changes that can break readers."] = False,
+        namespace: InNamespace = None,
+        catalog: InCatalog = None,
+        limit: Limit = 0,
+        offset: Offset = 0,
+    ) -> Page[DatedChange]:
+        """List dated changes to structure, newest first.
+
+        They are schema migrations, changes to partitioning, owners, properties and view SQL, and
+        tables created, renamed and dropped.
+        """
+        with self._store() as store:
+            among, name = names.scope(store, catalog, table, dropped=True)
+            inside = names.in_namespace(store, among, namespace)
+            start = None if since is None else bound(store, since, "since")
+            end = None if until is None else bound(store, until, "until")
+            if start and end and start.default_ms > end.default_ms + 1:
+                raise InputError(f"The period ends before it starts. {start.note} {end.note}")
+            from_ms = start.earliest_ms if start else 0
+            events = [
+                event
+                for each in among
+                for event in past.events(store, each, name, from_ms=from_ms, breaking=breaking)
+                if inside(event.name)
+                and (not start or event.at_ms >= start.on(each, event.name))
+                and (not end or event.at_ms <= end.on(each, event.name))
+            ]
+            unverified = {each: listing.unverified(store, each) for each in among}
+            notes = [side.note for side in (start, end) if side]
+            if not notes and (tags := past.tag_names(store)):
+                notes = [f"Newest tags, to start or end a period with: {', '.join(tags[:5])}."]
+        rows = (
+            DatedChange(**asdict(e.change()), unverified=unverified[e.catalog].get(e.name))
+            for e in sorted(events, key=lambda e: e[:4], reverse=True)[span(limit, offset)]
+        )
+        return Page(rows, len(events), notes)
+
+    @query("list_commits", "finance.orders --limit 5", if_empty="It has no commits.", page_size=20)
+    def commits(
+        self, table: TableName, *, limit: Limit = 0, offset: Offset = 0
+    ) -> Page[TableCommit]:
+        """List a table's data commits, newest first.
+
+        Each has its operation, counts, engine, job, branches, tags, rollbacks and rebuilds.
+        """
+        with self._store() as store:
+            address = names.find_table(store, table)
+            [record] = store.records(address.catalog, [address.table], brief=True)
+        activity = record.activity
+        rows = (
+            TableCommit(
+                **asdict(commit),
+                row_count=commit.exact_rows,
+                current=commit.id == activity.current,
+                refs=tuple(ref for ref in activity.refs if ref.commit == commit.id),
+                restored_at=tuple(back.at for back in activity.rollbacks if back.to == commit.id),
+                unverified=record.unverified,
+            )
+            for commit in activity.commits[span(limit, offset)]
+        )
+        return Page(rows, len(activity.commits))
