@@ -16,7 +16,7 @@ WRITES = ("add_nodes", "add_edges", "add_vectors", "delete", "forget_turns")
 
 def stop_after(monkeypatch, writes):
     """Let so many writes reach Cognee, and fail before the ledger hears of the last."""
-    from cognee_iceberg.graph.dataset import Dataset
+    from cognee_iceberg.graph.dataset import CogneeDataset
 
     calls = count(1)
 
@@ -29,7 +29,7 @@ def stop_after(monkeypatch, writes):
         return stopped
 
     for name in WRITES:
-        monkeypatch.setattr(Dataset, name, stopping(getattr(Dataset, name)))
+        monkeypatch.setattr(CogneeDataset, name, stopping(getattr(CogneeDataset, name)))
 
 
 async def test_a_sync_that_stops_anywhere_is_undone_by_the_next(shop, memory, monkeypatch):

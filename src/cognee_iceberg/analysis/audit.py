@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from cognee_iceberg.analysis.freshness import cadence
 from cognee_iceberg.analysis.personal import stray_declarations
 from cognee_iceberg.model import MASK, Finding, PersonalData, SqlTrace, Table, TableRecord
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.facts import OUTSIDE, Signal
 from cognee_iceberg.model.owners import stated_owners
 from cognee_iceberg.text import abridged, listed
 
@@ -37,7 +37,12 @@ def audit(record: TableRecord) -> list[Finding]:
     now = None if record.unverified else record.synced_at
     findings = [*_governance(record), *_files(record), *_snapshots(record), *_view(record)]
     if now and (pace := cadence(record.activity)) and now > pace.due:
-        findings.append(Finding("overdue", pace.describe(now)))
+        findings.append(Finding("overdue", pace.describe(now), at=pace.due))
+    findings += (
+        Finding(signal.kind, signal.evidence, column or None, signal.at)
+        for column, signal in record.every(Signal)
+        if not signal.cleared_at
+    )
     return findings
 
 

@@ -16,7 +16,7 @@ from filelock import AsyncFileLock, Timeout
 from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.errors import CogneeError, LakehouseError
 from cognee_iceberg.graph import graph_file
-from cognee_iceberg.graph.dataset import Dataset
+from cognee_iceberg.graph.dataset import CogneeDataset
 from cognee_iceberg.graph.receipt import DatasetFiles
 from cognee_iceberg.metadata.masking import mask_error
 
@@ -44,7 +44,11 @@ def location() -> str:
 
 
 async def within(
-    name: str, work: Callable[[Dataset], Awaitable[T]], *, create: bool = False, write: bool = False
+    name: str,
+    work: Callable[[CogneeDataset], Awaitable[T]],
+    *,
+    create: bool = False,
+    write: bool = False,
 ) -> T:
     """Do some work in a dataset. Afterwards its graph is open only if it was before.
 
@@ -94,7 +98,7 @@ async def _find(name: str, create: bool) -> Any:
 
 
 @asynccontextmanager
-async def _open(name: str, create: bool, write: bool) -> AsyncIterator[Dataset]:
+async def _open(name: str, create: bool, write: bool) -> AsyncIterator[CogneeDataset]:
     row = await _find(name, create)
     async with (
         internals.dataset_lock(row.id),
@@ -111,7 +115,7 @@ async def _open(name: str, create: bool, write: bool) -> AsyncIterator[Dataset]:
             available = await _becomes_free(config)
         graph = await _graph() if available else None
         vectors = await internals.get_vector_engine_async()
-        yield Dataset(row.id, graph, vectors, _files(row.id, file))
+        yield CogneeDataset(row.id, graph, vectors, _files(row.id, file))
 
 
 def _graph_file(config: dict[str, Any]) -> Path | None:

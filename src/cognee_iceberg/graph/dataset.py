@@ -39,7 +39,7 @@ _PIPELINE = "iceberg_sync"
 _TAG = "iceberg_catalog_id"
 
 
-class Dataset:
+class CogneeDataset:
     writer: GraphWriter
 
     def __init__(self, id: UUID, graph: Any, vectors: Any, files: DatasetFiles | None) -> None:

@@ -12,7 +12,7 @@ from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg import embedding
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph import local_model
-from cognee_iceberg.graph.dataset import Dataset, Vector, is_ours
+from cognee_iceberg.graph.dataset import CogneeDataset, Vector, is_ours
 from cognee_iceberg.graph.elements import CARD, EmbeddingText, collection
 from cognee_iceberg.model import fingerprint
 
@@ -25,7 +25,9 @@ _SAME_MODEL = 0.9
 
 
 class Embedder:
-    def __init__(self, dataset: Dataset, indexed: Callable[[list[str]], Mapping[str, Any]]) -> None:
+    def __init__(
+        self, dataset: CogneeDataset, indexed: Callable[[list[str]], Mapping[str, Any]]
+    ) -> None:
         """`indexed` gives the search index's vectors of the named tables."""
         self._dataset, self._indexed = dataset, indexed
         engine = internals.get_embedding_engine()

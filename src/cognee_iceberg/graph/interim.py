@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Mapping
 from msgspec.structs import replace
 
 from cognee_iceberg.graph import elements
-from cognee_iceberg.graph.dataset import Dataset
+from cognee_iceberg.graph.dataset import CogneeDataset
 from cognee_iceberg.graph.elements import (
     CARD,
     INDEXED,
@@ -39,7 +39,7 @@ Redrawn = Mapping[LedgerKey, tuple[Manifest, Fragment]]
 
 class InterimWriter:
     def __init__(
-        self, scope: GraphScope, ledger: Ledger, dataset: Dataset, embedder: Embedder
+        self, scope: GraphScope, ledger: Ledger, dataset: CogneeDataset, embedder: Embedder
     ) -> None:
         self._scope, self._ledger = scope, ledger
         self._dataset, self._embedder = dataset, embedder

@@ -22,7 +22,7 @@ _TABLE_PARTS: tuple[Part, ...] = ("structure", "activity", "mentions")
 _DRAW = {"structure": projection.structure, "activity": projection.activity}
 
 
-class Job(Value, frozen=True):
+class PublishTask(Value, frozen=True):
     """One entry of a table to redraw. It needs nothing of the store, so any thread can do it."""
 
     entry: LedgerKey
@@ -95,9 +95,9 @@ class PublishPlan:
         entries = sorted(self.entries([name])) if name else [RELATIONSHIPS]
         return fingerprint([self._wanted.get(entry) for entry in entries])
 
-    def batches(self, stale: Collection[LedgerKey]) -> Iterator[list[Job]]:
+    def batches(self, stale: Collection[LedgerKey]) -> Iterator[list[PublishTask]]:
         """The tables' entries. All of a table go together, since they share nodes."""
-        batch: list[Job] = []
+        batch: list[PublishTask] = []
         size = 0
         for names in runs(name for _, name in stale if name):
             old = self._ledger.manifests(names)
@@ -105,7 +105,7 @@ class PublishPlan:
             for name in names:
                 found = (self._mentions or {}).get(name, ())
                 jobs = [
-                    Job((part, name), old.get((part, name)), held.get(name), found)
+                    PublishTask((part, name), old.get((part, name)), held.get(name), found)
                     for part in _TABLE_PARTS
                     if (part, name) in stale
                 ]

@@ -12,12 +12,12 @@ from functools import partial
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph import elements, past_answers, receipt, relationships
 from cognee_iceberg.graph.connection import NoDatasetError, location, within
-from cognee_iceberg.graph.dataset import Dataset, Vector
+from cognee_iceberg.graph.dataset import CogneeDataset, Vector
 from cognee_iceberg.graph.elements import CARD, INDEXED, Delta, GraphScope, Key, collection
 from cognee_iceberg.graph.embedder import Embedder
 from cognee_iceberg.graph.interim import InterimWriter
 from cognee_iceberg.graph.mentions import SourceDocument
-from cognee_iceberg.graph.plan import CATALOG, RELATIONSHIPS, Job, PublishPlan, outdated
+from cognee_iceberg.graph.plan import CATALOG, RELATIONSHIPS, PublishPlan, PublishTask, outdated
 from cognee_iceberg.model import Value
 from cognee_iceberg.search.vectors import table_vectors
 from cognee_iceberg.store import Store
@@ -35,7 +35,7 @@ async def publish(
     If another process holds the graph, only vectors are written. If this one does, it stays open.
     """
 
-    async def work(opened: Dataset) -> tuple[Publisher, str]:
+    async def work(opened: CogneeDataset) -> tuple[Publisher, str]:
         documents = opened.files.documents() if opened.files else ""
         publisher = Publisher(store, GraphScope(dataset, catalog), opened, await opened.documents())
         await publisher.publish(progress)
@@ -53,7 +53,7 @@ async def withdraw(store: Store, catalog: str, dataset: str, tables: Collection[
     A deleted dataset stays deleted.
     """
 
-    async def work(opened: Dataset) -> None:
+    async def work(opened: CogneeDataset) -> None:
         publisher = Publisher(store, GraphScope(dataset, catalog), opened, await opened.documents())
         await publisher.forget_answers(tables)
         if await publisher.mark() and (store.catalog(catalog) or opened.locked):
@@ -82,7 +82,11 @@ class Batch(Value, frozen=True):
 
 class Publisher:
     def __init__(
-        self, store: Store, scope: GraphScope, dataset: Dataset, documents: list[SourceDocument]
+        self,
+        store: Store,
+        scope: GraphScope,
+        dataset: CogneeDataset,
+        documents: list[SourceDocument],
     ) -> None:
         self._scope, self._dataset, self._documents = scope, dataset, documents
         self._ledger = Ledger(store, scope.catalog, location(), scope.dataset)
@@ -224,7 +228,7 @@ class Publisher:
                 await self._embed({RELATIONSHIPS: elements.delta(old_links, plan.relationships())})
             )
 
-    async def _prepare(self, jobs: list[Job]) -> Batch:
+    async def _prepare(self, jobs: list[PublishTask]) -> Batch:
         deltas = await asyncio.to_thread(lambda: {j.entry: j.delta(self._scope) for j in jobs})
         return await self._embed(deltas)
 

@@ -12,7 +12,7 @@ import cognee
 from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph.connection import within
-from cognee_iceberg.graph.dataset import Dataset
+from cognee_iceberg.graph.dataset import CogneeDataset
 from cognee_iceberg.graph.elements import INDEXED, collection
 from cognee_iceberg.metadata.masking import mask_error
 from cognee_iceberg.model import Identifier, Value, split
@@ -63,7 +63,7 @@ async def retrieve(
 ) -> str:
     """The context that GRAPH_COMPLETION would give a model, less the cards titled in `told`."""
 
-    async def work(opened: Dataset) -> str:
+    async def work(opened: CogneeDataset) -> str:
         if await opened.graph.is_empty():
             return ""
         retriever = internals.GraphCompletionRetriever(top_k=limit)
@@ -97,7 +97,7 @@ async def complete(question: str, context: str, instructions: str) -> str | None
 async def documented(dataset: str) -> set[Identifier]:
     """The tables that the document route has put in a dataset, each led by its catalog."""
 
-    async def work(opened: Dataset) -> set[Identifier]:
+    async def work(opened: CogneeDataset) -> set[Identifier]:
         about = [data.system_metadata or {} for data in await cognee.datasets.list_data(opened.id)]
         ids = [each["external_id"] for each in about if each.get("source") == "iceberg"]
         # A document that several tables share has a line of its id for each.
@@ -112,7 +112,7 @@ async def count(dataset: str, mentioning: str | None = None) -> GraphCounts:
     def counts(item: object) -> bool:
         return not mentioning or json.dumps(mentioning)[1:-1] in json.dumps(item, default=str)
 
-    async def work(opened: Dataset) -> GraphCounts:
+    async def work(opened: CogneeDataset) -> GraphCounts:
         nodes, edges = await opened.graph.get_graph_data()
         types = {str(id): properties.get("type") for id, properties in nodes if counts(properties)}
         stored = [await opened.payloads(collection(type)) for type in INDEXED]

@@ -11,7 +11,7 @@ from cognee_iceberg.model import MASK, Change, Column, Namespace, Table, split
 from cognee_iceberg.model.history import History, TableState
 from cognee_iceberg.model.owners import owner_in
 
-Described = TypeVar("Described", Table, Namespace)
+Commented = TypeVar("Commented", Table, Namespace)
 Text = TypeVar("Text", str, str | None)
 
 _FREE_TEXT_CHANGES = ("doc_changed", "description_changed", "location_changed", "type_changed")
@@ -47,7 +47,7 @@ def remask_history(history: History, current: Table) -> History:
     )
 
 
-def remask_described(thing: Described) -> Described:
+def remask_described(thing: Commented) -> Commented:
     """The owner is worked out again too, so that a new rule for owners is no change of owner."""
     properties = mask_properties(thing.properties)
     description, owner = _text(thing.description), owner_in(properties)

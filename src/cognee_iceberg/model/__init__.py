@@ -3,6 +3,7 @@
 from cognee_iceberg.model.activity import Activity, Commit, Ref
 from cognee_iceberg.model.facts import Edge, Endpoint, Finding, PersonalData, SqlTrace, TableRecord
 from cognee_iceberg.model.history import Change, ChangeKind
+from cognee_iceberg.model.jobs import Job
 from cognee_iceberg.model.names import Identifier, dotted, quote, split
 from cognee_iceberg.model.table import (
     MASK,
@@ -28,6 +29,7 @@ __all__ = [
     "Endpoint",
     "Finding",
     "Identifier",
+    "Job",
     "Kind",
     "Namespace",
     "PartitionField",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import cache
 from typing import Literal, TypeVar
 
 from cognee_iceberg.model.activity import Activity
@@ -43,6 +44,9 @@ def outside(name: str) -> Endpoint:
 
 EdgeKind = Literal["joins", "reads", "may_read", "derived_from", "filters_on"]
 
+Derivation = Literal["copy", "expression", "aggregate", "hash"]
+"""How a column's values come from another's. Only an `aggregate` holds none of them."""
+
 
 class Edge(Value, frozen=True):
     """`start` depends on `end`.
@@ -58,12 +62,41 @@ class Edge(Value, frozen=True):
     source: str
     confidence: float = 1.0
     reason: str = ""
+    job: str = ""
+    """The job of an imported source that makes it so."""
+    derivation: Derivation = "expression"
+    """It means something only for `derived_from`."""
 
 
 class Fact(Value, frozen=True, kw_only=True):
     """Something said of a table or column. The store keeps any subclass, under its name."""
 
     source: str = INFERENCE
+    job: str = ""
+    """The job of an imported source that says it."""
+
+
+@cache
+def fact_type(name: str) -> type[Fact]:
+    return next(kind for kind in Fact.__subclasses__() if kind.__name__ == name)
+
+
+class Described(Fact, frozen=True):
+    """A description from somewhere other than the table's own metadata."""
+
+    text: str
+
+
+class Owned(Fact, frozen=True):
+    """An owner from somewhere other than the table's own metadata."""
+
+    owner: str
+
+
+class UniqueKey(Fact, frozen=True):
+    """Columns that together tell a table's rows apart."""
+
+    columns: tuple[str, ...]
 
 
 class PersonalData(Fact, frozen=True):
@@ -136,12 +169,31 @@ FindingKind = Literal[
     "overdue",
     "broken_view",
     "unparsed_sql",
+    "volume_anomaly",
+    "null_spike",
+    "duplicate_load",
+    "rollback",
+    "failed_test",
+    "failed_run",
 ]
 
 
 class Finding(Value, frozen=True):
     kind: FindingKind
     evidence: str
+    column: str | None = None
+    at: datetime | None = None
+    """When it happened, for a finding that is an event."""
+
+
+class Signal(Fact, frozen=True):
+    """Something that went wrong at a known time. It is a finding until it is cleared."""
+
+    kind: FindingKind
+    at: datetime
+    evidence: str
+    commit: str | None = None
+    cleared_at: datetime | None = None
 
 
 F = TypeVar("F", bound=Fact)
@@ -165,9 +217,13 @@ class TableRecord(Value, frozen=True):
 
     def known(self, kind: type[F]) -> dict[str, F]:
         """By column. A person outranks the catalog, which outranks imports and then inference."""
-        found = [(column, fact) for column, fact in self.facts if isinstance(fact, kind)]
+        found = self.every(kind)
         found.sort(key=lambda pair: -_PRECEDENCE.get(pair[1].source.partition(":")[0], _IMPORTED))
         return dict(found)
+
+    def every(self, kind: type[F]) -> list[tuple[str, F]]:
+        """Each with its column, whatever its source."""
+        return [(column, fact) for column, fact in self.facts if isinstance(fact, kind)]
 
     @property
     def properties(self) -> dict[str, str]:

@@ -67,12 +67,14 @@ ASSET_TABLES = (
     # In facts and edges, column 0 stands for the whole asset.
     f"""CREATE TABLE facts (
         asset {_ASSET}, source TEXT NOT NULL, number BIGINT NOT NULL, kind TEXT NOT NULL,
-        column_id BIGINT NOT NULL, body BYTEA NOT NULL)""",
+        column_id BIGINT NOT NULL, body BYTEA NOT NULL, job TEXT NOT NULL)""",
     "CREATE INDEX facts_by_asset ON facts (asset)",
+    "CREATE INDEX facts_by_kind ON facts (kind)",
     f"""CREATE TABLE edges (
         asset {_ASSET}, source TEXT NOT NULL, number BIGINT NOT NULL, kind TEXT NOT NULL,
         column_id BIGINT NOT NULL, end_asset {_ASSET}, end_column_id BIGINT NOT NULL,
-        confidence DOUBLE PRECISION NOT NULL, reason TEXT NOT NULL)""",
+        confidence DOUBLE PRECISION NOT NULL, reason TEXT NOT NULL, job TEXT NOT NULL,
+        derivation TEXT NOT NULL)""",
     "CREATE INDEX edges_by_start ON edges (asset, kind)",
     "CREATE INDEX edges_by_end ON edges (end_asset, kind)",
     # A `digest` covers a text and the model that embedded it.

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from cognee_iceberg.model import Edge, Endpoint, SqlTrace, Value
-from cognee_iceberg.model.facts import OUTSIDE, EdgeKind, F, Fact, outside
+from cognee_iceberg.model.facts import OUTSIDE, EdgeKind, F, Fact, fact_type, outside
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store.database import Database, Row, batches, pack, unpack
 
@@ -33,7 +33,7 @@ def put_facts(
         for batch, said in _by_table(tables, ((about, (about, fact)) for about, fact in facts)):
             ids = _ids(store.db, [*batch, *(about for about, _ in said)])
             rows = [
-                (ids[about][0], type(fact).__name__, ids[about][1], pack(fact))
+                (ids[about][0], type(fact).__name__, ids[about][1], pack(fact), fact.job)
                 for about, fact in said
             ]
             _replace(store.db, "facts", source, [ids[table][0] for table in batch], rows)
@@ -47,7 +47,10 @@ def put_edges(
         for batch, said in _by_table(tables, ((edge.start, edge) for edge in edges)):
             ids = _ids(store.db, [*batch, *(end for e in said for end in (e.start, e.end))])
             rows = [
-                (ids[e.start][0], e.kind, ids[e.start][1], *ids[e.end], e.confidence, e.reason)
+                (
+                    *(ids[e.start][0], e.kind, ids[e.start][1], *ids[e.end]),
+                    *(e.confidence, e.reason, e.job, e.derivation),
+                )
                 for e in said
             ]
             _replace(store.db, "edges", source, [ids[table][0] for table in batch], rows)
@@ -66,14 +69,13 @@ def remove_unused_outside(db: Database) -> None:
 
 def facts_of(db: Database, ids: Iterable[int]) -> dict[int, list[tuple[str, Fact]]]:
     """By asset, each fact with the name of its column."""
-    kinds = {kind.__name__: kind for kind in Fact.__subclasses__()}
     sql = "SELECT asset, source, number, kind, column_id, body FROM facts WHERE asset IN"
     rows = sorted(db.rows_in(sql, ids))
     names = _Names(db, {row[0] for row in rows})
     found = defaultdict(list)
     for asset, _, _, kind, column, body in rows:
         if about := names.endpoint(asset, column):
-            found[asset].append((about.column, unpack(body, kinds[kind])))
+            found[asset].append((about.column, unpack(body, fact_type(kind))))
     return found
 
 
