@@ -95,8 +95,6 @@ class Follower:
             return False
         except Exception as error:  # Whatever it is, the search can answer from the store.
             self._retry_at[scope] = monotonic() + _RETRY_AFTER
-            log.warning(
-                "Dataset %r stays behind the store. %s", scope.dataset, mask_error(error)
-            )
+            log.warning("Dataset %r stays behind the store. %s", scope.dataset, mask_error(error))
             return False
         return not report.deferred

@@ -8,11 +8,13 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 from sqlglot import exp
 
-from cognee_iceberg.lineage.relation import Datum, Relation, blend
+from cognee_iceberg.lineage.derivations import passed_on
+from cognee_iceberg.lineage.relation import Datum, Relation, blend, weaker
 from cognee_iceberg.lineage.scope import Scope
 from cognee_iceberg.lineage.simplify import LOOSE_CALL
 from cognee_iceberg.lineage.sql import UntraceableError
 from cognee_iceberg.model import Endpoint, Identifier, quote
+from cognee_iceberg.model.facts import Derivation
 from cognee_iceberg.words import vocabulary
 
 MAX_STEPS = 1_000_000
@@ -67,10 +69,16 @@ class ExpressionReader(ABC):
         if self._steps > MAX_STEPS:
             raise UntraceableError("its SQL is too large to trace")
 
-    def blend(self, parts: Iterable[Datum], name: str = "") -> Datum:
+    def blend(
+        self, parts: Iterable[Datum], name: str = "", how: Derivation = "expression"
+    ) -> Datum:
         parts = list(parts)
         self.spend(sum(1 + len(part.origins) for part in parts))
-        return blend(parts, name)
+        return blend(parts, name, how)
+
+    def chosen_by(self, value: Datum, keys: Iterable[Datum]) -> Datum:
+        """A value that others pick out, and that holds nothing of them."""
+        return self.blend([value, self.blend(keys, how="aggregate")])
 
     def value(self, node: exp.Expr, scope: Scope) -> Datum:
         found = self._path(node, scope)
@@ -79,14 +87,16 @@ class ExpressionReader(ABC):
             self.named |= found.origins
             return found
         # No recursion here, because a chain of a thousand ORs is a tree a thousand deep.
-        parts, pending = [], _operands(node, scope)
+        parts: dict[Derivation, list[Datum]] = {}
+        pending = _operands(node, scope, "expression")
         while pending:
-            inner = pending.pop()
+            inner, how = pending.pop()
             if found := self._path(inner, scope):
-                parts.append(found)
+                parts.setdefault(how, []).append(found)
             else:
-                pending += _operands(inner, scope)
-        computed = self.blend(parts)
+                pending += _operands(inner, scope, how)
+        groups = [self.blend(group, how=how) for how, group in parts.items()]
+        computed = groups[0] if len(groups) == 1 else blend(groups)
         self.named |= computed.origins
         return computed
 
@@ -174,7 +184,7 @@ class ExpressionReader(ABC):
                 return (
                     item
                     if item.members or not any(k.origins for k in keys)
-                    else self.blend([item, *keys])
+                    else self.chosen_by(item, keys)
                 )
             case exp.PropertyEQ(this=exp.Identifier()) if self.engine == "snowflake":
                 # sqlglot takes a column that gives OBJECT_CONSTRUCT a key for the key itself.
@@ -184,9 +194,7 @@ class ExpressionReader(ABC):
                 return None
             case exp.Struct() if all(isinstance(e, exp.PropertyEQ) for e in node.expressions):
                 fields = [self.value(e.expression, scope).named(e.name) for e in node.expressions]
-                return Datum(
-                    "", self.blend(fields).origins, None, Relation(tuple(fields)), "struct"
-                )
+                return self.blend(fields).holding(fields, "struct")
             case exp.Anonymous(expressions=[exp.Literal() as name]) if (
                 node.name.lower() == "identifier"
             ):
@@ -195,9 +203,10 @@ class ExpressionReader(ABC):
                 around, self.uses = self.uses, set()
                 self.query(node.this, scope)
                 tested, self.uses = self.uses, around
-                return Datum(origins=frozenset(tested))
+                return blend([Datum(origins=frozenset(tested))], how="aggregate")
             case exp.Query():
-                return self.blend(self.query(node, scope).columns)
+                columns = self.query(node, scope).columns
+                return self.blend(columns, how="expression" if columns[1:] else "copy")
         return None
 
     def column(self, parts: list[str], scope: Scope, node: exp.Expr | None = None) -> Datum:
@@ -253,11 +262,15 @@ class ExpressionReader(ABC):
         return Relation(tuple(columns), relation.tables)
 
 
-def _operands(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
+def _operands(node: exp.Expr, scope: Scope, how: Derivation) -> list[tuple[exp.Expr, Derivation]]:
+    """Each with how the whole expression comes from it, given `how` that comes from `node`."""
     operands = list(node.iter_expressions())
     if isinstance(node, exp.Window) and (defined := scope.windows.get(node.alias.casefold())):
         operands.append(defined)
-    return operands
+    return [
+        (operand, how if how == "aggregate" else weaker(how, passed_on(node, operand)))
+        for operand in operands
+    ]
 
 
 def has_no_alias(column: Datum) -> bool:

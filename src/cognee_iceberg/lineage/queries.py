@@ -81,7 +81,7 @@ class QueryReader(ExpressionReader):
         while isinstance(anchor, exp.Union):
             anchor = anchor.this
         scope.ctes[name], before = self.query(anchor, scope).renamed(columns), None
-        while (now := [column.origins for column in scope.ctes[name].columns]) != before:
+        while (now := [(c.origins, c.derivations) for c in scope.ctes[name].columns]) != before:
             scope.ctes[name], before = self.query(cte.this, scope).renamed(columns), now
 
     def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Relation:
@@ -117,12 +117,12 @@ class QueryReader(ExpressionReader):
         first = parts[0]
         if all(part is first for part in parts):
             return first
-        whole = self.blend(parts, first.name)
+        whole = self.blend(parts, first.name, "copy")
         insides = [part.members.columns for part in parts if part.members]
         if len(insides) < len(parts) or len(set(map(len, insides))) > 1:
             return whole.as_gap() if first.gap else whole
         fields = tuple(self._either(list(column)) for column in zip(*insides, strict=True))
-        return Datum(first.name, whole.origins, None, Relation(fields), first.shape)
+        return whole.holding(fields, first.shape)
 
     def _select(self, node: exp.Select, scope: Scope) -> Relation:
         joins: _Conditions = []

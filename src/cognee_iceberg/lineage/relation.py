@@ -1,10 +1,11 @@
 """Rows as SQL sees them: named values, each knowing which columns it comes from."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cognee_iceberg.model import Endpoint, Table, split
+from cognee_iceberg.model.facts import REVEALS, Derivation
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,15 +19,24 @@ class Datum:
     shape: str = ""
     gap: bool = False
     """True if it stands for any number of columns whose names are unknown."""
+    derivations: Mapping[Endpoint, Derivation] = field(default_factory=dict)
+    """Only those that are not an `expression`, so that most values have none to merge."""
+
+    def derivation(self, origin: Endpoint) -> Derivation:
+        """How it comes from one of its origins, by the most revealing path."""
+        return "copy" if origin == self.verbatim else self.derivations.get(origin, "expression")
 
     def named(self, name: str) -> "Datum":
         return self if name == self.name else replace(self, name=name)
 
     def opaque(self) -> "Datum":
-        return Datum(self.name, self.origins)
+        return blend([self], self.name)
 
     def as_gap(self) -> "Datum":
-        return Datum(origins=self.origins, gap=True)
+        return Datum(origins=self.origins, gap=True, derivations=self.opaque().derivations)
+
+    def holding(self, members: Iterable["Datum"], shape: str) -> "Datum":
+        return replace(self, members=Relation(tuple(members)), shape=shape)
 
     def item(self) -> "Datum":
         """One element of a list, or one value of a map."""
@@ -98,9 +108,24 @@ class Relation:
 UNKNOWN = Relation((GAP,))
 
 
-def blend(parts: Iterable[Datum], name: str = "") -> Datum:
-    """A value computed from others."""
-    return Datum(name, frozenset().union(*(part.origins for part in parts)))
+def blend(parts: Iterable[Datum], name: str = "", how: Derivation = "expression") -> Datum:
+    """A value computed from others, which reveals no more of them than `how` does."""
+    parts = list(parts)
+    origins = frozenset[Endpoint]().union(*(part.origins for part in parts))
+    if how == "expression" and not any(part.derivations for part in parts):
+        return Datum(name, origins)
+    best: dict[Endpoint, Derivation] = {}
+    for part in parts:
+        for origin in part.origins:
+            found = weaker(part.derivation(origin), how)
+            if REVEALS[found] >= REVEALS[best.get(origin, "aggregate")]:
+                best[origin] = found
+    return Datum(name, origins, derivations={o: d for o, d in best.items() if d != "expression"})
+
+
+def weaker(a: Derivation, b: Derivation) -> Derivation:
+    """One step after another."""
+    return a if REVEALS[a] <= REVEALS[b] else b
 
 
 def side_by_side(relations: Sequence[Relation]) -> Relation:

@@ -21,7 +21,7 @@ def pivot(reader: ExpressionReader, node: exp.Pivot, rows: Relation, scope: Scop
 
 def _pivoted(reader: ExpressionReader, node: exp.Pivot, scope: Scope) -> list[Datum]:
     keys = [reader.value(field, scope) for field in node.fields]
-    totals = [reader.blend([reader.value(each, scope), *keys]) for each in node.expressions]
+    totals = [reader.chosen_by(reader.value(each, scope), keys) for each in node.expressions]
     names = [name.name for name in node.args.get("columns") or ()]
     # Engines differ on what they call the new columns, hence the gap.
     return [*map(Datum.named, cycle(totals), names), reader.blend(totals).as_gap()]

@@ -12,7 +12,7 @@ from cognee_iceberg.lineage.queries import QueryReader
 from cognee_iceberg.lineage.relation import UNKNOWN, Datum, Relation, of_table
 from cognee_iceberg.lineage.sql import Parsed, UntraceableError, parse
 from cognee_iceberg.model import Edge, Endpoint, Identifier, SqlTrace, Table, dotted
-from cognee_iceberg.model.facts import VIEW_SQL
+from cognee_iceberg.model.facts import VIEW_SQL, Derivation
 from cognee_iceberg.model.names import ancestors
 
 _NO_COLUMN_LISTS = ("trino", "presto", "athena")
@@ -29,7 +29,7 @@ class Tracer:
         assert view.view
         default = view.view.default_namespace or view.namespace
         trace = SqlTrace(source=VIEW_SQL)
-        origins: dict[str, tuple[Endpoint, ...]] = {}
+        origins: dict[str, dict[Endpoint, Derivation]] = {}
         filters: list[Endpoint] = []
         mentions: set[str] = set()
 
@@ -80,7 +80,7 @@ class Tracer:
 
 def _with_columns(
     trace: SqlTrace, view: Table, parsed: Parsed, look_up: Callable[[Identifier], Relation]
-) -> tuple[SqlTrace, dict[str, tuple[Endpoint, ...]], list[Endpoint]]:
+) -> tuple[SqlTrace, dict[str, dict[Endpoint, Derivation]], list[Endpoint]]:
     reader = QueryReader(look_up, parsed.engine)
     result, own = reader.read(parsed.tree), of_table(view).columns
     names = view.properties.get("spark.query-column-names", "").split(",")
@@ -126,10 +126,10 @@ def _match(reader: QueryReader, result: Relation, names: list[str], *, exact: bo
     ]
 
 
-def _origins(own: Datum, source: Datum) -> Iterator[tuple[str, tuple[Endpoint, ...]]]:
+def _origins(own: Datum, source: Datum) -> Iterator[tuple[str, dict[Endpoint, Derivation]]]:
     """A view's column with its origins, and its nested fields where they pass through intact."""
     assert own.verbatim
-    yield own.verbatim.column, tuple(sorted(source.origins))
+    yield own.verbatim.column, {ref: source.derivation(ref) for ref in sorted(source.origins)}
     if own.members and source.members:
         for member in own.members.columns:
             if twin := source.members.get(member.name):

@@ -47,6 +47,9 @@ EdgeKind = Literal["joins", "reads", "may_read", "derived_from", "filters_on"]
 Derivation = Literal["copy", "expression", "aggregate", "hash"]
 """How a column's values come from another's. Only an `aggregate` holds none of them."""
 
+REVEALS: dict[Derivation, int] = {"aggregate": 0, "hash": 1, "expression": 2, "copy": 3}
+"""A chain of steps reveals as much as its least, and several paths as much as their most."""
+
 
 class Edge(Value, frozen=True):
     """`start` depends on `end`.
@@ -139,7 +142,10 @@ class SqlTrace(Fact, frozen=True):
         return (*self.faults, *(f"it reads the broken view {v}" for v in self.broken_upstream))
 
     def edges(
-        self, view: Endpoint, origins: Mapping[str, Iterable[Endpoint]], filters: Iterable[Endpoint]
+        self,
+        view: Endpoint,
+        origins: Mapping[str, Mapping[Endpoint, Derivation]],
+        filters: Iterable[Endpoint],
     ) -> list[Edge]:
         """The view's lineage, given the origins of its columns and what picks its rows."""
         unknown = (*self.external, *(gone.table for gone in self.missing if not gone.column))
@@ -149,9 +155,15 @@ class SqlTrace(Fact, frozen=True):
             *(Edge(view, "reads", table, self.source) for table in read),
             *(Edge(view, "may_read", t, self.source) for t in self.may_read if t not in read),
             *(
-                Edge(Endpoint(view.catalog, view.table, name), "derived_from", origin, self.source)
+                Edge(
+                    Endpoint(view.catalog, view.table, name),
+                    "derived_from",
+                    origin,
+                    self.source,
+                    derivation=derivation,
+                )
                 for name, found in origins.items()
-                for origin in found
+                for origin, derivation in found.items()
             ),
             *(Edge(view, "filters_on", column, self.source) for column in filters),
         ]

@@ -11,7 +11,7 @@ from msgspec import convert
 from msgspec.structs import replace
 
 from cognee_iceberg.model import Activity, Change, Edge, Endpoint, PersonalData, SqlTrace, Table
-from cognee_iceberg.model.facts import CATALOG, INFERENCE, VIEW_SQL
+from cognee_iceberg.model.facts import CATALOG, INFERENCE, VIEW_SQL, Derivation
 from cognee_iceberg.model.history import Cursor, History, Revision, TableState
 from cognee_iceberg.model.redaction import redact
 from cognee_iceberg.model.table import ColumnIds
@@ -113,7 +113,10 @@ class _Format1:
                 missing=tuple(end(**ref) for ref in old["missing"]),
                 equalities=tuple((end(**a), end(**b)) for a, b in old["equalities"]),
             )
-            origins = {name: [end(**ref) for ref in refs] for name, refs in old["columns"].items()}
+            origins: dict[str, dict[Endpoint, Derivation]] = {
+                name: {end(**ref): "expression" for ref in refs}
+                for name, refs in old["columns"].items()
+            }
             traces.append((end(view), trace))
             lineage += trace.edges(end(view), origins, [end(**ref) for ref in old["uses"]])
         every = list(map(end, self._store.names(self._catalog)))
