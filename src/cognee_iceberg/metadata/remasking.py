@@ -20,7 +20,13 @@ _FREE_TEXT_CHANGES = ("doc_changed", "description_changed", "location_changed", 
 def remask_state(state: TableState) -> TableState:
     activity, cursor = state.activity, state.cursor
     commits = tuple(
-        replace(c, engine=_text(c.engine), job=_text(c.job), wap_id=_text(c.wap_id))
+        replace(
+            c,
+            engine=_text(c.engine),
+            job=_text(c.job),
+            wap_id=_text(c.wap_id),
+            summary=mask_properties(c.summary),
+        )
         for c in activity.commits
     )
     return replace(

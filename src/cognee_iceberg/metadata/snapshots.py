@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from cognee_iceberg.metadata import wire
 from cognee_iceberg.metadata.masking import mask_text
+from cognee_iceberg.metadata.summaries import writer_keys
 from cognee_iceberg.model import Activity, Commit, Ref, dotted
 from cognee_iceberg.model.activity import COMMITS_KEPT, WRITES_KEPT, CommitState, Rollback
 from cognee_iceberg.model.times import from_millis
@@ -56,7 +57,10 @@ def read_activity(file: wire.File) -> Activity:
     ]
     pinned = {str(head), *(str(ref.snapshot_id) for ref in refs.values())}
     return Activity(
-        commits=tuple(_kept(_with_sound_totals(commits), pinned)),
+        commits=tuple(
+            _with_writer_keys(commit, snapshots[int(commit.id)])
+            for commit in _kept(_with_sound_totals(commits), pinned)
+        ),
         current=str(head) if head in snapshots else None,
         refs=tuple(_ref(name, ref, snapshots) for name, ref in sorted(refs.items())),
         rollbacks=tuple(_rollbacks(log))[-COMMITS_KEPT:],
@@ -224,6 +228,11 @@ def _commit(snapshot: wire.Snapshot, state: CommitState, branches: tuple[str, ..
         wap_id=wap_id and _label(wap_id),
         streaming=bool(s.flink_job or s.kafka_commit or s.spark_stream),
     )
+
+
+def _with_writer_keys(commit: Commit, snapshot: wire.Snapshot) -> Commit:
+    keys = writer_keys(snapshot.whole_summary(), commit.job)
+    return replace(commit, summary=keys) if keys else commit
 
 
 def _engine(summary: wire.SnapshotSummary) -> str | None:

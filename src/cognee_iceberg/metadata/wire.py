@@ -1,7 +1,6 @@
 """Metadata files as the table and view specifications lay them out, and nothing we do not use.
 
-What is not named here is skipped unread: statistics, manifest lists, and the partition values
-that some engines put in snapshot summaries.
+What is not named here is skipped unread: statistics and manifest lists.
 """
 
 import codecs
@@ -110,13 +109,27 @@ class SnapshotSummary(Wire):
     depends_on_tables: str | None = field(default=None, name="dependsOnTables")
 
 
-class Snapshot(Wire):
+_decode_summary = msgspec.json.Decoder(SnapshotSummary | None, strict=False).decode
+_decode_keys = msgspec.json.Decoder(dict[str, object] | None).decode
+
+
+class Snapshot(Wire, dict=True):
     snapshot_id: int
     timestamp_ms: Millis
     parent_snapshot_id: int | None = None
     sequence_number: int = 0
     schema_id: Id | None = None
-    summary: SnapshotSummary | None = None
+    raw_summary: Raw = field(default=Raw(b"null"), name="summary")
+
+    def __post_init__(self) -> None:
+        self.summary: SnapshotSummary | None = _decode_summary(self.raw_summary)
+
+    def whole_summary(self) -> dict[str, object]:
+        """Decoded on demand: of thousands of snapshots, only the kept ones need every key."""
+        try:
+            return _decode_keys(self.raw_summary) or {}
+        except (msgspec.DecodeError, UnicodeError):  # A writer's own keys never fail a table.
+            return {}
 
 
 class SnapshotRef(Wire):

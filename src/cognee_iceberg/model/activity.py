@@ -42,6 +42,8 @@ class Commit(Value, frozen=True):
     """True for the first commit after the table was replaced or made again under its name."""
     streaming: bool = False
     """True if Flink, Kafka Connect or Spark Structured Streaming made it."""
+    summary: dict[str, str] = {}
+    """The keys that its writer added to the snapshot's summary, such as `git_sha`."""
 
     @property
     def is_empty(self) -> bool:

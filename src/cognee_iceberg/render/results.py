@@ -89,7 +89,8 @@ class TableCommit(Commit, frozen=True, kw_only=True):
     def rows(self, prefix: str) -> Iterator[Cells]:
         marks = [f"{ref.kind} {ref.name}" for ref in self.refs]
         marks += [f"rolled back to at {phrases.time(at)}" for at in self.restored_at]
-        yield self.id, phrases.commit(self), listed(marks)
+        keys = "".join(f"; {key}={value}" for key, value in self.summary.items())
+        yield self.id, phrases.commit(self) + keys, listed(marks)
 
 
 class JoinKey(Value, frozen=True):
