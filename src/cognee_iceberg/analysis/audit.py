@@ -47,7 +47,7 @@ def audit(record: TableRecord) -> list[Finding]:
 
 
 def _governance(record: TableRecord) -> Iterator[Finding]:
-    table = record.table
+    table = record.effective_table()
     if not table.owner:
         accounts = ", ".join(map("=".join, stated_owners(table.properties).items()))
         yield Finding(
@@ -72,7 +72,7 @@ def _governance(record: TableRecord) -> Iterator[Finding]:
             "personal_data",
             "; ".join(f"{category}: {listed(names)}" for category, names in by_category.items()),
         )
-    if stray := list(stray_declarations(table)):
+    if stray := list(stray_declarations(record.table)):
         yield Finding("bad_declaration", "; ".join(abridged(stray, 8)))
     secrets = [key for key, value in record.properties.items() if _held_a_secret(value)]
     if secrets:

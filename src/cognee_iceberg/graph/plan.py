@@ -34,7 +34,7 @@ class PublishTask(Value, frozen=True):
         if not self.record:
             return Fragment()
         if self.entry[0] == "mentions":
-            return mentions.draw(scope, self.record.table, self.mentions)
+            return mentions.draw(scope, self.record.effective_table(), self.mentions)
         return _DRAW[self.entry[0]](scope, self.record)
 
     def delta(self, scope: GraphScope) -> Delta:

@@ -49,7 +49,7 @@ def structure(scope: GraphScope, record: TableRecord) -> Fragment:
             *_partition_fields(scope, root, table, columns),
             *_migrations(scope, root, table, columns),
             *_findings(scope, root, table.name, table.findings),
-            _document(root, heading, embedding_text(scope, record.table)),
+            _document(root, heading, embedding_text(scope, record.effective_table())),
             *(node for card in further for node in card_nodes(scope, root, card)),
         ]
     )
@@ -59,7 +59,7 @@ def activity(scope: GraphScope, record: TableRecord) -> Fragment:
     """Recent commits, findings about writes and files, and the table's passage, which tells all."""
     table = describe(record, changes=MIGRATIONS_KEPT)
     table = replace(table, findings=in_lasting_words(table.findings, record.activity))
-    root, embedded = table_id(scope, table.name), embedding_text(scope, record.table)
+    root, embedded = table_id(scope, table.name), embedding_text(scope, record.effective_table())
     card = cards.table_card(title(table), embedded.text, sections(table))
     return Fragment(
         [

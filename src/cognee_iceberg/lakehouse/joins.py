@@ -39,7 +39,7 @@ class JoinQueries(BaseQueries):
     ) -> Page[JoinKey]:
         """List likely join keys, or the path between two tables.
 
-        All are inferred, and each has a confidence and a reason.
+        Each has a confidence and a reason. It is inferred, unless it says where it is from.
         """
         if not 0 <= min_confidence <= 1:
             raise InputError(f"A confidence is between 0 and 1, so it cannot be {min_confidence}.")

@@ -152,7 +152,8 @@ class TableQueries(BaseQueries):
                     *hit, t.kind, t.description, t.partitioning, unverified[t.catalog].get(t.name)
                 )
                 for hit in hits
-                for t in store.tables(hit.catalog, [hit.name])
+                for record in store.records(hit.catalog, [hit.name], brief=True)
+                for t in [record.effective_table()]
             ]
 
     def _fresh_index(self, store: Store) -> "Index":

@@ -5,6 +5,8 @@ from datetime import datetime
 from functools import cache
 from typing import Literal, TypeVar
 
+from msgspec.structs import replace
+
 from cognee_iceberg.model.activity import Activity
 from cognee_iceberg.model.history import Change
 from cognee_iceberg.model.table import Table
@@ -14,11 +16,24 @@ from cognee_iceberg.text import clipped, plain
 CATALOG, VIEW_SQL, INFERENCE = "catalog", "view", "inference"
 """The sources that a sync writes. Others are named `KIND:NAME`, such as `dbt:shop`."""
 
-_PRECEDENCE = {"person": 0, CATALOG: 1, VIEW_SQL: 1, INFERENCE: 3}
+PERSON = "person"
+"""The source of what `annotate` was told."""
+NAMESPACE = "namespace"
+"""`namespace:NAME` is the source of an owner that a table inherits."""
+
+_PRECEDENCE = {PERSON: 0, CATALOG: 1, VIEW_SQL: 1, INFERENCE: 3, NAMESPACE: 4}
 _IMPORTED = 2
+
+NOT_PERSONAL = "none"
+"""The category of a `PersonalData` fact that clears the flags of the sources it outranks."""
 
 OUTSIDE = ""
 """The catalog of anything that no synced catalog holds."""
+
+
+def precedence(source: str) -> int:
+    """Lower wins: a person, the catalog, imports, inference, and last a table's namespace."""
+    return _PRECEDENCE.get(source.partition(":")[0], _IMPORTED)
 
 
 class Endpoint(Value, frozen=True, order=True):
@@ -57,6 +72,7 @@ class Edge(Value, frozen=True):
     A column `joins` the key that it refers to, and is `derived_from` those that give its value.
     A table `reads` another, and `filters_on` the columns that choose or order its rows.
     A view whose SQL could not be traced `may_read` each table that its text names.
+    A join of confidence 0 is one that its source rejects.
     """
 
     start: Endpoint
@@ -211,6 +227,16 @@ class Signal(Fact, frozen=True):
 F = TypeVar("F", bound=Fact)
 
 
+def prevailing(facts: Iterable[tuple[str, F]]) -> dict[str, F]:
+    """For each key, the fact whose source outranks the others. Of equals, the last."""
+    found = dict(sorted(facts, key=lambda pair: -precedence(pair[1].source)))
+    return {
+        key: fact
+        for key, fact in found.items()
+        if not (isinstance(fact, PersonalData) and fact.category == NOT_PERSONAL)
+    }
+
+
 class TableRecord(Value, frozen=True):
     """Everything known about one table."""
 
@@ -228,14 +254,33 @@ class TableRecord(Value, frozen=True):
     """When a sync last confirmed it."""
 
     def known(self, kind: type[F]) -> dict[str, F]:
-        """By column. A person outranks the catalog, which outranks imports and then inference."""
-        found = self.every(kind)
-        found.sort(key=lambda pair: -_PRECEDENCE.get(pair[1].source.partition(":")[0], _IMPORTED))
-        return dict(found)
+        """By column, the fact that prevails. A flag that was cleared is left out."""
+        return prevailing(self.every(kind))
 
     def every(self, kind: type[F]) -> list[tuple[str, F]]:
         """Each with its column, whatever its source."""
         return [(column, fact) for column, fact in self.facts if isinstance(fact, kind)]
+
+    @property
+    def owner(self) -> Owned | None:
+        """The table's owner, from whichever source prevails."""
+        own = [("", Owned(self.table.owner, source=CATALOG))] if self.table.owner else []
+        return prevailing([*self.every(Owned), *own]).get("")
+
+    def descriptions(self) -> dict[str, Described]:
+        """The same for descriptions, by column. The table's is under the empty name."""
+        texts = [("", self.table.description), *((c.name, c.doc) for c in self.table.columns)]
+        own = ((name, Described(text, source=CATALOG)) for name, text in texts if text)
+        return prevailing([*self.every(Described), *own])
+
+    def effective_table(self) -> Table:
+        """The table with the owner and descriptions that prevail. `table` has the catalog's."""
+        table, owner = self.table, self.owner
+        if self.every(Described):
+            texts = {name: described.text for name, described in self.descriptions().items()}
+            columns = tuple(replace(c, doc=texts.get(c.name)) for c in table.columns)
+            table = replace(table, description=texts.get(""), columns=columns)
+        return replace(table, owner=owner.owner) if owner else table
 
     @property
     def properties(self) -> dict[str, str]:

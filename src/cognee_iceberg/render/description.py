@@ -38,6 +38,7 @@ _MOST_RELATED = 20
 
 class DescribedColumn(Column, frozen=True):
     personal_data: PersonalData | None = None
+    doc_source: str | None = None
 
     def item(self) -> Item:
         flag = self.personal_data
@@ -48,7 +49,8 @@ class DescribedColumn(Column, frozen=True):
             self.default and f"default {self.default}",
             flag and f"personal data: {flag.category} {flag.confidence:.2f}",
         )
-        return Item(self.name, self.doc or "", tuple(trait for trait in traits if trait), (self,))
+        doc = phrases.sourced(self.doc, self.doc_source)
+        return Item(self.name, doc, tuple(trait for trait in traits if trait), (self,))
 
 
 class Description(Value, frozen=True, kw_only=True):
@@ -58,7 +60,11 @@ class Description(Value, frozen=True, kw_only=True):
     name: str
     kind: Kind
     description: str | None
+    description_source: str | None = None
+    """`person`, `catalog`, or an import such as `dbt:shop`."""
     owner: str | None
+    owner_source: str | None = None
+    """The same, or `namespace:NAME` for an owner that it inherits."""
     columns: list[DescribedColumn]
     partitioning: tuple[PartitionField, ...]
     sort_order: tuple[SortField, ...]
@@ -100,7 +106,8 @@ def describe(
     record: TableRecord, unverified: Mapping[str, str] = {}, *, changes: int = 10, commits: int = 3
 ) -> Description:
     """`unverified` is by table, for the other ends of its joins."""
-    table, activity, flags = record.table, record.activity, record.known(PersonalData)
+    table, activity, flags = record.effective_table(), record.activity, record.known(PersonalData)
+    owner, sources = record.owner, {name: d.source for name, d in record.descriptions().items()}
     latest, pace, own = activity.latest, cadence(activity), Endpoint(table.catalog, table.name)
     joins = [e for e in record.edges if e.kind == "joins" and e.confidence >= DEFAULT_CONFIDENCE]
     reads = [e for e in record.edges if e.kind == "reads" and e.end.catalog != OUTSIDE]
@@ -111,9 +118,14 @@ def describe(
         name=table.name,
         kind=table.kind,
         description=table.description,
+        description_source=sources.get(""),
         owner=table.owner,
+        owner_source=owner.source if owner else None,
         columns=[
-            DescribedColumn(**asdict(c), personal_data=flags.get(c.name)) for c in table.columns
+            DescribedColumn(
+                **asdict(c), personal_data=flags.get(c.name), doc_source=sources.get(c.name)
+            )
+            for c in table.columns
         ],
         partitioning=table.partitioning,
         sort_order=table.sort_order,
@@ -160,7 +172,7 @@ def sections(table: Description) -> list[Section]:
         for moves in (False, True)
     )
     joins = [
-        Item(f"{j.source} = {j.target}", j.reason, (f"confidence {j.confidence:.2f}",))
+        Item(f"{j.source} = {j.target}", j.why, (f"confidence {j.confidence:.2f}",))
         for j in table.joins
     ]
     every = [
@@ -211,8 +223,8 @@ def _overview(table: Description) -> Iterator[Item]:
         doubt = "" if table.exact else " (the next change has no exact date, and may be older)"
         yield Item("As of", phrases.time(table.as_of) + doubt)
     yield from (Item("BROKEN", reason) for reason in table.broken)
-    yield Item("Description", table.description or "")
-    yield Item("Owner", table.owner or "")
+    yield Item("Description", phrases.sourced(table.description, table.description_source))
+    yield Item("Owner", phrases.sourced(table.owner, table.owner_source))
     if not table.view:
         yield Item(
             "Layout", phrases.partitioning(table.partitioning), (), sources(table.partitioning)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from cognee_iceberg.model import Change, Commit, PartitionField
+from cognee_iceberg.model.facts import CATALOG, INFERENCE, NAMESPACE, PERSON
 from cognee_iceberg.text import clipped, counted, plain
 
 _SUBJECTS = {
@@ -117,3 +118,11 @@ def _state(snapshot: Commit) -> str:
             return "rolled back"
         case _:
             return "from before a rebuild"
+
+
+def sourced(text: str | None, source: str | None) -> str:
+    """A text with where it is from, unless that is the catalog or our own inference."""
+    if source is None or source in (CATALOG, INFERENCE):
+        return text or ""
+    name = "a person" if source == PERSON else source.replace(f"{NAMESPACE}:", "namespace ", 1)
+    return f"{text or ''} (from {name})".lstrip()

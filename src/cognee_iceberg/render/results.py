@@ -11,6 +11,7 @@ from msgspec import field
 
 from cognee_iceberg.lineage.impact import Dependent
 from cognee_iceberg.model import Change, Commit, Edge, Finding, Kind, PartitionField, Ref, Value
+from cognee_iceberg.model.facts import INFERENCE
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store.ledger import PublishedDataset
 from cognee_iceberg.text import clipped, counted, listed, plain
@@ -104,16 +105,23 @@ class JoinKey(Value, frozen=True):
     source_table: str
     target_table: str
     unverified: str | None
+    origin: str = field(name="source", default=INFERENCE)
+    """Who says so: `inference`, `person`, or an import such as `dbt:shop`. In JSON, `source`."""
 
     @classmethod
     def of(cls, join: Edge, unverified: Mapping[str, str]) -> "JoinKey":
         start, end = join.start, join.end
         doubt = unverified.get(start.table) or unverified.get(end.table)
         evidence = join.confidence, join.reason
-        return cls(str(start), str(end), *evidence, start.catalog, start.table, end.table, doubt)
+        tables = start.catalog, start.table, end.table
+        return cls(str(start), str(end), *evidence, *tables, doubt, join.source)
+
+    @property
+    def why(self) -> str:
+        return phrases.sourced(self.reason, self.origin)
 
     def rows(self, prefix: str) -> Iterator[Cells]:
-        yield f"{prefix}{self.source} -> {self.target}", f"{self.confidence:.2f}", self.reason
+        yield f"{prefix}{self.source} -> {self.target}", f"{self.confidence:.2f}", self.why
 
 
 class Affected(Dependent, frozen=True, kw_only=True):

@@ -11,10 +11,10 @@ import numpy as np
 from msgspec import msgpack
 from numpy.typing import NDArray
 
-from cognee_iceberg.search.entry import RECIPE, IndexEntry, digest, entry
+from cognee_iceberg.search.entry import RECIPE, IndexEntry, digest, entry, terms_of
 from cognee_iceberg.search.vectors import BLANK, Floats, Ints, decode
 from cognee_iceberg.search.vocabulary import Vocabulary
-from cognee_iceberg.store import Store, search_entries, sources
+from cognee_iceberg.store import Store, listing, search_entries, sources
 
 _MANY_COPIES = 3
 
@@ -101,6 +101,9 @@ class Corpus:
             field: Postings(list(map(attrgetter(f"{field}_terms"), self.entries)), terms)
             for field in ("name", "namespace", "column", "description", "comment")
         }
+        owners = {catalog: listing.owners(store, catalog) for catalog in self.catalogs}
+        self.owner_terms = [terms_of(owners[catalog].get(name, "")) for catalog, name in self.keys]
+        self.fields["owner"] = Postings(self.owner_terms, terms)
         self._phrases = Postings([e.phrases for e in self.entries], self._phrase_numbers)
         stored = search_entries.words(store)
         meanings = {word: blob for word, key, blob in stored if key == digest(word)}
@@ -148,5 +151,7 @@ def _entries(store: Store, catalog: str) -> Iterator[tuple[str, bytes, IndexEntr
     """Every table. One that a sync has yet to index is still found by its words."""
     for name, blob, body in search_entries.entries(store, catalog, RECIPE):
         yield name, blob, _decode_entry(body)
-    for table in store.tables(catalog, search_entries.stale(store, catalog, RECIPE)):
-        yield table.name, BLANK, entry(table)
+    vectors = search_entries.outdated_vectors(store, catalog, RECIPE)
+    for record in store.records(catalog, search_entries.stale(store, catalog, RECIPE), brief=True):
+        name = record.table.name
+        yield name, vectors.get(name, BLANK), entry(record.effective_table())

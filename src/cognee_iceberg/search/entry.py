@@ -1,4 +1,4 @@
-"""A table's entry in the search index, computed from its structure alone."""
+"""A table's entry in the search index, computed from its structure and descriptions."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -32,13 +32,13 @@ class IndexEntry(Value, frozen=True, array_like=True):
 
 def entry(table: Table) -> IndexEntry:
     columns = [column for column in table.columns if not column.slot or column.doc]
-    names = [_terms(column.name) for column in columns]
-    comments = [_terms(column.doc or "") for column in columns]
+    names = [terms_of(column.name) for column in columns]
+    comments = [terms_of(column.doc or "") for column in columns]
     return IndexEntry(
         namespace=dotted(table.namespace),
-        name_terms=_terms(table.identifier[-1]),
-        namespace_terms=_terms(" ".join(table.namespace)),
-        description_terms=_terms(table.description or ""),
+        name_terms=terms_of(table.identifier[-1]),
+        namespace_terms=terms_of(" ".join(table.namespace)),
+        description_terms=terms_of(table.description or ""),
         column_terms=_distinct(" ".join(names).split()),
         comment_terms=_distinct(" ".join(comments).split()),
         phrases=_distinct(filter(None, map(last_phrase, (table.name, *(c.name for c in columns))))),
@@ -79,7 +79,7 @@ def digest(text: str) -> str:
 
 
 @lru_cache(maxsize=1 << 14)
-def _terms(text: str) -> str:
+def terms_of(text: str) -> str:
     return _distinct(map(term, keywords(text)))
 
 

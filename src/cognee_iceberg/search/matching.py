@@ -14,7 +14,14 @@ from cognee_iceberg.search.vectors import Floats, Ints, cosines, meaning
 from cognee_iceberg.search.vocabulary import Expansions, Vocabulary
 from cognee_iceberg.words import STOP_WORDS, is_english, keywords, phrase, term, words
 
-FIELDS = {"name": 1.0, "namespace": 0.7, "description": 0.8, "column": 0.9, "comment": 0.4}
+FIELDS = {
+    "name": 1.0,
+    "namespace": 0.7,
+    "description": 0.8,
+    "column": 0.9,
+    "comment": 0.4,
+    "owner": 0.5,
+}
 """The weight of a match in each field."""
 WIDE = 200
 """A table with this many terms in its column names matches by chance, so they count half."""

@@ -33,10 +33,12 @@ def _index(store: Store, catalog: str, ids: Mapping[str, int]) -> int:
     from cognee_iceberg.search.vectors import encode
 
     records, texts = [], dict[str, str]()
-    for table in store.tables(catalog, ids):
+    contexts = search_entries.contexts(store, ids.values())
+    for record in store.records(catalog, ids, brief=True):
+        table, id = record.effective_table(), ids[record.table.name]
         text, words = summary(table), {digest(word): word for word in name_words(table)}
         body = msgpack.encode(entry(table))
-        records.append(IndexedTable(ids[table.name], body, digest(text), words))
+        records.append(IndexedTable(id, contexts[id], body, digest(text), words))
         texts |= {records[-1].digest: text, **words}
 
     vectors = search_entries.known_vectors(store, texts)

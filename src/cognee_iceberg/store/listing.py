@@ -1,9 +1,11 @@
 """Lists tables by exact filters, from words kept beside each table so that none need be decoded."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from cognee_iceberg.model import Kind, PersonalData, Table
+from cognee_iceberg.model.facts import CATALOG, Described, Owned, prevailing
+from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Row
 from cognee_iceberg.store.store import Store
 from cognee_iceberg.text import folded
@@ -58,14 +60,26 @@ def passing(
     if partitioned_by is not None:
         kept &= _matching(store, catalog, "partition_terms", partitioned_by).keys()
     if personal_data:
-        sql = "SELECT name FROM facts JOIN live ON id = asset WHERE catalog = ? AND facts.kind = ?"
-        kept &= {name for (name,) in store.db.rows(sql, catalog, PersonalData.__name__)}
+        kept &= sources.tables_with(store, catalog, PersonalData)
     return {name: tuple(columns.get(name, ())) for name in sorted(kept)}
 
 
 def owners(store: Store, catalog: str) -> dict[str, str]:
-    """By table."""
-    return dict(store.db.rows(f"SELECT name, owner FROM {_STRUCTURES} AND owner <> ''", catalog))
+    """By table, as `TableRecord.owner` gives it."""
+    own = store.db.rows(f"SELECT name, owner FROM {_STRUCTURES}", catalog)
+    return {name: owned.owner for name, owned in _owners(store, catalog, dict(own)).items()}
+
+
+def _owners(store: Store, catalog: str, own: Mapping[str, str | None]) -> dict[str, Owned]:
+    """`own` has each table that is wanted, with the owner that its metadata names."""
+    said = sources.table_facts(store, catalog, Owned)
+    return prevailing(
+        [
+            *store.inherited_owners(catalog, (name for name in own if not own[name])).items(),
+            *((name, owned) for name, owned in said.items() if name in own),
+            *((name, Owned(owner, source=CATALOG)) for name, owner in own.items() if owner),
+        ]
+    )
 
 
 def column_names(store: Store, catalog: str) -> set[str]:
@@ -90,7 +104,23 @@ def suspects(store: Store, catalog: str, findings: Sequence[str]) -> list[str]:
 def summaries(store: Store, catalog: str, names: Iterable[str]) -> dict[str, Row]:
     """The kind, owner, description and `unverified` of each table."""
     sql = f"SELECT name, kind, owner, description, unverified FROM {_STRUCTURES} AND name IN"
-    return {row[0]: row[1:] for row in store.db.rows_in(sql, names, catalog)}
+    rows = list(store.db.rows_in(sql, names, catalog))
+    owned = _owners(store, catalog, {name: owner for name, _, owner, _, _ in rows})
+    described = prevailing(
+        [
+            *sources.table_facts(store, catalog, Described, (row[0] for row in rows)).items(),
+            *((name, Described(own, source=CATALOG)) for name, _, _, own, _ in rows if own),
+        ]
+    )
+    return {
+        name: (
+            kind,
+            owned[name].owner if name in owned else None,
+            described[name].text if name in described else None,
+            doubt,
+        )
+        for name, kind, _, _, doubt in rows
+    }
 
 
 def unverified(store: Store, catalog: str) -> dict[str, str]:

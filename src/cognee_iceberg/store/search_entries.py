@@ -6,6 +6,7 @@ An entry is current while its table's `indexed_by` names today's recipe.
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from cognee_iceberg.model import Value
+from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Row
 from cognee_iceberg.store.store import Store
 
@@ -20,6 +21,8 @@ class IndexedTable(Value, frozen=True):
     """One table's part of the index. Vectors are named by their digests."""
 
     id: int
+    context: str
+    """Its `context` before it was read."""
     body: bytes
     digest: str
     words: dict[str, str]
@@ -30,6 +33,16 @@ def stale(store: Store, catalog: str, recipe: str) -> dict[str, int]:
     """The ids of the tables that have no current entry, by name."""
     sql = "SELECT name, id FROM live WHERE catalog = ? AND COALESCE(indexed_by, '') <> ?"
     return dict(sorted(store.db.rows(sql, catalog, recipe)))
+
+
+def contexts(store: Store, ids: Iterable[int]) -> dict[int, str]:
+    return dict(store.db.rows_in("SELECT id, context FROM assets WHERE id IN", ids))
+
+
+def outdated_vectors(store: Store, catalog: str, recipe: str) -> dict[str, bytes]:
+    """By table, the vectors of the entries that lack only a new description."""
+    sql = f"SELECT name, vector FROM {_CURRENT}"
+    return dict(store.db.rows(sql, catalog, sources.OUTDATED + recipe))
 
 
 def known_vectors(store: Store, digests: Iterable[str]) -> dict[str, bytes]:
@@ -56,6 +69,10 @@ def put(
     with db.transaction():
         db.executemany(
             "UPDATE assets SET indexed_by = ? WHERE id = ?", [(recipe, t.id) for t in tables]
+        )
+        # Someone may have described a table while it was being embedded.
+        db.executemany(
+            f"{sources.OUTDATE} = ? AND context <> ?", [(t.id, t.context) for t in tables]
         )
         rows = [(t.id, t.digest, vectors[t.digest], t.body) for t in tables]
         db.upsert("search_entries", "asset, digest, vector, body", rows)
@@ -93,16 +110,12 @@ def vectors_of(store: Store, catalog: str, recipe: str, names: Iterable[str]) ->
 
 def joined(store: Store, ids: Collection[int], confidence: float) -> set[tuple[int, str]]:
     """Each of these tables, with the name of each other table that it is joined to."""
-    return {
-        row
-        for near, far in (("asset", "end_asset"), ("end_asset", "asset"))
-        for row in store.db.rows_in(
-            f"SELECT {near}, name FROM edges JOIN live ON id = {far} WHERE edges.kind = 'joins'"
-            f" AND confidence >= ? AND asset <> end_asset AND {near} IN",
-            ids,
-            confidence,
-        )
-    }
+    rows = sources.edge_rows(store.db, ids, ["joins"], ("asset", "end_asset"))
+    ends = {(row[0], row[5]) for row in rows if row[7] >= confidence and row[0] != row[5]}
+    pairs = [(near, far) for pair in ends for near, far in (pair, pair[::-1]) if near in ids]
+    sql = "SELECT id, name FROM live WHERE id IN"
+    names: dict[int, str] = dict(store.db.rows_in(sql, {far for _, far in pairs}))
+    return {(near, names[far]) for near, far in pairs if far in names}
 
 
 def words(store: Store) -> list[Row]:

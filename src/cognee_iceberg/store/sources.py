@@ -8,7 +8,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from cognee_iceberg.model import Edge, Endpoint, SqlTrace, Value
-from cognee_iceberg.model.facts import OUTSIDE, EdgeKind, F, Fact, fact_type, outside
+from cognee_iceberg.model.facts import (
+    INFERENCE,
+    OUTSIDE,
+    Described,
+    EdgeKind,
+    F,
+    Fact,
+    fact_type,
+    outside,
+    precedence,
+    prevailing,
+)
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store.database import Database, Row, batches, pack, unpack
 
@@ -17,6 +28,13 @@ if TYPE_CHECKING:
 
 TOUCH = "UPDATE assets SET context = (SELECT generation FROM store) WHERE id"
 """Tells the search index and Cognee that what is known around a table has changed."""
+
+OUTDATED = "was "
+OUTDATE = (
+    f"UPDATE assets SET indexed_by = '{OUTDATED}' || indexed_by"
+    f" WHERE indexed_by NOT LIKE '{OUTDATED}%' AND id"
+)
+"""Has a table indexed again for its new descriptions. Until then its old vector serves."""
 
 T = TypeVar("T")
 _Ids = dict[Endpoint, tuple[int, int]]
@@ -79,14 +97,34 @@ def facts_of(db: Database, ids: Iterable[int]) -> dict[int, list[tuple[str, Fact
     return found
 
 
-def table_facts(store: "Store", catalog: str, kind: type[F], names: Iterable[str]) -> dict[str, F]:
-    """By table, the facts of one kind that are about the whole of it."""
+def table_facts(
+    store: "Store", catalog: str, kind: type[F], names: Iterable[str] | None = None
+) -> dict[str, F]:
+    """For the named tables, or all, the prevailing fact of one kind about the whole table."""
     sql = (
-        "SELECT name, body FROM live JOIN facts ON asset = id"
-        " WHERE catalog = ? AND facts.kind = ? AND column_id = 0 AND name IN"
+        "SELECT name, source, number, body FROM live JOIN facts ON asset = id"
+        " WHERE catalog = ? AND facts.kind = ? AND column_id = 0"
     )
-    rows = store.db.rows_in(sql, names, catalog, kind.__name__)
-    return {name: unpack(body, kind) for name, body in rows}
+    rows = (
+        store.db.rows(sql, catalog, kind.__name__)
+        if names is None
+        else store.db.rows_in(f"{sql} AND name IN", names, catalog, kind.__name__)
+    )
+    return prevailing((name, unpack(body, kind)) for name, *_, body in sorted(rows))
+
+
+def tables_with(store: "Store", catalog: str, kind: type[Fact]) -> set[str]:
+    """The tables of which a fact of this kind is `known`."""
+    sql = (
+        "SELECT asset, source, number, column_id, body FROM live JOIN facts ON asset = id"
+        " WHERE catalog = ? AND facts.kind = ?"
+    )
+    rows = sorted(store.db.rows(sql, catalog, kind.__name__))
+    names, said = _Names(store.db, {row[0] for row in rows}), defaultdict(list)
+    for asset, _, _, column, body in rows:
+        if about := names.endpoint(asset, column):
+            said[about.table].append((about.column, unpack(body, kind)))
+    return {table for table, facts in said.items() if prevailing(facts)}
 
 
 def connected(db: Database, ids: Iterable[int]) -> set[int]:
@@ -108,15 +146,11 @@ def edges_of(
     outgoing: bool = True,
     incoming: bool = True,
 ) -> list[Edge]:
-    """The edges that start or end at these assets, in order of their start."""
-    wanted, ids = ", ".join("?" * len(kinds)), list(ids)
-    rows = {
-        row
-        for side in ["asset"] * outgoing + ["end_asset"] * incoming
-        for row in db.rows_in(
-            f"SELECT * FROM edges WHERE kind IN ({wanted}) AND {side} IN", ids, *kinds
-        )
-    }
+    """The edges that start or end at these assets, in order of their start.
+
+    Of the joins between two columns there is only the one that prevails.
+    """
+    rows = edge_rows(db, ids, kinds, ["asset"] * outgoing + ["end_asset"] * incoming)
     names = _Names(db, {asset for row in rows for asset in (row[0], row[5])})
     found = [
         (start.catalog, start.table, source, number, Edge(start, kind, end, source, *rest))
@@ -127,15 +161,51 @@ def edges_of(
     return [row[-1] for row in sorted(found, key=lambda row: row[:-1])]
 
 
+def edge_rows(
+    db: Database, ids: Iterable[int], kinds: Sequence[EdgeKind], sides: Iterable[str]
+) -> list[Row]:
+    """The rows of `edges` with these assets on one of these sides, less the joins that lose."""
+    wanted, ids = ", ".join("?" * len(kinds)), list(ids)
+    sql = f"SELECT * FROM edges WHERE kind IN ({wanted}) AND {{}} IN"
+    rows = {row for side in sides for row in db.rows_in(sql.format(side), ids, *kinds)}
+    # A rival may point the other way.
+    sql = "SELECT * FROM edges WHERE kind = 'joins' AND source <> ? AND {} IN"
+    rivals = (
+        row
+        for side in (("asset", "end_asset") if "joins" in kinds else ())
+        for row in db.rows_in(sql.format(side), ids, INFERENCE)
+    )
+    return _without_losers(rows, rivals)
+
+
+def _without_losers(rows: Iterable[Row], declared: Iterable[Row]) -> list[Row]:
+    """`declared` are the joins not inferred. One that is rejected wins, and is then left out."""
+
+    def columns(row: Row) -> frozenset[Row]:
+        return frozenset({(row[0], row[4]), row[5:7]})
+
+    ranked = sorted(declared, key=lambda row: (precedence(row[1]), -row[7], row), reverse=True)
+    best = {columns(row): row for row in ranked}
+    return [
+        row
+        for row in rows
+        if not best or row[3] != "joins" or (best.get(columns(row), row) == row and row[7])
+    ]
+
+
 def links(db: Database) -> Iterator[tuple[int, int, float, str]]:
     """Every join and read: the ids of its ends, its confidence and the column that it starts at.
 
     Search loads all of them at each start, and as `Edge`s they would take three times as long.
     """
-    sql = "SELECT asset, end_asset, confidence, column_id FROM edges WHERE kind IN (?, ?)"
-    rows = db.rows(sql, "joins", "reads")
+    sql = (
+        "SELECT asset, source, number, kind, column_id, end_asset, end_column_id, confidence"
+        " FROM edges WHERE kind IN ('joins', 'reads')"
+    )
+    rows = db.rows(sql)
+    rows = _without_losers(rows, (r for r in rows if r[3] == "joins" and r[1] != INFERENCE))
     names = _Names(db, {row[0] for row in rows})
-    for asset, end_asset, confidence, column in rows:
+    for asset, _, _, _, column, end_asset, _, confidence in rows:
         if (name := names.column(asset, column)) is not None:
             yield asset, end_asset, confidence, name
 
@@ -285,3 +355,10 @@ def _replace(db: Database, table: str, source: str, assets: list[int], rows: lis
         before, after = ({row[3:] for row in side[asset]} for side in (old, new))
         touched.update(end_asset for _, _, end_asset, *_ in before ^ after)
     db.executemany(f"{TOUCH} = ?", [(asset,) for asset in touched])
+    if table == "facts":
+        redescribed = [(a,) for a in changed if _descriptions(old[a]) != _descriptions(new[a])]
+        db.executemany(f"{OUTDATE} = ?", redescribed)
+
+
+def _descriptions(facts: Iterable[Row]) -> list[Row]:
+    return [row[4:] for row in facts if row[3] == Described.__name__]

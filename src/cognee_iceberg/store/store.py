@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from cognee_iceberg.errors import ConfigError
 from cognee_iceberg.model import Activity, Change, Kind, Namespace, Table, TableRecord, Value
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.facts import NAMESPACE, OUTSIDE, Owned
 from cognee_iceberg.model.history import Cursor, History, Revision, TableState
+from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.model.surroundings import Surroundings
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.model.times import from_millis
@@ -138,6 +139,17 @@ class Store:
         rows = self.db.rows("SELECT name, body FROM namespaces WHERE catalog = ?", catalog)
         return [unpack(body, Namespace) for _, body in sorted(rows)]
 
+    def inherited_owners(self, catalog: str, tables: Iterable[str]) -> dict[str, Owned]:
+        """By table, the owner of the nearest namespace above it that has one."""
+        above = {table: ancestors(table) for table in tables}
+        sql = "SELECT name, body FROM namespaces WHERE catalog = ? AND name IN"
+        owners = {
+            name: Owned(owner, source=f"{NAMESPACE}:{name}")
+            for name, body in self.db.rows_in(sql, set().union(*above.values()), catalog)
+            if (owner := unpack(body, Namespace).owner)
+        }
+        return {t: owners[name] for t, path in above.items() for name in path if name in owners}
+
     def surroundings(self, catalog: str) -> Surroundings:
         [(body,)] = self.db.rows("SELECT surroundings FROM catalogs WHERE name = ?", catalog)
         return unpack(body, Surroundings) if body else Surroundings()
@@ -222,6 +234,10 @@ class Store:
         rows = list(self.db.rows_in(sql, names, catalog))
         ids = {id: name for id, name, *_ in rows}
         facts = sources.facts_of(self.db, ids)
+        inherited = self.inherited_owners(catalog, ids.values())
+        for id, name in ids.items():
+            if name in inherited:
+                facts.setdefault(id, []).append(("", inherited[name]))
         changes, edges = defaultdict(list), defaultdict(list)
         if not brief:
             sql = "SELECT asset, number, body FROM changes WHERE asset IN"

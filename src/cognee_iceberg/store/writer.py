@@ -89,8 +89,13 @@ class Writer:
             return
         names = [(name,) for name in (*gone, *(namespace.name for namespace in changed))]
         with self._db.transaction():
+            ids = self._store.ids(self._catalog) if names else {}
+            before = self._store.inherited_owners(self._catalog, ids)
             self._run("DELETE FROM namespaces WHERE catalog = ? AND name = ?", names)
             self._db.insert("namespaces", [(self._catalog, n.name, pack(n)) for n in changed])
+            after = self._store.inherited_owners(self._catalog, ids)
+            heirs = [(id,) for name, id in ids.items() if before.get(name) != after.get(name)]
+            self._db.executemany(f"{TOUCH} = ?", heirs)
             sql = "UPDATE catalogs SET surroundings = ? WHERE name = ?"
             self._db.execute(sql, (pack(surroundings), self._catalog))
             self._unlink([""])  # No table has this name. It only asks for the links to be checked.
