@@ -3,9 +3,9 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cognee_iceberg.lineage.impact import Dependent
 from cognee_iceberg.model import Edge, Endpoint
-from cognee_iceberg.render.mermaid import impact_diagram, joins_diagram
+from cognee_iceberg.render.lineage import Affected, Hop, Upstream, Walk
+from cognee_iceberg.render.mermaid import joins_diagram, lineage_diagram
 from cognee_iceberg.render.results import JoinKey
 
 
@@ -27,12 +27,34 @@ def test_joins_are_arrows_and_guesses_are_dotted():
     )
 
 
+def row(kind, name, hop, catalog="lake", **fields):
+    about = {"kind": "view" if catalog else "external", "depth": 1, "via": (hop.name,)}
+    return kind(name=name, catalog=catalog, hops=(hop,), **about, **fields)
+
+
+def diagram(name, column, rows):
+    return lineage_diagram(Walk(rows, len(rows), Endpoint("lake", name, column), False, ()))
+
+
+def test_lineage_points_at_the_start_and_names_jobs_and_other_catalogs():
+    feeding = [
+        row(Upstream, "a.t", Hop("lake", "a.t", "sql:etl", "copy", confidence=0.6), "old"),
+        row(Upstream, "topic", Hop("old", "a.t"), ""),
+    ]
+    assert diagram("a.t", "", feeding).splitlines()[2:] == [
+        '    t1("old#58;a.t")',
+        '    t1 -.->|"copy"| t0',
+        '    t2("topic<br>external")',
+        "    t2 --> t1",
+    ]
+
+
 def test_impact_follows_the_data_and_marks_what_is_broken():
     dependents = [
-        Dependent("a.v", 1, ("a.t",), ("total",)),
-        Dependent("a.w", 2, ("a.v",), broken=True),
+        row(Affected, "a.v", Hop("lake", "a.t"), columns=("total",)),
+        row(Affected, "a.w", Hop("lake", "a.v"), broken=True),
     ]
-    assert impact_diagram("a.t", "amount", dependents) == (
+    assert diagram("a.t", "amount", dependents) == (
         "flowchart LR\n"
         '    t0["a.t<br>amount"]\n'
         '    t1("a.v<br>total")\n'
@@ -48,12 +70,12 @@ def test_a_diagram_too_large_for_mermaid_is_cut_and_says_so():
         join(Endpoint("lake", f"a.t{n}", "k"), Endpoint("lake", "a.u", "k"), 0.9)
         for n in range(600)
     ]
-    diagram = joins_diagram(joins)
-    assert diagram.count("-->") == 490
-    assert "110 more do not fit" in diagram
+    text = joins_diagram(joins)
+    assert text.count("-->") == 490
+    assert "110 more do not fit" in text
 
 
 @given(st.text(min_size=1) | st.text('"`<>[]{}|#;%&$*\\\n:a', min_size=1))
 def test_a_name_stays_inside_its_label(name):
-    _, line = impact_diagram(name, None, []).splitlines()
+    _, line = diagram(name, "", []).splitlines()
     assert re.fullmatch(r'    t0\["(?:[\w .,=]|(?<=\d)%|#\d+;)*"\]', line)

@@ -271,7 +271,7 @@ def test_sql_never_reaches_the_log(caplog):
 
 
 def test_sqlglot_is_not_imported_until_a_view_needs_tracing():
-    modules = ("lineage", "lineage.impact", "analysis.audit", "analysis.joins")
+    modules = ("lineage", "lineage.walk", "analysis.audit", "analysis.joins")
     imports = "".join(f"import cognee_iceberg.{module};" for module in modules)
     code = f"{imports}import sys;sys.exit('sqlglot' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -94,6 +94,7 @@ async def test_every_tool_answers_and_sees_the_next_sync(lake, home, transport):
         "list_commits": ({"table": "sales.orders"}, "1,000 records added"),
         "find_joins": ({"table": "sales.orders"}, "-> sales.customers.customer_id"),
         "trace_impact": ({"table": "sales.orders", "column": "amount"}, "marts.revenue"),
+        "trace_lineage": ({"table": "marts.revenue", "depth": 1}, "sales.orders"),
         "audit_tables": ({"kind": "personal_data"}, "email"),
     }
     async with connected(transport, home) as client:

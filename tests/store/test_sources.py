@@ -32,7 +32,7 @@ def flags(name="a.people"):
 
 
 def fed(store):
-    edges = sources.downstream(store, [TOPIC.whole])
+    edges = sources.edges_of(store.db, store.ids(OUTSIDE).values(), ["derived_from"])
     return [(str(edge.start), edge.end) for edge in edges]
 
 

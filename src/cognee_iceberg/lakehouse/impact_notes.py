@@ -1,19 +1,32 @@
-"""What `impact` says besides its dependents: a column's roles, and what could not be traced."""
+"""What `lineage` and `impact` say besides their rows: roles, bounds and what was not traced."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
+from cognee_iceberg.lakehouse.walks import LineageCache
 from cognee_iceberg.model import Endpoint, TableRecord
+from cognee_iceberg.model.facts import OUTSIDE
 from cognee_iceberg.model.names import ancestors
+from cognee_iceberg.render.lineage import Affected, Upstream, Walk
 from cognee_iceberg.store import Store, sources
-from cognee_iceberg.text import counted, listed
+from cognee_iceberg.store.lineage import outside_columns
+from cognee_iceberg.text import counted, listed, suggest
 
 
-def impact_notes(store: Store, start: Endpoint, dependents: Collection[str]) -> Iterator[str]:
+def lineage_notes(store: Store, found: Walk[Upstream], depth: int) -> Iterator[str]:
+    yield from _scope(store, found, depth)
+
+
+def impact_notes(
+    store: Store, found: Walk[Affected], depth: int, cache: LineageCache
+) -> Iterator[str]:
+    start = found.start
+    yield from _scope(store, found, depth)
     for record in store.records(start.catalog, [start.table]) if start.column else ():
         yield from _roles(record, start.column)
     untraced = sources.untraced_views(store, start.catalog)
-    if others := [name for name in untraced if name not in dependents and name != start.table]:
+    if others := [name for name in untraced if Endpoint(start.catalog, name) not in found.reached]:
         yield (
             f"The SQL of {counted(len(others), 'view')} could not be traced and does not name"
             f" {start.table}: {listed(others)}. The audit finding unparsed_sql says why."
@@ -21,13 +34,23 @@ def impact_notes(store: Store, start: Endpoint, dependents: Collection[str]) -> 
     namesakes = [
         view.table if view.catalog == start.catalog else f"{view.catalog}:{view.table}"
         for view in sources.reading_namesakes(store, start.table)
-        if view.catalog != start.catalog or view.table not in (*dependents, start.table)
+        if view not in found.reached
     ]
-    if namesakes:
+    if namesakes and start.catalog != OUTSIDE:
         yield (
             f"These read a table named {start.table} in another catalog than their own,"
             f" which may be this one: {listed(namesakes)}."
         )
+
+
+def _scope(store: Store, found: Walk[Any], depth: int) -> Iterator[str]:
+    start = found.start
+    if start.catalog == OUTSIDE:
+        yield f"{start.table} is in no synced catalog."
+        if start.column and start.column not in (known := outside_columns(store, start.table)):
+            yield f"No job names a column {start.column} in it.{suggest(start.column, known)}"
+    if found.cut:
+        yield f"Cut at depth {depth}: lineage goes further. A depth of 0 follows all of it."
 
 
 def _roles(record: TableRecord, column: str) -> Iterator[str]:

@@ -2,61 +2,72 @@
 
 from typing import Annotated
 
-from msgspec.structs import asdict, replace
-
 from cognee_iceberg.lakehouse import names
-from cognee_iceberg.lakehouse.base import BaseQueries, Limit, Offset, TableName, span
-from cognee_iceberg.lakehouse.impact_notes import impact_notes
+from cognee_iceberg.lakehouse.base import BaseQueries, Limit, Offset, span
+from cognee_iceberg.lakehouse.impact_notes import impact_notes, lineage_notes
 from cognee_iceberg.lakehouse.queries import query
-from cognee_iceberg.lineage.impact import impact
-from cognee_iceberg.model import Endpoint, SqlTrace
-from cognee_iceberg.model.facts import outside
-from cognee_iceberg.render.mermaid import impact_diagram
-from cognee_iceberg.render.results import (
-    Affected,
-    Page,
-)
-from cognee_iceberg.store import listing, sources
+from cognee_iceberg.lakehouse.walks import downstream, upstream
+from cognee_iceberg.render.lineage import Affected, Upstream, Walk
+from cognee_iceberg.render.mermaid import lineage_diagram
+
+AssetName = Annotated[str, "namespace.table, or the name of an outside dataset or a dashboard"]
+Depth = Annotated[int, "The most steps to follow. 0 follows all."]
 
 
 class LineageQueries(BaseQueries):
     @query(
+        "trace_lineage",
+        "gold.revenue",
+        "gold.revenue --column total --depth 2",
+        if_empty="Nothing is known to feed it. A job is known only once it is imported.",
+        diagram=lambda found, **_: lineage_diagram(found),
+    )
+    def lineage(
+        self,
+        table: AssetName,
+        *,
+        column: Annotated[str | None, "Only what feeds the values of this column."] = None,
+        depth: Depth = 0,
+        limit: Limit = 0,
+        offset: Offset = 0,
+    ) -> Walk[Upstream]:
+        """List what feeds a table or column, through views and jobs.
+
+        Tables, views and outside datasets come nearest first, with their feeding columns and the
+        job that reads them. What lies behind a step that could not be traced is marked possible.
+        """
+        with self._store() as store:
+            start = names.find_asset(store, table, column)
+            found = upstream(
+                store, start, depth=depth, rows=span(limit, offset), cache=self._lineage
+            )
+            found.notes += lineage_notes(store, found, depth)
+            return found
+
+    @query(
         "trace_impact",
         "finance.orders --column amount",
-        if_empty="No view depends on it, as far as could be traced. Jobs outside the catalog may.",
-        diagram=lambda found, table, column, **_: impact_diagram(
-            found[0].via[0] if found else table, column, found, found.notes
-        ),
+        if_empty="Nothing depends on it, as far as could be traced. Jobs not imported may.",
+        diagram=lambda found, **_: lineage_diagram(found),
     )
     def impact(
         self,
-        table: TableName,
+        table: AssetName,
         *,
         column: Annotated[str | None, "Only what depends on this column."] = None,
+        depth: Depth = 0,
         limit: Limit = 0,
         offset: Offset = 0,
-    ) -> Page[Affected]:
-        """List the views that depend on a table or column.
+    ) -> Walk[Affected]:
+        """List the views, tables and dashboards that depend on a table or column.
 
         They come nearest first, and broken ones say so. The table or column may have been dropped.
-        A view whose SQL could not be traced is a possible dependent of each table that it names.
+        What lies behind a view or job that could not be traced is marked possible.
         """
         with self._store() as store:
-            start = names.find_table(store, table, dropped=True)
-            edges = sources.downstream(store, [start, outside(start.table)])
-            if column is not None:
-                start = replace(start, column=names.find_column(store, start, column))
-            views = {edge.start.table for edge in edges}
-            traces = sources.table_facts(store, start.catalog, SqlTrace, views)
-            unverified = listing.unverified(store, start.catalog)
-            found = impact(edges, {Endpoint(start.catalog, v): t for v, t in traces.items()}, start)
-            notes = list(impact_notes(store, start, {each.name for each in found}))
-        rows = (
-            Affected(
-                **asdict(each),
-                view=each.name if each.kind == "view" else None,
-                unverified=unverified.get(each.name),
+            start = names.find_asset(store, table, column, dropped=True)
+            found = downstream(
+                store, start, depth=depth, rows=span(limit, offset), cache=self._lineage
             )
-            for each in found[span(limit, offset)]
-        )
-        return Page(rows, len(found), notes)
+            found.notes += impact_notes(store, found, depth, self._lineage)
+            return found

@@ -2,13 +2,19 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from itertools import product
+
+from msgspec.structs import replace
 
 from cognee_iceberg.errors import UnknownNameError
 from cognee_iceberg.model import Endpoint, dotted, split
+from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.names import is_name
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store import Store, past
-from cognee_iceberg.text import folded, suggest
+from cognee_iceberg.store.lineage import outside_columns
+from cognee_iceberg.text import folded, listed, suggest
 
 
 def catalogs(store: Store, only: str | None = None) -> list[str]:
@@ -31,6 +37,49 @@ def find_table(
 ) -> Endpoint:
     """Resolve `name`, `catalog:name` or `catalog.name`. With `dropped`, it may be gone."""
     among = catalogs(store, catalog)
+    if address := _look_up(store, among, text, dropped):
+        return address
+    raise _renamed(store, among, text) or _unknown(store, among, text)
+
+
+def find_asset(
+    store: Store, text: str, column: str | None = None, *, dropped: bool = False
+) -> Endpoint:
+    """A table or else an outside asset, or a column of either. With `dropped`, it may be gone."""
+    among = catalogs(store)
+    could_be_table = bool(among) and is_name(text.strip())
+    address = _look_up(store, among, text, dropped) if could_be_table else None
+    # Outside assets belong to no catalog, so whoever may see only some catalogs cannot name them.
+    if not address and not store.confined and (others := store.names(OUTSIDE)):
+        if could_be_table and (error := _renamed(store, among, text)):
+            raise error
+        address = _outside(store, among, others, text)
+    address = address or find_table(store, text, dropped=dropped)
+    if column is None:
+        return address
+    return replace(address, column=find_column(store, address, column, former=dropped))
+
+
+def _outside(store: Store, among: list[str], others: list[str], text: str) -> Endpoint | None:
+    """By its whole name, or by an ending that nothing else has."""
+    wanted = folded(text.strip())
+    endings = tuple(separator + wanted for separator in "./:")
+    found = (
+        [name for name in others if name == text]
+        or [name for name in others if folded(name) == wanted]
+        or [name for name in others if folded(name).endswith(endings)]
+    )
+    if not found and not among:
+        raise UnknownNameError(f"There is no dataset {text!r}.{suggest(text, others)}")
+    options = list(found)
+    if found and folded(found[0]) != wanted:
+        options += (n for each in among for n in store.names(each) if folded(n).endswith(endings))
+    if len(options) > 1:
+        raise UnknownNameError(f"{text!r} could be any of {listed(options)}. Pick one.")
+    return Endpoint(OUTSIDE, found[0]) if found else None
+
+
+def _look_up(store: Store, among: list[str], text: str, dropped: bool) -> Endpoint | None:
     readings = _readings(among, text)
 
     def held(catalog: str, name: str) -> Iterable[str]:
@@ -51,7 +100,7 @@ def find_table(
                 at = phrases.time(past.drops(store, address.catalog)[address.table], exact=False)
                 raise UnknownNameError(f"Table {address.table} was dropped, {at}.")
             return address
-    raise _unknown(store, text, readings + as_engines_do)
+    return None
 
 
 def scope(
@@ -64,11 +113,19 @@ def scope(
     return [address.catalog], address.table
 
 
-def find_column(store: Store, table: Endpoint, column: str) -> str:
-    """A column that the table has or once had."""
-    for record in store.records(table.catalog, [table.table]):
-        former = (c.old if c.kind == "column_renamed" else c.column for c in record.changes)
-        known = {*(c.name for c in record.table.columns), *filter(None, former)}
+def find_column(store: Store, table: Endpoint, column: str, *, former: bool = True) -> str:
+    """A column that the table has or, with `former`, once had."""
+    if not column.strip():
+        raise UnknownNameError("The column's name is empty.")
+    if table.catalog == OUTSIDE:  # It may have columns that no job names.
+        with suppress(UnknownNameError):
+            return choose("column", column, outside_columns(store, table.table))
+    for held in store.tables(table.catalog, [table.table]):
+        known = {each.name for each in held.columns}
+        if former and column not in known:
+            changes = (event.change() for event in past.events(store, table.catalog, table.table))
+            names = (c.old if c.kind == "column_renamed" else c.column for c in changes)
+            known.update(filter(None, names))
         return choose(f"column in {table} named", column, known)
     return column
 
@@ -113,11 +170,16 @@ def _only(
     return found[0] if found else None
 
 
-def _unknown(store: Store, text: str, readings: list[Endpoint]) -> UnknownNameError:
-    for reading in readings:
+def _renamed(store: Store, among: list[str], text: str) -> UnknownNameError | None:
+    for reading in _readings(among, text) + _prefixed(among, text, "."):
         for event in sorted(past.events(store, reading.catalog, breaking=True), reverse=True):
             change = event.change()
             if change.kind == "table_renamed" and change.old == reading.table:
                 return UnknownNameError(f"Table {reading} was renamed, and is now {change.table}.")
+    return None
+
+
+def _unknown(store: Store, among: list[str], text: str) -> UnknownNameError:
+    readings = _readings(among, text)
     names = {name for reading in readings for name in store.names(reading.catalog)}
     return UnknownNameError(f"There is no table {text!r}.{suggest(readings[0].table, names)}")

@@ -23,6 +23,10 @@ def dotted(parts: Iterable[str]) -> str:
     return ".".join(map(quote, parts))
 
 
+def is_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text))
+
+
 def split(name: str) -> Identifier:
     """The inverse of `dotted`."""
     if "`" not in name and all(parts := name.split(".")):

@@ -1,11 +1,13 @@
 """Joins and lineage as Mermaid flowcharts. Names appear only inside labels, never as syntax."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from textwrap import wrap
 
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
-from cognee_iceberg.lineage.impact import Dependent
+from cognee_iceberg.model import Endpoint
+from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.render.lineage import Affected, Upstream, Walk
 from cognee_iceberg.render.results import JoinKey
 from cognee_iceberg.render.sections import Budget
 from cognee_iceberg.text import clipped, listed, plain
@@ -43,26 +45,36 @@ def joins_diagram(joins: Iterable[JoinKey]) -> str:
     return _flowchart(blocks or [[f"none[{_label('No joins')}]"]])
 
 
-def impact_diagram(
-    table: str, column: str | None, dependents: Sequence[Dependent], remarks: Iterable[str] = ()
-) -> str:
-    """Arrows in the direction that data flows, dotted where unsure, with broken views in red."""
-    ids = {name: f"t{n}" for n, name in enumerate([table, *(each.name for each in dependents)])}
-    blocks = [[f"t0[{_label(table, *filter(None, [column]))}]"]]
-    for number, remark in enumerate(remarks):
+def lineage_diagram(found: Walk[Upstream] | Walk[Affected]) -> str:
+    """Arrows in the direction that data flows, dotted where unsure, with what is broken in red."""
+    start = found.start
+    ids = {at: f"t{n}" for n, at in enumerate([start.whole, *(row.address for row in found)])}
+
+    def name(address: Endpoint) -> str:
+        foreign = address.catalog not in (start.catalog, OUTSIDE)
+        return f"{address.catalog}:{address.table}" if foreign else address.table
+
+    blocks = [[f"t0[{_label(start.table, *filter(None, [start.column]))}]"]]
+    for number, remark in enumerate(found.notes):
         blocks.append([f"note{number}>{_label(*wrap(plain(remark), _NOTE_WIDTH))}]"])
-    for dependent in dependents:
-        notes = [listed(dependent.columns, _COLUMNS_SHOWN)] if dependent.columns else []
-        notes += ["broken"] if dependent.broken else []
-        notes += ["possible"] if dependent.possible else []
-        arrow = "-.->" if dependent.possible else "-->"
-        node = ids[dependent.name]
-        lines = [f"{node}({_label(dependent.name, *notes)})"]
-        lines += [f"{ids[name]} {arrow} {node}" for name in dependent.via if name in ids]
-        if dependent.broken:
+    for row in found:
+        node, broken = ids[row.address], isinstance(row, Affected) and row.broken
+        notes = (
+            not row.catalog and row.kind,
+            listed(row.columns, _COLUMNS_SHOWN),
+            broken and "broken",
+            row.possible and "possible",
+        )
+        lines = [f"{node}({_label(name(row.address), *(note for note in notes if note))})"]
+        for hop in (hop for hop in row.hops if hop.address in ids):
+            ends = ids[hop.address], node
+            tail, head = ends if isinstance(row, Affected) else ends[::-1]
+            arrow = "-.->" if hop.possible or hop.confidence < 1 else "-->"
+            lines.append(f"{tail} {arrow}{f'|{_label(hop.job)}|' if hop.job else ''} {head}")
+        if broken:
             lines.append(f"style {node} stroke:#d33,stroke-width:3px")
         blocks.append(lines)
-    return _flowchart(blocks)
+    return _flowchart(blocks, found.total - len(found))
 
 
 def _label(*lines: str) -> str:
@@ -71,10 +83,10 @@ def _label(*lines: str) -> str:
     return '"' + "<br>".join(escaped) + '"'
 
 
-def _flowchart(blocks: list[list[str]]) -> str:
+def _flowchart(blocks: list[list[str]], not_given: int = 0) -> str:
     shown = ["\n".join(f"    {line}" for line in block) for block in blocks]
     for limit in _LIMITS:
         shown = limit.first_page(shown)
-    if left_out := len(blocks) - len(shown):
+    if left_out := len(blocks) - len(shown) + not_given:
         shown.append(f"    more[{_label(f'{left_out:,} more do not fit')}]")
     return "\n".join(["flowchart LR", *shown, ""])

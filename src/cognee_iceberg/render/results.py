@@ -9,7 +9,6 @@ from typing import Protocol, TypeVar
 
 from msgspec import field
 
-from cognee_iceberg.lineage.impact import Dependent
 from cognee_iceberg.model import Change, Commit, Edge, Finding, Kind, PartitionField, Ref, Value
 from cognee_iceberg.model.facts import INFERENCE
 from cognee_iceberg.render import phrases
@@ -122,23 +121,6 @@ class JoinKey(Value, frozen=True):
 
     def rows(self, prefix: str) -> Iterator[Cells]:
         yield f"{prefix}{self.source} -> {self.target}", f"{self.confidence:.2f}", self.why
-
-
-class Affected(Dependent, frozen=True, kw_only=True):
-    view: str | None
-    """Its `name`, if it is a view."""
-    unverified: str | None
-
-    def rows(self, prefix: str) -> Iterator[Cells]:
-        effects = (
-            self.possible and f"POSSIBLE: {self.unknown}",
-            self.columns and f"feeds {listed(self.columns)}",
-            self.filters and "decides its rows",
-            not self.possible and self.unknown and f"perhaps more: {self.unknown}",
-            self.broken and f"BROKEN: {listed(self.faults)}",
-        )
-        name = prefix + self.name + ("" if self.view else f" ({self.kind})")
-        yield name, f"via {listed(self.via)}", "; ".join(e for e in effects if e)
 
 
 class Audit(Value, frozen=True):

@@ -210,20 +210,6 @@ def links(db: Database) -> Iterator[tuple[int, int, float, str]]:
             yield asset, end_asset, confidence, name
 
 
-def downstream(store: "Store", tables: Iterable[Endpoint]) -> list[Edge]:
-    """The lineage edges that lead to these tables, to those that read them, and so on."""
-    db = store.db
-    level = {id for table in tables for id in store.ids(table.catalog, [table.table]).values()}
-    reached = set(level)
-    while level:
-        sql = "SELECT asset FROM edges WHERE kind IN ('reads', 'may_read') AND end_asset IN"
-        level = {asset for (asset,) in db.rows_in(sql, level)} - reached
-        reached |= level
-    return edges_of(
-        db, reached, ("reads", "may_read", "derived_from", "filters_on"), outgoing=False
-    )
-
-
 def untraced_views(store: "Store", catalog: str) -> list[str]:
     sql = (
         "SELECT name, body FROM live JOIN facts ON asset = id"

@@ -117,6 +117,11 @@ class Store:
             )
         self._visible = catalogs
 
+    @property
+    def confined(self) -> bool:
+        """Whether its reader may see only certain catalogs."""
+        return self._visible is not None
+
     def generation(self) -> str:
         """Changes whenever what the store says of any table does."""
         return str(self.db.rows("SELECT generation FROM store")[0][0])

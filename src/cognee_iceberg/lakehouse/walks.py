@@ -1,0 +1,149 @@
+"""Walks along lineage, for any query that needs one. Only the rows asked for are described."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import contextmanager
+from threading import RLock
+from typing import Any, TypeVar
+
+from cognee_iceberg.errors import InputError
+from cognee_iceberg.lineage.graph import Asset, Direction, Link, Step
+from cognee_iceberg.lineage.walk import Traversal
+from cognee_iceberg.model import Endpoint, SqlTrace
+from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.render.lineage import Affected, Hop, Upstream, Walk
+from cognee_iceberg.store import Store
+from cognee_iceberg.store.lineage import LineageGraph
+
+T = TypeVar("T")
+ALL = slice(None)
+
+
+class LineageCache:
+    """Keeps what walks have loaded until the store changes. Threads may share one."""
+
+    def __init__(self) -> None:
+        self._lock, self._generation = RLock(), ""
+        self._kept: dict[Hashable, Any] = {}
+
+    @contextmanager
+    def using(self, store: Store, key: Hashable, make: Callable[[], T]) -> Iterator[T]:
+        """No other thread has it meanwhile. After an error it may be half built, and is let go."""
+        with self._lock:
+            if (generation := store.generation()) != self._generation:
+                self._generation, self._kept = generation, {}
+            value = self._kept.pop(key) if key in self._kept else make()
+            yield value
+            self._kept[key] = value
+
+
+def upstream(
+    store: Store,
+    start: Endpoint,
+    *,
+    depth: int = 0,
+    rows: slice = ALL,
+    cache: LineageCache | None = None,
+) -> Walk[Upstream]:
+    """What feeds a table, or the values of one column. A `depth` of 0 sets no bound."""
+    with _walking(store, "upstream", start, depth, cache) as walk:
+        found = (Upstream(**_described(walk, asset)) for asset in walk.nearest_first(rows))
+        return Walk(found, len(walk), start, walk.cut, walk)
+
+
+def downstream(
+    store: Store,
+    start: Endpoint,
+    *,
+    depth: int = 0,
+    rows: slice = ALL,
+    cache: LineageCache | None = None,
+) -> Walk[Affected]:
+    """What depends on a table or column. Either may have been dropped."""
+    visible = {OUTSIDE, *(state.name for state in store.catalogs())}
+    with _walking(store, "downstream", start, depth, cache) as walk:
+        found = (
+            Affected(
+                **_described(walk, asset),
+                view=asset.name if asset.kind == "view" else None,
+                filters=asset.rows in walk.reached,
+                broken=bool(faults),
+                faults=faults,
+            )
+            for asset in walk.nearest_first(rows)
+            for faults in [tuple(_faults(asset, visible))]
+        )
+        return Walk(found, len(walk), start, walk.cut, walk)
+
+
+@contextmanager
+def _walking(
+    store: Store, direction: Direction, start: Endpoint, depth: int, cache: LineageCache | None
+) -> Iterator[Traversal]:
+    if depth < 0:
+        raise InputError("depth cannot be negative. A depth of 0 means all.")
+    with (cache or LineageCache()).using(
+        store, direction, lambda: LineageGraph(direction)
+    ) as graph:
+        yield graph.walk(store, start, depth)
+
+
+def _described(walk: Traversal, asset: Asset) -> dict[str, Any]:
+    arrivals = walk.arrivals(asset)
+    hops = tuple(_hop(asset, link, steps) for link, steps in arrivals)
+    return {
+        "name": asset.name,
+        "kind": asset.kind,
+        "catalog": asset.catalog,
+        "depth": walk.depths[asset],
+        "via": tuple(near.name for near in dict.fromkeys(link.near for link, _ in arrivals)),
+        "columns": walk.columns(asset),
+        "source": hops[0].source,
+        "job": hops[0].job,
+        "hops": hops,
+        "possible": walk.is_possible(asset),
+        "unknown": _unknown(asset, arrivals) if asset.untraced in walk.reached else None,
+        "unverified": asset.unverified,
+    }
+
+
+def _hop(asset: Asset, link: Link, steps: list[Step]) -> Hop:
+    return Hop(
+        link.near.catalog,
+        link.near.name,
+        link.source,
+        link.job or None,
+        tuple(sorted({(start.column, end.column) for start, end in steps if end.column})),
+        all(end is asset.untraced for _, end in steps),
+        link.confidence,
+        link.reason or None,
+    )
+
+
+def _unknown(asset: Asset, arrivals: list[tuple[Link, list[Step]]]) -> str:
+    for link, _ in arrivals:
+        if link.unknown:
+            return link.unknown
+    for link, steps in arrivals:
+        for start, end in steps:
+            if start is link.near.untraced:
+                return f"it is reached through {link.near.name}, which is not fully traced"
+            if end is asset.untraced:
+                name = next(name for name, node in link.near.absent.items() if node is start)
+                return f"its SQL names {name}, which may be this column"
+    return "a job that is not fully traced reads and writes it"
+
+
+def _faults(asset: Asset, visible: Collection[str]) -> Iterator[str]:
+    for trace in asset.traces:
+        if isinstance(trace, SqlTrace):
+            yield from trace.broken
+            continue
+        job = f"job {trace.job}"
+        yield from (
+            f"{job} reads {r}, which is gone" for r in trace.missing if r.catalog in visible
+        )
+        yield from (
+            f"{job} reads {ref} by its former name {former}"
+            for former, ref in trace.renamed
+            if ref.catalog in visible
+        )

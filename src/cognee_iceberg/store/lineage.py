@@ -1,0 +1,119 @@
+"""Loads the lineage graph from the store, as far as walks go and no further."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from cognee_iceberg.lineage.graph import Asset, ColumnEdge, Direction, connect
+from cognee_iceberg.lineage.walk import Traversal
+from cognee_iceberg.model import Endpoint, SqlTrace
+from cognee_iceberg.model.facts import OUTSIDE, VIEW_SQL, Fact, fact_type, outside
+from cognee_iceberg.model.table import ColumnIds
+from cognee_iceberg.store import past
+from cognee_iceberg.store.database import Row, unpack
+from cognee_iceberg.store.store import Store
+
+_EDGES = {
+    "upstream": "SELECT asset, end_asset, source, job, confidence, reason,"
+    " kind, column_id, end_column_id FROM edges WHERE kind <> 'joins' AND asset IN",
+    "downstream": "SELECT end_asset, asset, source, job, confidence, reason,"
+    " kind, end_column_id, column_id FROM edges WHERE kind <> 'joins' AND end_asset IN",
+}
+_ASSETS = (
+    "SELECT id, catalog, name, kind, unverified, body"
+    " FROM {} LEFT JOIN column_ids ON asset = id WHERE id IN"
+)
+# The concatenation keeps SQLite from the index on `kind`, by which it would read every trace.
+_FACTS = (
+    "SELECT asset, kind, body FROM facts"
+    " WHERE kind || '' IN ('SqlTrace', 'JobTrace', 'External') AND asset IN"
+)
+
+
+class LineageGraph:
+    """What walks in one direction have loaded. It holds for one generation of the store."""
+
+    def __init__(self, direction: Direction) -> None:
+        self._direction = direction
+        self._assets: dict[int, Asset] = {}
+        """Only those in sight: not dropped, and not in a hidden catalog."""
+        self._expanded: set[Asset] = set()
+        self._tombstones: dict[int, Asset] = {}
+        self._dropped: dict[str, set[str]] = {}
+
+    def walk(self, store: Store, start: Endpoint, depth: int) -> Traversal:
+        """The start must exist or be a dropped table."""
+        sql = "SELECT id, dropped_at FROM assets WHERE catalog = ? AND name = ?"
+        [(id, dropped)] = store.db.rows(sql, start.catalog, start.table)
+        if not dropped:
+            self._load(store, [id])
+        asset = self._tombstone(store, id) if dropped else self._assets[id]
+        # Whichever column is meant, all that read a dropped table have lost it.
+        column = "" if dropped else start.column
+        return Traversal(asset, column, depth, lambda assets: self._expand(store, assets))
+
+    def _expand(self, store: Store, assets: set[Asset]) -> None:
+        if new := {asset.id: asset for asset in assets - self._expanded}:
+            self._connect(store, new, list(store.db.rows_in(_EDGES[self._direction], new)))
+            self._expanded.update(new.values())
+
+    def _connect(self, store: Store, nearer: dict[int, Asset], rows: Collection[Row]) -> None:
+        self._load(store, {row[1] for row in rows})
+        links = defaultdict[Row, list[ColumnEdge]](list)
+        guesses: dict[Row, tuple[float, str]] = {}
+        for row in rows:
+            links[row[:4]].append(row[6:])
+            if row[4] < 1:
+                guesses[row[:4]] = min(row[4:6], guesses.get(row[:4], row[4:6]))
+        for key, edges in links.items():
+            near, far, origin = nearer[key[0]], self._assets.get(key[1]), key[2:]
+            if far and not (origin[0] == VIEW_SQL and self._is_gone(store, near, far)):
+                connect(near, far, self._direction, origin, edges, guesses.get(key, (1.0, "")))
+
+    def _load(self, store: Store, ids: Iterable[int]) -> None:
+        new = [id for id in ids if id not in self._assets]
+        self._assets |= _assets(store, "live", new)
+
+    def _tombstone(self, store: Store, id: int) -> Asset:
+        """Jobs read it still. Views read an outside asset of its name instead."""
+        if id not in self._tombstones:
+            asset = _assets(store, "assets", [id])[id]
+            if self._direction == "downstream":
+                rows = store.db.rows(
+                    "SELECT asset, source, job, confidence, reason, edges.kind FROM edges"
+                    " JOIN live ON id = asset WHERE catalog = ? AND source = ? AND end_asset ="
+                    " (SELECT id FROM assets WHERE catalog = ? AND name = ?)",
+                    *(asset.catalog, VIEW_SQL, OUTSIDE, outside(asset.name).table),
+                )
+                self._connect(store, {id: asset}, [(id, *row, 0, 0) for row in rows])
+            self._tombstones[id] = asset
+        return self._tombstones[id]
+
+    def _is_gone(self, store: Store, view: Asset, read: Asset) -> bool:
+        """Whether an outside asset only stands for a table that the view's catalog lacks."""
+        if read.catalog != OUTSIDE or self._direction != "upstream":
+            return False
+        if view.catalog not in self._dropped:
+            self._dropped[view.catalog] = {
+                outside(name).table for name in past.drops(store, view.catalog)
+            }
+        missing = (ref for t in view.traces if isinstance(t, SqlTrace) for ref in t.missing)
+        return read.name in self._dropped[view.catalog] or any(
+            outside(ref.table) == read.address for ref in missing if not ref.column
+        )
+
+
+def outside_columns(store: Store, name: str) -> list[str]:
+    """Those that any edge or fact has named. The asset may have more."""
+    [asset] = _assets(store, "live", store.ids(OUTSIDE, [name]).values()).values()
+    return [node.column for node in asset.columns.values()]
+
+
+def _assets(store: Store, table: str, ids: Collection[int]) -> dict[int, Asset]:
+    facts = defaultdict[int, list[Fact]](list)
+    for id, kind, body in store.db.rows_in(_FACTS, ids):
+        facts[id].append(unpack(body, fact_type(kind)))
+    found = {}
+    for id, catalog, name, kind, unverified, body in store.db.rows_in(_ASSETS.format(table), ids):
+        columns = unpack(body, ColumnIds).names if body else {}
+        found[id] = Asset(id, catalog, name, kind, unverified, columns, facts[id])
+    return found
