@@ -11,10 +11,13 @@ if TYPE_CHECKING:
     from cognee_iceberg.documents.source import iceberg_source
     from cognee_iceberg.lakehouse import Lakehouse
     from cognee_iceberg.pipeline.forget import forget
+    from cognee_iceberg.pipeline.import_sql import import_sql
+    from cognee_iceberg.pipeline.imports import ImportReport, forget_source
     from cognee_iceberg.pipeline.report import SyncReport
     from cognee_iceberg.pipeline.sync import sync
 
 __all__ = [
+    "ImportReport",
     "Lakehouse",
     "LakehouseError",
     "SyncReport",
@@ -22,18 +25,23 @@ __all__ = [
     "attach",
     "detach",
     "forget",
+    "forget_source",
     "iceberg_source",
+    "import_sql",
     "sync",
 ]
 
 # Each is imported on first use, because dlt alone takes longer to load than a query takes to run.
 _MODULES = {
+    "ImportReport": "pipeline.imports",
     "Lakehouse": "lakehouse",
     "SyncReport": "pipeline.report",
     "attach": "ask",
     "detach": "ask",
     "forget": "pipeline.forget",
+    "forget_source": "pipeline.imports",
     "iceberg_source": "documents.source",
+    "import_sql": "pipeline.import_sql",
     "sync": "pipeline.sync",
 }
 

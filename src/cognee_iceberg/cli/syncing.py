@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cognee_iceberg.cli import options
-from cognee_iceberg.cli.options import examples
+from cognee_iceberg.cli.options import DONE_IN_PART, examples, key_values
 from cognee_iceberg.cli.progress import showing_progress
 from cognee_iceberg.cli.runtime import configure_cognee, run
 from cognee_iceberg.errors import CatalogError, StoreError
@@ -21,14 +21,6 @@ from cognee_iceberg.text import counted, plain
 
 if TYPE_CHECKING:
     from cognee_iceberg.pipeline.report import SyncReport
-
-DONE_IN_PART = 3
-
-
-def _properties(context: object, option: object, pairs: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("write each as KEY=VALUE")  # Not quoted, as it may be a secret.
-    return {key.strip(): value for key, _, value in (pair.partition("=") for pair in pairs)}
 
 
 def _interval(context: object, option: object, text: str | None) -> timedelta | None:
@@ -56,7 +48,7 @@ def _interval(context: object, option: object, text: str | None) -> timedelta | 
     "properties",
     multiple=True,
     metavar="KEY=VALUE",
-    callback=_properties,
+    callback=key_values,
     help="Any other pyiceberg setting.",
 )
 @click.option(

@@ -4,9 +4,10 @@ import re
 
 from sqlglot import Dialects
 
+from cognee_iceberg.errors import InputError
 from cognee_iceberg.model import Query
 from cognee_iceberg.model.sql_tokens import tokenize
-from cognee_iceberg.text import spliced
+from cognee_iceberg.text import spliced, suggest
 
 _KNOWN = frozenset(dialect.value for dialect in Dialects if dialect.value)
 # The grammars of one engine agree on whether "x" is a name or a string.
@@ -31,6 +32,14 @@ def engine(dialect: str) -> str:
     return next(
         (known for known in ("flink", *_GRAMMARS, *sorted(_KNOWN)) if name.startswith(known)), name
     )
+
+
+def checked_engine(dialect: str) -> str:
+    """The same for a name that a user typed."""
+    known = sorted({"flink", *_GRAMMARS, *_KNOWN})
+    if engine(dialect) not in known:
+        raise InputError(f"There is no dialect {dialect!r}.{suggest(dialect, known)}")
+    return engine(dialect)
 
 
 def is_known(query: Query) -> bool:

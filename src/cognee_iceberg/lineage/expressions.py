@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from cognee_iceberg.lineage.simplify import LOOSE_CALL
 from cognee_iceberg.lineage.sql import UntraceableError
 from cognee_iceberg.model import Endpoint, Identifier, quote
 from cognee_iceberg.model.facts import Derivation
+from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.words import vocabulary
 
 MAX_STEPS = 1_000_000
@@ -111,6 +112,11 @@ class ExpressionReader(ABC):
                     # Two columns of one table are a join only under two aliases.
                     self.equate(left, right, apart=a.text("table") != b.text("table"))
 
+    def filters(self, shown: Collection[Endpoint]) -> set[Endpoint]:
+        """The columns that choose or order rows, or that are named and reach no output."""
+        holders = {replace(ref, column=path) for ref in shown for path in ancestors(ref.column)}
+        return self.uses | (self.named.difference(shown) - holders)
+
     def equate(self, left: Datum, right: Datum, *, apart: bool = False) -> None:
         a, b = left.verbatim, right.verbatim
         if a and b and a != b and (apart or a.table != b.table):
@@ -127,7 +133,8 @@ class ExpressionReader(ABC):
         computed = _GENERATED_NAME.fullmatch(name) and list(filter(has_no_alias, relation.columns))
         if computed or relation.rest or not sure:
             self.unresolved |= absent
-            return self.blend(computed or filter(None, [relation.rest]), name)
+            self.spend(len(relation.rest.origins) if relation.rest else 0)
+            return self.blend(computed, name) if computed else relation.among_unknown(name)
         # The SQL was valid once. With no table to have changed, this is a name the engine made up.
         if absent:
             self.missing |= absent

@@ -87,10 +87,10 @@ class Locator:
             prefix = parts[0].casefold()
             if len(parts) > 2 and prefix in ours:
                 paths, sure = [parts, parts[1:]], ours[prefix]
-            readings = list(_readings(paths))
+            readings = list(spellings(paths))
             if newer and any(_namespace(name.casefold()) in self._unseen for name, _ in readings):
                 sure = False
-            nearby = _readings([(*context, *parts), (*context[1:], *parts)] if context else [])
+            nearby = spellings([(*context, *parts), (*context[1:], *parts)] if context else [])
             match = self._first([*readings, *nearby])
             # A view with the name of the table that it reads shows that one to be elsewhere.
             foreign = (
@@ -109,23 +109,13 @@ class Locator:
         """The tables, present or gone, whose names are anywhere in the text of a view's SQL."""
         assert view.view
         default = view.view.default_namespace or view.namespace
-        texts = [query.sql for query in view.view.queries]
-        # Also without quotes, since those of unreadable SQL may not pair up.
-        texts += [re.sub('["`]', " ", text) for text in texts]
         found = set()
-        for chain in {chain[0] for text in texts for chain in _CHAIN.finditer(text)}:
-            parts = tuple("".join(part) for part in _PART.findall(chain))
-            runs = [
-                parts[start : start + length]
-                for start in range(len(parts))
-                for length in range(2, min(_MOST_PARTS, len(parts) - start) + 1)
-            ]
-            bare = [(*default[skip:], parts[0]) for skip in range(min(2, len(default)))]
-            for name, _ in _readings([*bare, *runs]):
-                if table := self.find(name):
-                    found.add(Endpoint(view.catalog, table))
-                elif name.casefold() in self._former:
-                    found.add(outside(name))
+        texts = [query.sql for query in view.view.queries]
+        for name, _ in spellings(names_in_text(texts, default)):
+            if table := self.find(name):
+                found.add(Endpoint(view.catalog, table))
+            elif name.casefold() in self._former:
+                found.add(outside(name))
         return tuple(sorted(found - {Endpoint(view.catalog, view.name)}))
 
     def _catalog_names(self, view: Table, mentions: Collection[str]) -> dict[str, bool]:
@@ -134,10 +124,10 @@ class Locator:
         hits: Counter[str] = Counter()
         for mention in mentions:
             first, *rest = parts = split(mention)
-            if len(rest) > 1 and not (self._is_local(mention) or self._first(_readings([parts]))):
-                match = self._first(_readings([tuple(rest)]))
+            if len(rest) > 1 and not (self._is_local(mention) or self._first(spellings([parts]))):
+                match = self._first(spellings([tuple(rest)]))
                 # `sales.refunds.snapshots` begins with a namespace, though the table is gone.
-                suffixed = any(self._is_local(name) for name, _ in _readings([parts]))
+                suffixed = any(self._is_local(name) for name, _ in spellings([parts]))
                 if match or not suffixed or first.casefold() == ours:
                     hits[first.casefold()] += bool(match and match[0] != view.name)
         if default and not _written_by(view, "spark"):
@@ -174,10 +164,26 @@ class Locator:
 
     def find(self, name: str) -> str | None:
         """The table of a full name that has no catalog before it."""
-        spellings = self._folded.get(name.casefold())
-        if not spellings:
+        alike = self._folded.get(name.casefold())
+        if not alike:
             return None
-        return name if name in spellings else max(spellings)
+        return name if name in alike else max(alike)
+
+
+def names_in_text(texts: Collection[str], default: Identifier) -> set[Identifier]:
+    """Whatever could be a table's name in SQL that cannot be parsed."""
+    # Also without quotes, since those of unreadable SQL may not pair up.
+    texts = [*texts, *(re.sub('["`]', " ", text) for text in texts)]
+    found = set[Identifier]()
+    for chain in {chain[0] for text in texts for chain in _CHAIN.finditer(text)}:
+        parts = tuple("".join(part) for part in _PART.findall(chain))
+        found.update(
+            parts[start : start + length]
+            for start in range(len(parts))
+            for length in range(2, min(_MOST_PARTS, len(parts) - start) + 1)
+        )
+        found.update((*default[skip:], parts[0]) for skip in range(min(2, len(default))))
+    return found
 
 
 def _default_catalog(view: Table) -> str:
@@ -189,7 +195,7 @@ def _written_by(view: Table, engine: str) -> bool:
     return all(query.dialect.lower().startswith(engine) for query in queries)
 
 
-def _readings(paths: list[Identifier]) -> Iterator[tuple[str, Facet]]:
+def spellings(paths: Collection[Identifier]) -> Iterator[tuple[str, Facet]]:
     """Each name that the paths may mean: first as they stand, then less a suffix."""
     tables: list[tuple[Identifier, Facet]] = [(path, "rows") for path in paths]
     for *before, last in paths:

@@ -24,7 +24,7 @@ _UNNAMED = {"hive": "_c", "trino": "_col", "athena": "_col", "flink": "EXPR$", "
 """What an engine puts before the position of a column that has no name."""
 _TIME_WINDOWS = ("window", "session_window")
 
-_Conditions = list[tuple[exp.Expr, Scope]]
+Conditions = list[tuple[exp.Expr, Scope]]
 
 
 class QueryReader(ExpressionReader):
@@ -46,12 +46,7 @@ class QueryReader(ExpressionReader):
 
     def query(self, node: exp.Expr, outer: Scope) -> Relation:
         self.spend(10)
-        scope = Scope(outer)
-        if ctes := node.args.get("with_"):
-            recursive = ctes.recursive or self.engine in _RECURSES_UNASKED
-            for cte in ctes.expressions:
-                if isinstance(cte, exp.CTE):  # Trino also defines functions here.
-                    self._define_cte(cte, scope, recursive=recursive)
+        scope = self._with_ctes(node, outer)
         match node:
             case exp.Select():
                 return self._select(node, scope)
@@ -60,7 +55,7 @@ class QueryReader(ExpressionReader):
             case exp.Subquery(this=exp.Query()):
                 result = self.query(node.this, scope)
             case _:
-                joins: _Conditions = []
+                joins: Conditions = []
                 self._add_source(
                     node.this if isinstance(node, exp.Subquery) else node, scope, joins
                 )
@@ -69,6 +64,15 @@ class QueryReader(ExpressionReader):
                 return scope.everything()
         self._order(node, result, scope.over(result))
         return result
+
+    def _with_ctes(self, node: exp.Expr, outer: Scope) -> Scope:
+        scope = Scope(outer)
+        if ctes := node.args.get("with_"):
+            recursive = ctes.recursive or self.engine in _RECURSES_UNASKED
+            for cte in ctes.expressions:
+                if isinstance(cte, exp.CTE):  # Trino also defines functions here.
+                    self._define_cte(cte, scope, recursive=recursive)
+        return scope
 
     def _define_cte(self, cte: exp.CTE, scope: Scope, *, recursive: bool) -> None:
         name, columns, body = cte.alias.casefold(), cte.alias_column_names, cte.this.unnest()
@@ -125,7 +129,7 @@ class QueryReader(ExpressionReader):
         return whole.holding(fields, first.shape)
 
     def _select(self, node: exp.Select, scope: Scope) -> Relation:
-        joins: _Conditions = []
+        joins: Conditions = []
         if start := node.args.get("from_"):
             self._add_source(start.this, scope, joins)
         self._join_all(node, scope, joins)
@@ -201,7 +205,7 @@ class QueryReader(ExpressionReader):
                 if key.is_int and 0 < (position := key.to_py()) <= len(result.columns):
                     self.uses |= result.columns[position - 1].origins
 
-    def _join_all(self, node: exp.Expr, scope: Scope, joins: _Conditions) -> None:
+    def _join_all(self, node: exp.Expr, scope: Scope, joins: Conditions) -> None:
         """Whatever follows the first item of FROM."""
         keys = ("joins", "laterals", "match", *["pivots"] * isinstance(node, exp.Select))
         items = [item for item in node.iter_expressions() if item.arg_key in keys]
@@ -219,7 +223,7 @@ class QueryReader(ExpressionReader):
                 case _:
                     self._add_source(item, scope, joins)
 
-    def _join(self, join: exp.Join, scope: Scope, joins: _Conditions) -> None:
+    def _join(self, join: exp.Join, scope: Scope, joins: Conditions) -> None:
         before = len(scope.sources)
         left = scope.everything() if join.args.get("using") or join.method else UNKNOWN
         self._add_source(join.this, scope, joins)
@@ -241,7 +245,7 @@ class QueryReader(ExpressionReader):
         for each in join.args.get("pivots") or ():
             self._pivot(each, scope, 0)
 
-    def _add_source(self, node: exp.Expr, scope: Scope, joins: _Conditions) -> None:
+    def _add_source(self, node: exp.Expr, scope: Scope, joins: Conditions) -> None:
         """Brings one item of FROM into scope."""
         self._visited.add(id(node))
         before, names = len(scope.sources), node.alias_column_names
@@ -276,7 +280,7 @@ class QueryReader(ExpressionReader):
         self._join_all(node, scope, joins)
 
     def _named(
-        self, node: exp.Table, parts: Identifier, scope: Scope, joins: _Conditions
+        self, node: exp.Table, parts: Identifier, scope: Scope, joins: Conditions
     ) -> Relation:
         if len(parts) == 1 and (cte := scope.cte(parts[0])):
             return cte

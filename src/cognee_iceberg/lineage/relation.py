@@ -5,7 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cognee_iceberg.model import Endpoint, Table, split
-from cognee_iceberg.model.facts import REVEALS, Derivation
+from cognee_iceberg.model.facts import REVEALS, Derivation, outside_column
+
+ANY_COLUMN = "\0"
+"""The origin of a gap in an outside dataset, which has whatever columns a query asks of it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +24,15 @@ class Datum:
     """True if it stands for any number of columns whose names are unknown."""
     derivations: Mapping[Endpoint, Derivation] = field(default_factory=dict)
     """Only those that are not an `expression`, so that most values have none to merge."""
+    former_names: tuple[str, ...] = ()
+    """Names that it also answers to, since the column was renamed."""
 
     def derivation(self, origin: Endpoint) -> Derivation:
         """How it comes from one of its origins, by the most revealing path."""
         return "copy" if origin == self.verbatim else self.derivations.get(origin, "expression")
 
     def named(self, name: str) -> "Datum":
-        return self if name == self.name else replace(self, name=name)
+        return self if name == self.name else replace(self, name=name, former_names=())
 
     def opaque(self) -> "Datum":
         return blend([self], self.name)
@@ -66,10 +71,20 @@ class Relation:
     @cached_property
     def _by_name(self) -> dict[str, Datum]:
         backwards = [column for column in reversed(self.columns) if column.name]
-        return {c.name.casefold(): c for c in backwards} | {c.name: c for c in backwards}
+        former = {name.casefold(): c for c in backwards for name in c.former_names}
+        return former | {c.name.casefold(): c for c in backwards} | {c.name: c for c in backwards}
 
     def get(self, name: str) -> Datum | None:
         return self._by_name.get(name) or self._by_name.get(name.casefold())
+
+    def among_unknown(self, name: str) -> Datum:
+        """A column that it may have in a gap. With several gaps, nobody can say in which."""
+        rest = self.rest or Datum()
+        if len(self.gaps) != 1 or all(origin.column != ANY_COLUMN for origin in rest.origins):
+            return blend([rest], name)
+        ends = {o: outside_column(o, name) if o.column == ANY_COLUMN else o for o in rest.origins}
+        parts = [Datum(name, frozenset((end,)), end) for end in ends.values()]
+        return parts[0] if len(parts) == 1 else blend(parts, name)
 
     def fitted(self, width: int) -> list[Datum]:
         """Its columns by position, given how many there are. Gaps take up the difference."""

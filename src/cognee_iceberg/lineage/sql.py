@@ -1,4 +1,4 @@
-"""A view's SQL as a syntax tree, within fixed bounds of size and work."""
+"""SQL as a syntax tree, within fixed bounds of size and work."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,14 @@ _NOT_CALLS = vocabulary(
 
 
 class UntraceableError(Exception):
-    """A view's SQL cannot be analysed. The message says why, and never quotes the SQL."""
+    """SQL cannot be analysed. The message says why, and never quotes the SQL."""
+
+
+def why_untraced(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "its SQL is nested too deeply"
+    known = isinstance(error, UntraceableError)
+    return str(error) if known else f"tracing its SQL failed with {type(error).__name__}"
 
 
 class Parsed(NamedTuple):
@@ -43,8 +50,11 @@ class Parsed(NamedTuple):
     engine: str
 
 
-def parse(queries: Sequence[Query]) -> Parsed:
-    """Parses the first of a view's SQL representations that is readable. They are equivalent."""
+def parse(queries: Sequence[Query], *, writes: bool = False) -> Parsed:
+    """Parses the first of some equivalent queries that is readable.
+
+    With `writes`, it may also be a MERGE, an UPDATE or a DELETE.
+    """
     reasons = []
     # sqlglot's warnings quote the SQL, which would reach the terminal unescaped.
     logger = logging.getLogger("sqlglot")
@@ -52,7 +62,7 @@ def parse(queries: Sequence[Query]) -> Parsed:
     try:
         for query, grammar, sql in _attempts(queries):
             try:
-                return Parsed(_parse(grammar, sql), dialects.engine(query.dialect))
+                return Parsed(_parse(grammar, sql, writes), dialects.engine(query.dialect))
             except UntraceableError as error:
                 reasons.append(str(error))
     finally:
@@ -72,13 +82,13 @@ def _attempts(queries: Sequence[Query]) -> Iterator[tuple[Query, str, str]]:
                 yield query, grammar, sql.replace(MASK, "NULL")
 
 
-def _parse(grammar: str, sql: str) -> exp.Expr:
+def _parse(grammar: str, sql: str, writes: bool) -> exp.Expr:
     if len(sql) > MAX_CHARACTERS:
         raise UntraceableError(f"its SQL is longer than {MAX_CHARACTERS:,} characters")
     dialect = Dialect.get_or_raise(grammar)
     try:
         tokens = dialect.tokenize(sql)
-        is_query = bool(tokens) and tokens[0].text.upper() in _QUERY_STARTS
+        is_query = bool(tokens) and (writes or tokens[0].text.upper() in _QUERY_STARTS)
         steps = min(MAX_STEPS, _BASE_STEPS + _STEPS_PER_TOKEN * len(tokens))
         # Set on the dialect, so that it also limits the parsers that sqlglot starts for hints.
         dialect.parser_class = _with_step_limit(dialect.parser_class, steps)
@@ -89,7 +99,8 @@ def _parse(grammar: str, sql: str) -> exp.Expr:
     except Exception:
         raise UntraceableError(f"its SQL cannot be parsed as {grammar}") from None
     statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
-    if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values):
+    kinds = (exp.Query, exp.Values, *((exp.Merge, exp.Update, exp.Delete) if writes else ()))
+    if len(statements) != 1 or not isinstance(statements[0], kinds):
         raise UntraceableError("its SQL is not a single query")
     return statements[0]
 

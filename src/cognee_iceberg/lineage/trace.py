@@ -10,10 +10,9 @@ from cognee_iceberg.lineage.expressions import has_no_alias
 from cognee_iceberg.lineage.locate import Locator
 from cognee_iceberg.lineage.queries import QueryReader
 from cognee_iceberg.lineage.relation import UNKNOWN, Datum, Relation, of_table
-from cognee_iceberg.lineage.sql import Parsed, UntraceableError, parse
+from cognee_iceberg.lineage.sql import Parsed, parse, why_untraced
 from cognee_iceberg.model import Edge, Endpoint, Identifier, SqlTrace, Table, dotted
 from cognee_iceberg.model.facts import VIEW_SQL, Derivation
-from cognee_iceberg.model.names import ancestors
 
 _NO_COLUMN_LISTS = ("trino", "presto", "athena")
 """The engines in which a view's columns always have the names that its query gives them."""
@@ -64,15 +63,11 @@ class Tracer:
                 if facet != "metadata"
             }
             trace, origins, filters = _with_columns(trace, view, parsed, load)
-        except UntraceableError as error:
-            trace = replace(trace, unparsed=str(error))
-        except RecursionError:
-            trace = replace(trace, unparsed="its SQL is nested too deeply")
         except StoreError:
             raise
         # sqlglot builds trees of any shape from odd SQL, and one view must not stop a sync.
         except Exception as error:
-            trace = replace(trace, unparsed=f"tracing its SQL failed with {type(error).__name__}")
+            trace = replace(trace, unparsed=why_untraced(error))
         if trace.unparsed:
             trace = replace(trace, may_read=self._locator.named_in(view))
         return trace, trace.edges(Endpoint(view.catalog, view.name), origins, filters)
@@ -87,9 +82,8 @@ def _with_columns(
     recorded = len(names) == len(own) and all(names)
     names = names if recorded else [column.name for column in own]
     sources = _match(reader, result, names, exact=recorded or parsed.engine in _NO_COLUMN_LISTS)
-    columns = dict(pair for both in zip(own, sources, strict=True) for pair in _origins(*both))
+    columns = dict(pair for both in zip(own, sources, strict=True) for pair in field_origins(*both))
     shown = {ref for refs in columns.values() for ref in refs}
-    holders = {replace(ref, column=path) for ref in shown for path in ancestors(ref.column)}
     trace = replace(
         trace,
         equalities=tuple(sorted(reader.equalities)),
@@ -98,7 +92,7 @@ def _with_columns(
         faults=(*trace.faults, *sorted(reader.faults)),
         unparsed=reader.blind_spot,
     )
-    return trace, columns, sorted(reader.uses | (reader.named - shown - holders))
+    return trace, columns, sorted(reader.filters(shown))
 
 
 def _match(reader: QueryReader, result: Relation, names: list[str], *, exact: bool) -> list[Datum]:
@@ -126,11 +120,11 @@ def _match(reader: QueryReader, result: Relation, names: list[str], *, exact: bo
     ]
 
 
-def _origins(own: Datum, source: Datum) -> Iterator[tuple[str, dict[Endpoint, Derivation]]]:
-    """A view's column with its origins, and its nested fields where they pass through intact."""
+def field_origins(own: Datum, source: Datum) -> Iterator[tuple[str, dict[Endpoint, Derivation]]]:
+    """A column with its origins, and its nested fields where they pass through intact."""
     assert own.verbatim
     yield own.verbatim.column, {ref: source.derivation(ref) for ref in sorted(source.origins)}
     if own.members and source.members:
         for member in own.members.columns:
             if twin := source.members.get(member.name):
-                yield from _origins(member, twin)
+                yield from field_origins(member, twin)

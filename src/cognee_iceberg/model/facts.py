@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from cognee_iceberg.model.activity import Activity
 from cognee_iceberg.model.history import Change
+from cognee_iceberg.model.names import quote
 from cognee_iceberg.model.table import Table
 from cognee_iceberg.model.value import Value
 from cognee_iceberg.text import clipped, plain
@@ -55,6 +56,10 @@ def outside(name: str) -> Endpoint:
     """Where edges end that name a table which no catalog holds, or holds any longer."""
     # PostgreSQL refuses a NUL in text, and a long key in an index.
     return Endpoint(OUTSIDE, clipped(plain(name.casefold()), 500))
+
+
+def outside_column(dataset: Endpoint, name: str) -> Endpoint:
+    return Endpoint(OUTSIDE, dataset.table, quote(outside(name).table))
 
 
 EdgeKind = Literal["joins", "reads", "may_read", "derived_from", "filters_on"]

@@ -20,6 +20,15 @@ Snowflake mostly holds its own tables. `other` is surely not ours: a topic, a fi
 """
 
 
+_WAREHOUSES = ("bigquery", "clickhouse", "fabric", "redshift", "snowflake", "synapse", "teradata")
+_DATABASES = ("mysql", "oracle", "postgres", "sqlite", "sqlserver", "tsql")
+
+
+def holder_of(engine: str) -> Holder:
+    """For the tables that an engine or a dbt adapter of this name reads."""
+    return "warehouse" if engine.lower().startswith((*_WAREHOUSES, *_DATABASES)) else "engine"
+
+
 class Dataset(Value, frozen=True):
     """A table, or anything else that a job reads or writes, as the job names it."""
 
@@ -43,6 +52,8 @@ class Sql(Value, frozen=True):
     """Where its bare names are."""
     temporary: tuple[tuple[str, "Sql"], ...] = ()
     """The temporary views that it needs, by name, each after those that it reads."""
+    line: int = 0
+    """Where it begins in its script."""
 
 
 class ColumnLink(Value, frozen=True):
@@ -101,6 +112,26 @@ class Job(Value, frozen=True):
     keys: tuple[ForeignKey, ...] = ()
     state: bytes = b""
     """What its reader needs in order to merge later input, such as unfinished runs."""
+
+
+class Unparsed(Value, frozen=True):
+    """A statement or a model that could not be read."""
+
+    name: str
+    error: str
+
+
+class KnownTable(Value, frozen=True):
+    """As much of one of our tables as it takes to tell whether a job means it."""
+
+    id: int
+    catalog: str
+    name: str
+    structure: str
+    """Its fingerprint."""
+    location: str | None
+    dropped: bool
+    former_names: tuple[str, ...] = ()
 
 
 class JobTrace(Fact, frozen=True):

@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
+
+NO_BACKSLASHES = {"trino", "presto", "athena", "duckdb", "postgres", "dremio", "flink", "tsql"}
+"""The engines in which a backslash escapes nothing."""
+_LINE_COMMENTS = {"snowflake": "--|//", "bigquery": r"--|\#", "mysql": r"--|\#"}
 
 
 class SqlToken(NamedTuple):
@@ -23,6 +27,10 @@ class SqlToken(NamedTuple):
     def end(self) -> int:
         return self.start + len(self.opening) + len(self.body) + len(self.closing)
 
+    @property
+    def is_unclosed(self) -> bool:
+        return self.kind != "comment" and bool(self.opening) and not self.closing
+
 
 def tokenize(sql: str, *, backslashes: bool, line_comment: str = "--") -> Iterator[SqlToken]:
     """`backslashes` says whether one escapes a quote, and `line_comment` is a pattern."""
@@ -30,6 +38,17 @@ def tokenize(sql: str, *, backslashes: bool, line_comment: str = "--") -> Iterat
         last = found.lastindex or 0
         opening, body, closing = found.group(last - 2, last - 1, last)
         yield SqlToken(_KINDS[last // 3 - 1], found.start(), opening, body, closing)
+
+
+def tokenize_as(sql: str, dialect: str) -> list[SqlToken]:
+    """In the dialect's own reading of backslashes, unless only the other closes every quote."""
+    read = partial(tokenize, sql, line_comment=_LINE_COMMENTS.get(dialect, "--"))
+    backslashes = dialect not in NO_BACKSLASHES
+    tokens = list(read(backslashes=backslashes))
+    if "\\" in sql and tokens[-1].is_unclosed:
+        other = list(read(backslashes=not backslashes))
+        return tokens if other[-1].is_unclosed else other
+    return tokens
 
 
 _KINDS = (

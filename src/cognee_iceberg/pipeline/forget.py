@@ -6,7 +6,7 @@ from cognee_iceberg.errors import CogneeError, EmbedderError, UnknownNameError
 from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.model import Value, split
-from cognee_iceberg.pipeline.linking import relink
+from cognee_iceberg.pipeline.linking import relink, relink_jobs
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.ledger import targets
 from cognee_iceberg.store.locks import lock_for_sync
@@ -45,6 +45,7 @@ async def forget(
             before, tables = len(opened.names(catalog)), set(opened.stored(catalog))
             if table is None:
                 Writer(opened, catalog).forget_catalog()
+                relink_jobs(opened, every=True)
             else:
                 _forget_below(opened, catalog, table)
             removed = before - len(opened.names(catalog))

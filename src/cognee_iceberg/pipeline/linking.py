@@ -5,14 +5,16 @@ from functools import lru_cache
 
 from cognee_iceberg.model import Endpoint, SqlTrace
 from cognee_iceberg.model.facts import INFERENCE, VIEW_SQL
-from cognee_iceberg.store import Store, sources
+from cognee_iceberg.store import Store, jobs, sources
+from cognee_iceberg.store.locks import lock_for_jobs
 
 
 def relink(store: Store, catalog: str, skipped: Collection[int] | None = None) -> None:
     """`skipped` has the ids of the tables that a running sync has not confirmed."""
-    changed = {
-        name for (name,) in store.db.rows("SELECT name FROM unlinked WHERE catalog = ?", catalog)
-    }
+    unlinked = "SELECT name FROM unlinked WHERE catalog = ?"
+    changed = {name for (name,) in store.db.rows(unlinked, catalog)}
+    relink_jobs(store, every=any(changed))
+    changed.update(name for (name,) in store.db.rows(f"{unlinked} AND name = ''", catalog))
     if not changed:
         return
     from cognee_iceberg.analysis.joins import infer_joins
@@ -49,6 +51,15 @@ def relink(store: Store, catalog: str, skipped: Collection[int] | None = None) -
         store.db.execute("DELETE FROM unlinked WHERE catalog = ?", (catalog,))
         # Confirming a table changes nothing, so these must ask to be traced again.
         store.db.insert("unlinked", [(catalog, v) for v, t in traces.items() if t.provisional])
+
+
+def relink_jobs(store: Store, *, every: bool) -> None:
+    """Link the jobs of every source, or only those that an import has left unlinked."""
+    if which := list(jobs.settings(store.db)) if every else jobs.pending(store.db):
+        from cognee_iceberg.pipeline.job_linking import link_jobs
+
+        with lock_for_jobs(store):
+            link_jobs(store, which)
 
 
 def _stale(store: Store, catalog: str, skipped: Collection[int] | None) -> set[str]:

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from time import monotonic
+from time import monotonic, sleep
 
-from cognee_iceberg.errors import SyncRunningError
+from cognee_iceberg.errors import StoreError, SyncRunningError
 from cognee_iceberg.store.store import Store
 
 _LONGEST_WAIT = 300.0
@@ -29,6 +29,17 @@ async def lock_for_sync(store: Store, catalog: str) -> ExitStack:
             await asyncio.sleep(0.1)
         held.enter_context(store.db.lock(catalog))
     return held
+
+
+def lock_for_jobs(store: Store) -> ExitStack:
+    """Takes the one lock under which jobs are imported and linked, waiting for it if need be."""
+    held, deadline = ExitStack(), monotonic() + _LONGEST_WAIT
+    while monotonic() < deadline:
+        with suppress(SyncRunningError):
+            held.enter_context(store.db.lock("\0jobs"))
+            return held
+        sleep(0.02)
+    raise StoreError("Another import or sync is still tracing jobs. Try again when that ends.")
 
 
 def _gate(catalog: str) -> str:

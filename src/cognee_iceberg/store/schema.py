@@ -52,8 +52,8 @@ ASSET_TABLES = (
     "CREATE VIEW live AS SELECT * FROM assets WHERE dropped_at IS NULL",
     f"CREATE TABLE column_ids (asset {_ASSET} PRIMARY KEY, body BYTEA NOT NULL)",
     f"""CREATE TABLE structures (
-        asset {_ASSET} PRIMARY KEY, owner TEXT, description TEXT, partition_terms TEXT NOT NULL,
-        column_terms TEXT NOT NULL, body BYTEA NOT NULL)""",
+        asset {_ASSET} PRIMARY KEY, owner TEXT, description TEXT, location TEXT,
+        partition_terms TEXT NOT NULL, column_terms TEXT NOT NULL, body BYTEA NOT NULL)""",
     f"""CREATE TABLE activities (
         asset {_ASSET} PRIMARY KEY, cursor BYTEA NOT NULL, body BYTEA NOT NULL)""",
     f"""CREATE TABLE tags (
@@ -77,6 +77,15 @@ ASSET_TABLES = (
         derivation TEXT NOT NULL)""",
     "CREATE INDEX edges_by_start ON edges (asset, kind)",
     "CREATE INDEX edges_by_end ON edges (end_asset, kind)",
+    "CREATE INDEX facts_by_job ON facts (source, job) WHERE job <> ''",
+    "CREATE INDEX edges_by_job ON edges (source, job) WHERE job <> ''",
+    """CREATE TABLE sources (
+        name TEXT PRIMARY KEY, imported_at BIGINT NOT NULL, pending BIGINT NOT NULL,
+        settings BYTEA NOT NULL)""",
+    """CREATE TABLE jobs (
+        source TEXT NOT NULL REFERENCES sources (name) ON DELETE CASCADE, name TEXT NOT NULL,
+        digest TEXT NOT NULL, outcome BYTEA NOT NULL, outline BYTEA NOT NULL, body BYTEA NOT NULL,
+        PRIMARY KEY (source, name))""",
     # A `digest` covers a text and the model that embedded it.
     f"""CREATE TABLE search_entries (
         asset {_ASSET} PRIMARY KEY, digest TEXT NOT NULL, vector BYTEA NOT NULL,

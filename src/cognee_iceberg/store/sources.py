@@ -47,32 +47,44 @@ def put_facts(
     facts: Iterable[tuple[Endpoint, Fact]],
 ) -> None:
     """Make these the only facts that a source has about these tables."""
-    with store.db.transaction():
+    db = store.db
+    with db.transaction():
         for batch, said in _by_table(tables, ((about, (about, fact)) for about, fact in facts)):
-            ids = _ids(store.db, [*batch, *(about for about, _ in said)])
-            rows = [
-                (ids[about][0], type(fact).__name__, ids[about][1], pack(fact), fact.job)
-                for about, fact in said
-            ]
-            _replace(store.db, "facts", source, [ids[table][0] for table in batch], rows)
+            ids = _ids(db, [*batch, *(about for about, _ in said)])
+            old = _rows_of(db, "facts", source, "asset", [ids[table][0] for table in batch])
+            _replace(db, "facts", source, old, _fact_rows(ids, said))
 
 
 def put_edges(
     store: "Store", source: str, tables: Iterable[Endpoint], edges: Iterable[Edge]
 ) -> None:
     """Make these the only edges that a source has from these tables."""
-    with store.db.transaction():
+    db = store.db
+    with db.transaction():
         for batch, said in _by_table(tables, ((edge.start, edge) for edge in edges)):
-            ids = _ids(store.db, [*batch, *(end for e in said for end in (e.start, e.end))])
-            rows = [
-                (
-                    *(ids[e.start][0], e.kind, ids[e.start][1], *ids[e.end]),
-                    *(e.confidence, e.reason, e.job, e.derivation),
-                )
-                for e in said
-            ]
-            _replace(store.db, "edges", source, [ids[table][0] for table in batch], rows)
-        remove_unused_outside(store.db)
+            ids = _ids(db, [*batch, *(end for e in said for end in (e.start, e.end))])
+            old = _rows_of(db, "edges", source, "asset", [ids[table][0] for table in batch])
+            _replace(db, "edges", source, old, _edge_rows(ids, said))
+        remove_unused_outside(db)
+
+
+def put_job_links(
+    store: "Store",
+    source: str,
+    jobs: Sequence[str],
+    facts: Sequence[tuple[Endpoint, Fact]],
+    edges: Sequence[Edge],
+) -> None:
+    """Make these the only facts and edges that these jobs of a source have."""
+    db = store.db
+    with db.transaction():
+        ends = (end for edge in edges for end in (edge.start, edge.end))
+        ids = _ids(db, [*(about for about, _ in facts), *ends])
+        for table, rows in (("facts", _fact_rows(ids, facts)), ("edges", _edge_rows(ids, edges))):
+            _replace(
+                db, table, source, _rows_of(db, table, source, "job <> '' AND job", jobs), rows
+            )
+        remove_unused_outside(db)
 
 
 def remove_unused_outside(db: Database) -> None:
@@ -302,10 +314,18 @@ def _ids(db: Database, ends: Iterable[Endpoint]) -> _Ids:
         rows = db.rows_in(f"{sql} WHERE catalog = ? AND name IN", tables, catalog)
         known = {name: (id, unpack(body, ColumnIds)) for name, id, body in rows}
         for name, columns in tables.items():
-            id, numbers = _outside(db, name, columns, known) if catalog == OUTSIDE else known[name]
+            if catalog == OUTSIDE:
+                id, numbers = _outside(db, name, columns, known)
+            else:
+                id, numbers = known.get(name) or _tombstone(db, catalog, name)
             by_name = numbers.by_name() | {"": 0}
             ids |= {Endpoint(catalog, name, column): (id, by_name[column]) for column in columns}
     return ids
+
+
+def _tombstone(db: Database, catalog: str, name: str) -> tuple[int, ColumnIds]:
+    [(id,)] = db.rows("SELECT id FROM assets WHERE catalog = ? AND name = ?", catalog, name)
+    return id, ColumnIds()
 
 
 def _outside(
@@ -322,23 +342,47 @@ def _outside(
     return id, numbers
 
 
-def _replace(db: Database, table: str, source: str, assets: list[int], rows: list[Row]) -> None:
-    """Rewrite only the assets whose rows differ, and touch both ends of each row that does."""
-    old, new = defaultdict(list), defaultdict[int, list[Row]](list)
-    for row in sorted(
-        db.rows_in(f"SELECT * FROM {table} WHERE source = ? AND asset IN", assets, source)
-    ):
-        old[row[0]].append(row)
-    for asset, *rest in rows:
-        new[asset].append((asset, source, len(new[asset]), *rest))
-    changed = [asset for asset in assets if old[asset] != new[asset]]
-    db.executemany(
-        f"DELETE FROM {table} WHERE asset = ? AND source = ?", [(a, source) for a in changed]
+def _fact_rows(ids: _Ids, facts: Iterable[tuple[Endpoint, Fact]]) -> list[Row]:
+    return [
+        (ids[about][0], type(fact).__name__, ids[about][1], pack(fact), fact.job)
+        for about, fact in facts
+    ]
+
+
+def _edge_rows(ids: _Ids, edges: Iterable[Edge]) -> list[Row]:
+    return [
+        (asset, e.kind, column, *ids[e.end], e.confidence, e.reason, e.job, e.derivation)
+        for e in edges
+        for asset, column in [ids[e.start]]
+    ]
+
+
+def _rows_of(
+    db: Database, table: str, source: str, key: str, values: Iterable[object]
+) -> list[Row]:
+    return sorted(
+        db.rows_in(f"SELECT * FROM {table} WHERE source = ? AND {key} IN", values, source)
     )
-    db.insert(table, [row for asset in changed for row in new[asset]])
-    touched = set(changed)
-    for asset in changed if table == "edges" else ():
-        before, after = ({row[3:] for row in side[asset]} for side in (old, new))
+
+
+def _replace(db: Database, table: str, source: str, held: list[Row], rows: list[Row]) -> None:
+    """Rewrite an asset's rows from one job only if they differ, and touch both ends of those."""
+    old, new = (defaultdict[tuple[int, str], list[Row]](list) for _ in range(2))
+    job = -1 if table == "facts" else -2
+    for row in held:
+        old[row[0], row[job]].append(row)
+    for asset, *rest in rows:
+        group = new[asset, rest[job]]
+        group.append((asset, source, len(group), *rest))
+    changed = [key for key in old | new if old[key] != new[key]]
+    db.executemany(
+        f"DELETE FROM {table} WHERE asset = ? AND job = ? AND source = ?",
+        [(*key, source) for key in changed if old[key]],
+    )
+    db.insert(table, [row for key in changed for row in new[key]])
+    touched = {asset for asset, _ in changed}
+    for key in changed if table == "edges" else ():
+        before, after = ({row[3:] for row in side[key]} for side in (old, new))
         touched.update(end_asset for _, _, end_asset, *_ in before ^ after)
     db.executemany(f"{TOUCH} = ?", [(asset,) for asset in touched])
     if table == "facts":

@@ -212,14 +212,12 @@ class Store:
         return None
 
     def history(self, id: int) -> History:
-        changes, revisions = (
-            self.db.rows(f"SELECT body FROM {table} WHERE asset = ? ORDER BY number", id)
-            for table in ("changes", "revisions")
-        )
-        return History(
-            [unpack(body, Change) for (body,) in changes],
-            [unpack(body, Revision) for (body,) in revisions],
-        )
+        rows = self.db.rows("SELECT body FROM revisions WHERE asset = ? ORDER BY number", id)
+        return History(self.changes(id), [unpack(body, Revision) for (body,) in rows])
+
+    def changes(self, id: int) -> list[Change]:
+        rows = self.db.rows("SELECT body FROM changes WHERE asset = ? ORDER BY number", id)
+        return [unpack(body, Change) for (body,) in rows]
 
     def records(
         self, catalog: str, names: Iterable[str], *, brief: bool = False

@@ -211,12 +211,13 @@ class Writer:
         db, tables = self._db, {id: update.state.table for id, update in updates.items()}
         db.upsert(
             "structures",
-            "asset, owner, description, partition_terms, column_terms, body",
+            "asset, owner, description, location, partition_terms, column_terms, body",
             [
                 (
                     id,
                     text(t.owner),
                     text(t.description),
+                    text(t.location),
                     partition_terms(t),
                     column_terms(t),
                     pack(t),

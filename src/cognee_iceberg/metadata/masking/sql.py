@@ -9,14 +9,12 @@ from cognee_iceberg.metadata.masking.keys import threshold
 from cognee_iceberg.metadata.masking.text import mask_text, until_stable
 from cognee_iceberg.metadata.masking.values import Strength, strength
 from cognee_iceberg.model import MASK
-from cognee_iceberg.model.sql_tokens import SqlToken, tokenize
+from cognee_iceberg.model.sql_tokens import NO_BACKSLASHES, SqlToken, tokenize, tokenize_as
 from cognee_iceberg.text import spliced
 
 _DOUBLE_QUOTED_STRINGS = {"spark", "databricks", "hive", "impala", "bigquery", "mysql", "starrocks"}
-_NO_BACKSLASHES = {"trino", "presto", "athena", "duckdb", "postgres", "dremio", "flink", "tsql"}
-_DOUBLE_QUOTED_NAMES = _NO_BACKSLASHES | {"snowflake", "redshift", "clickhouse"}
+_DOUBLE_QUOTED_NAMES = NO_BACKSLASHES | {"snowflake", "redshift", "clickhouse"}
 _ENGINES = _DOUBLE_QUOTED_STRINGS | _DOUBLE_QUOTED_NAMES
-_LINE_COMMENTS = {"snowflake": "--|//", "bigquery": r"--|\#", "mysql": r"--|\#"}
 
 _COMPARISONS = {"=", "==", "!=", "<>", "=>", ":=", "like", "in"}
 _COULD_BE_A_NAME = re.compile(r"(?:(?:[A-Z]?[a-z]++)*+[A-Z]*+\d*+(?:[_ -]|\Z))++")
@@ -63,23 +61,8 @@ def mask_sql(sql: str, dialect: str = "") -> str:
 
 
 def _mask_once(sql: str, dialect: str) -> str:
-    masked = _Statement(_tokens(sql, dialect), dialect).masked()
+    masked = _Statement(tokenize_as(sql, dialect), dialect).masked()
     return spliced(sql, ((token.start, token.end, text) for token, text in masked))
-
-
-def _tokens(sql: str, dialect: str) -> list[SqlToken]:
-    """In the dialect's own reading of backslashes, unless only the other closes every quote."""
-    read = partial(tokenize, sql, line_comment=_LINE_COMMENTS.get(dialect, "--"))
-    backslashes = dialect not in _NO_BACKSLASHES
-    tokens = list(read(backslashes=backslashes))
-    if "\\" in sql and _is_unclosed(tokens[-1]):
-        other = list(read(backslashes=not backslashes))
-        return tokens if _is_unclosed(other[-1]) else other
-    return tokens
-
-
-def _is_unclosed(token: SqlToken) -> bool:
-    return token.kind != "comment" and bool(token.opening) and not token.closing
 
 
 class _Statement:

@@ -1,0 +1,206 @@
+"""Which of our tables a job means by a name or a location. A guess is always told as one."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from cognee_iceberg.lineage.locate import Facet, spellings
+from cognee_iceberg.model import split
+from cognee_iceberg.model.jobs import Dataset, KnownTable
+from cognee_iceberg.text import folded
+from cognee_iceberg.words import vocabulary
+
+_OTHER_SYSTEMS = vocabulary(
+    """bigquery cassandra clickhouse delta druid elasticsearch hudi jdbc kafka kinesis mariadb
+    memory mongo mongodb mssql mysql oracle paimon pg pinot postgres postgresql redis redshift
+    snowflake sqlserver system tpcds tpch"""
+)
+"""Words in an engine's name for a catalog that show it to be no Iceberg catalog."""
+_SAME_METASTORE = vocabulary("spark_catalog hive hive_metastore glue glue_catalog awsdatacatalog")
+"""Names under which an engine reaches the same tables as through its Iceberg catalog."""
+_URL = re.compile(r"(?:([a-z][\w+.-]*):(?://([^/]*))?)?(.*)", re.IGNORECASE | re.DOTALL)
+_SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs", "wasbs": "wasb", "file": ""}
+
+
+class Placement(NamedTuple):
+    table: KnownTable | None = None
+    """None for a dataset outside the catalogs."""
+    facet: Facet = "rows"
+    former_name: str = ""
+    """The name that the job uses, if the table has another now."""
+    doubt: str = ""
+    """Why this may be the wrong table or, with none, why one of ours may be the right one."""
+
+
+class _Candidate(NamedTuple):
+    table: KnownTable
+    facet: Facet
+    former_name: str
+    prefix: str
+    """The engine's name for the catalog, if the job gave one."""
+
+
+class _Rank(NamedTuple):
+    """How likely an engine's name for a catalog means ours, against its other names."""
+
+    sure: bool = False
+    iceberg: bool = False
+    written: int = 0
+    named: int = 0
+
+
+class TableDirectory:
+    """Our tables by name and by location. A live one hides a dropped or renamed namesake."""
+
+    def __init__(self, tables: Iterable[KnownTable], addresses: Mapping[str, Collection[str]]):
+        """`addresses` has each catalog's URI and warehouse."""
+        self.addresses = {name: set(map(_place, each)) for name, each in addresses.items()}
+        self._by_name: dict[str, dict[str, tuple[KnownTable, str]]] = defaultdict(dict)
+        self._by_last_part: dict[str, list[KnownTable]] = defaultdict(list)
+        self._by_location: dict[tuple[str, str], list[KnownTable]] = defaultdict(list)
+        tables = sorted(tables, key=lambda table: (not table.dropped, table.name))
+        for table in tables:
+            for name in table.former_names:
+                self._by_name[folded(name)][table.catalog] = table, name
+        for table in tables:
+            name = folded(table.name)
+            self._by_name[name][table.catalog] = table, ""
+            if not table.dropped:
+                self._by_last_part[split(name)[-1]].append(table)
+            if table.location:
+                self._by_location[_place(table.location)].append(table)
+
+    def at(self, location: str) -> list[KnownTable]:
+        found = self._by_location.get(_place(location), []) if location else []
+        return [table for table in found if not table.dropped] or found
+
+    def named(self, dataset: Dataset) -> list[_Candidate]:
+        """One for each catalog that has the name, as it stands or less its first part."""
+        name = dataset.name
+        if len(name) == 1:
+            return [
+                _Candidate(t, "rows", "", "") for t in self._by_last_part.get(folded(name[0]), ())
+            ]
+        for prefix, rest in (("", name), (folded(name[0]), name[1:])) if name else ():
+            for spelling, facet in spellings([rest]):
+                if found := self._by_name.get(folded(spelling)):
+                    return [_Candidate(t, facet, former, prefix) for t, former in found.values()]
+        return []
+
+
+class Matcher:
+    """Places the datasets of one source. What it calls one table tells what it calls others."""
+
+    def __init__(
+        self,
+        directory: TableDirectory,
+        catalogs: Mapping[str, str],
+        read: Collection[Dataset],
+        written: Collection[Dataset],
+    ) -> None:
+        """`catalogs` gives our name for an engine's, as `import --catalog` does."""
+        self._directory, self._placed = directory, dict[Dataset, Placement]()
+        self._catalogs = {folded(prefix): catalog for prefix, catalog in catalogs.items()}
+        self._ours = {folded(name): name for name in directory.addresses}
+        self._proved = {table.id for d in (*read, *written) for table in directory.at(d.location)}
+        self._votes: dict[tuple[str, str], dict[str, Counter[str]]] = defaultdict(dict)
+        for dataset in {*read, *written}:
+            for found in self._candidates(dataset) if not directory.at(dataset.location) else ():
+                rivals = self._votes[_system(dataset), found.table.catalog]
+                rivals.setdefault(found.prefix, Counter()).update(
+                    sure=self._is_sure(dataset, found),
+                    iceberg=dataset.holder == "iceberg" or "iceberg" in found.prefix,
+                    written=dataset in written,
+                    named=1,
+                )
+
+    def place(self, dataset: Dataset) -> Placement:
+        if dataset not in self._placed:
+            self._placed[dataset] = self._place(dataset)
+        return self._placed[dataset]
+
+    def _place(self, dataset: Dataset) -> Placement:
+        if dataset.holder == "other":
+            return Placement()
+        found = list(self._candidates(dataset))
+        if there := self._directory.at(dataset.location):
+            # One table can be registered twice. Then the name decides.
+            agreed = [each.table for each in found if each.table in there]
+            chosen = [t for t in agreed or there if t.catalog == self._catalogs.get("")]
+            first, *others = chosen or agreed or there
+            return Placement(first, doubt="several tables have its location" if others else "")
+        found = [each for each in found if self._is_sure(dataset, each)] or found
+        if len(found) > 1:
+            names = " or ".join(sorted(f"{c.table.catalog}:{c.table.name}" for c in found)[:5])
+            return Placement(doubt=f"it could be {names}")
+        if not found:
+            return Placement()
+        [(table, facet, former_name, _)] = found
+        accepted, doubt = self._judge(dataset, found[0])
+        return Placement(table, facet, former_name, doubt) if accepted else Placement(doubt=doubt)
+
+    def _candidates(self, dataset: Dataset) -> Iterator[_Candidate]:
+        for found in self._directory.named(dataset) if dataset.holder != "other" else ():
+            prefix = found.prefix
+            catalog = self._catalogs.get(prefix, self._ours.get(prefix))
+            if catalog is None and _OTHER_SYSTEMS.isdisjoint(re.findall("[a-z]+", prefix)):
+                catalog = self._catalogs.get("", found.table.catalog)
+            elif catalog is None and dataset.holder == "iceberg":
+                catalog = found.table.catalog
+            if catalog is not None and folded(catalog) == folded(found.table.catalog):
+                yield found
+
+    def _is_sure(self, dataset: Dataset, found: _Candidate) -> bool:
+        addresses = self._directory.addresses[found.table.catalog]
+        return (
+            found.prefix in self._catalogs
+            or found.prefix in self._ours
+            or bool(dataset.catalog_uri and _place(dataset.catalog_uri) in addresses)
+        )
+
+    def _judge(self, dataset: Dataset, found: _Candidate) -> tuple[bool, str]:
+        """Whether to take the only table of that name, and what speaks against it."""
+        table, prefix = found.table, found.prefix
+        if len(dataset.name) == 1:
+            return dataset.holder != "warehouse", "a name with no namespace"
+        if self._is_sure(dataset, found):
+            return True, ""
+        told = "" in self._catalogs
+        if dataset.holder == "warehouse" and not told:
+            return False, f"a warehouse's table with the name of one in catalog {table.catalog}"
+        if dataset.location and table.location and _root(dataset.location) != _root(table.location):
+            where = f"the name of a table in catalog {table.catalog}, but other storage"
+            return table.id not in self._proved, where
+        if not prefix:
+            return True, ""
+        ranks = {
+            name: _Rank(
+                bool(votes["sure"]), bool(votes["iceberg"]), votes["written"], votes["named"]
+            )
+            for name, votes in self._votes[_system(dataset), table.catalog].items()
+            if name
+        }
+        own = ranks.pop(prefix, _Rank())
+        leads = all(own > rival for rival in ranks.values())
+        if leads and (own.iceberg or told) and not any(r.iceberg for r in ranks.values()):
+            return True, ""
+        return leads or prefix in _SAME_METASTORE, f"{prefix} may be catalog {table.catalog}"
+
+
+def _place(url: str) -> tuple[str, str]:
+    """The storage and the path in it, whichever way an engine spells them."""
+    parts = _URL.fullmatch(url.strip())
+    assert parts
+    scheme, host, path = (parts[1] or "").lower(), (parts[2] or "").lower(), parts[3]
+    scheme = _SCHEMES.get(scheme, scheme)
+    return f"{scheme}://{host}" if scheme else "", "/".join(filter(None, path.split("/")))
+
+
+def _root(url: str) -> str:
+    return _place(url)[0]
+
+
+def _system(dataset: Dataset) -> str:
+    """Each server has its own names for catalogs."""
+    return _root(dataset.label) if "://" in dataset.label else ""

@@ -1,0 +1,173 @@
+"""SQL scripts as jobs. Each file is one job, and one session with its own USE, SET and views."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from cognee_iceberg.errors import InputError
+from cognee_iceberg.jobs.variables import Variables
+from cognee_iceberg.lineage.relation import UNKNOWN, Relation
+from cognee_iceberg.lineage.sql import UntraceableError
+from cognee_iceberg.lineage.statements import (
+    Statement,
+    Term,
+    read_statement,
+    skip,
+    split_script,
+    take_name,
+    terms_of,
+)
+from cognee_iceberg.lineage.writes import completed, is_temporary, trace_write
+from cognee_iceberg.metadata.masking import mask_sql, mask_text
+from cognee_iceberg.model import Identifier, dotted
+from cognee_iceberg.model.jobs import Dataset, Holder, Job, Sql, Unparsed, Write, holder_of
+from cognee_iceberg.model.names import fold_case
+from cognee_iceberg.model.sql_tokens import tokenize_as
+from cognee_iceberg.words import vocabulary
+
+MAX_TEMPORARY = 500
+"""How many temporary views and tables one statement may need."""
+
+_MAINTENANCE = vocabulary(
+    """add analyze begin call clear comment commit compute deallocate declare desc describe end
+    explain grant invalidate list msck optimize pragma prepare refresh repair reset restore revoke
+    rollback select set show start truncate uncache unload unset vacuum"""
+)
+_UNTRACED = vocabulary("copy execute load")
+"""They may write a table, in ways that we do not follow."""
+_VERBS = _MAINTENANCE | vocabulary(
+    "alter cache create delete drop from insert merge replace table update use values with ("
+)
+_SETTING = re.compile(
+    r"set\s+(?:(?:var|variable|session)\s+)?'?([^\s=']+)'?\s*=\s*(.*)", re.IGNORECASE | re.DOTALL
+)
+_FOREIGN_TABLE = re.compile(
+    r"'connector'\s*=\s*'(?!iceberg)|\busing\s+(?:jdbc|kafka|csv|json|org\.)", re.IGNORECASE
+)
+_CONSTANT_ROWS = re.compile(r"values\b(?!.*\bselect\b)", re.IGNORECASE | re.DOTALL)
+_WORD = re.compile(r"`([^`]+)`|\"([^\"]+)\"|(\w+)")
+
+
+def read_script(
+    name: str, script: str, dialect: str, variables: Mapping[str, str]
+) -> tuple[Job, list[Unparsed]]:
+    """Also the statements that name no target. Others that cannot be parsed are still writes."""
+    for last in tokenize_as(script, dialect)[-1:]:
+        if last.opening not in ("", "--", "//", "#") and not last.closing:
+            line = script.count("\n", 0, last.start) + 1
+            raise InputError(
+                f"{name} ends inside the {last.opening} that opens on line {line}. "
+                "It is cut short, or is in another dialect."
+            )
+    session, failures, line, counted = _Session(dialect, Variables(variables)), [], 1, 0
+    for offset, sql in split_script(script, dialect):
+        line, counted = line + script.count("\n", counted, offset), offset
+        try:
+            session.run(sql, line)
+        except UntraceableError as error:
+            failures.append(Unparsed(f"{name}:{line}", mask_text(str(error))))
+    if failures and not session.understood:
+        raise InputError(f"{name} holds no SQL statement.")
+    return Job(name, tuple(session.writes)), failures
+
+
+class _Session:
+    def __init__(self, dialect: str, variables: Variables) -> None:
+        self.writes: list[Write] = []
+        self.understood = False
+        """Whether any statement began as one of SQL does."""
+        self._dialect, self._variables = dialect, variables
+        self._namespace: Identifier = ()
+        self._staged: list[tuple[str, Sql]] = []
+        """The statements that wrote temporary views and tables."""
+        self._temporary: dict[str, set[int]] = {}
+        """By name, which of those each needs."""
+        self._foreign: set[Identifier] = set()
+
+    def run(self, sql: str, line: int) -> None:
+        first = terms_of(sql[:30], self._dialect)[0].word
+        if first not in _VERBS and first not in _UNTRACED:
+            raise UntraceableError("it does not begin as a SQL statement does")
+        self.understood = True
+        if first in _UNTRACED:
+            raise UntraceableError(f"{first.upper()} is not traced")
+        if setting := _SETTING.fullmatch(sql):
+            with suppress(UntraceableError):
+                self._variables.set(setting[1], self._variables.fill(setting[2], self._dialect))
+            return
+        if first in _MAINTENANCE:
+            return
+        sql = self._variables.fill(sql, self._dialect)
+        statement = read_statement(sql, self._dialect)
+        if not statement.verb:
+            self._other(terms_of(sql, self._dialect))
+        elif not statement.target:
+            if not re.search(r"\bdirectory\b", sql[:200], re.IGNORECASE):
+                raise UntraceableError("it names no table to write to")
+        elif not statement.body and _FOREIGN_TABLE.search(sql):
+            self._foreign.add(fold_case(completed(statement.target, self._namespace)))
+        else:
+            self._write(statement, sql, line)
+
+    def _write(self, statement: Statement, text: str, line: int) -> None:
+        name = statement.target[-1].casefold()
+        is_new = statement.verb == "create"
+        temporary = statement.temporary or (
+            is_temporary(statement.target, self._temporary) and not is_new
+        )
+        if not temporary and (
+            (is_new and not statement.body) or _CONSTANT_ROWS.match(statement.body)
+        ):
+            return
+        words = {"".join(word).casefold() for word in _WORD.findall(statement.body)}
+        words.update([name] if temporary and not is_new else [])
+        needed = {at for word in words for at in self._temporary.get(word, ())}
+        if len(needed) > MAX_TEMPORARY:
+            raise UntraceableError(f"it needs more than {MAX_TEMPORARY} temporary views")
+        sql = Sql(mask_sql(text, self._dialect), self._dialect, self._namespace, line=line)
+        if temporary:
+            self._temporary[name] = needed | {len(self._staged)}
+            self._staged.append((name, sql))
+            return
+        sql = replace(sql, temporary=tuple(self._staged[at] for at in sorted(needed)))
+        inputs: dict[Dataset, Relation] = {}
+        # Linking traces it again with the columns known, and reports any error.
+        trace_write(sql, lambda name: inputs.setdefault(self._dataset(name), UNKNOWN), UNKNOWN)
+        output = self._dataset(completed(statement.target, self._namespace))
+        self.writes.append(Write(output, tuple(inputs), sql=sql))
+
+    def _other(self, terms: Sequence[Term]) -> None:
+        verb, rest = terms[0].word, terms[1:]
+        if verb == "use":
+            self._use(rest)
+        elif verb == "drop":
+            name, _ = take_name(skip(rest, "temporary", "table", "view", "if", "exists"))
+            if is_temporary(name, self._temporary):
+                del self._temporary[name[-1].casefold()]
+        elif verb == "alter":
+            old, rest = take_name(skip(rest, "table", "view", "if", "exists"))
+            if old and [term.word for term in rest[:2]] == ["rename", "to"]:
+                self._rename(completed(old, self._namespace), take_name(rest[2:])[0])
+
+    def _use(self, terms: Sequence[Term]) -> None:
+        kind = terms[0].word if len(terms) > 1 and terms[1].word != "." else ""
+        name, _ = take_name(terms[1:] if kind else terms)
+        if kind == "catalog" or (kind == "database" and self._dialect == "snowflake"):
+            self._namespace = (*name, "default")
+        elif kind in ("", "schema", "database", "namespace"):
+            self._namespace = (*self._namespace[:-1], *name) if len(name) == 1 else name
+
+    def _rename(self, old: Identifier, new: Identifier) -> None:
+        """A table that is built under one name and then swapped in is written as the other."""
+        built, renamed = self._dataset(old).label, self._dataset((*old[: -len(new)], *new))
+        self.writes = [
+            replace(write, output=renamed) if new and write.output.label == built else write
+            for write in self.writes
+        ]
+
+    def _dataset(self, name: Identifier) -> Dataset:
+        name = tuple(map(mask_text, name))
+        holder: Holder = "other" if fold_case(name) in self._foreign else holder_of(self._dialect)
+        return Dataset(dotted(name).casefold(), name, holder=holder)

@@ -1,0 +1,190 @@
+"""An import, top to bottom: store a source's jobs, tie them to our tables, and report."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from cognee_iceberg.errors import InputError, SyncRunningError, UnknownNameError
+from cognee_iceberg.home import PathLike, find_store
+from cognee_iceberg.model import Job, Value, fingerprint
+from cognee_iceberg.model.jobs import Unparsed
+from cognee_iceberg.pipeline.job_linking import link_jobs, matcher_for, named_by, table_directory
+from cognee_iceberg.pipeline.linking import relink
+from cognee_iceberg.store import Store, jobs
+from cognee_iceberg.store.jobs import SourceSettings
+from cognee_iceberg.store.locks import lock_for_agent, lock_for_jobs
+from cognee_iceberg.text import abridged, counted, listed, plain, suggest
+from cognee_iceberg.version import __version__
+
+Catalogs = str | Mapping[str, str] | None
+"""The catalog that a source's tables are in, or our name for each that its engine names."""
+
+_SOURCE_NAME = re.compile(r"[^\x00-\x1f\x7f]{1,200}")
+
+
+class ImportReport(Value, frozen=True):
+    source: str
+    jobs: int
+    matched: int
+    """How many of our tables and views it names."""
+    external: int
+    """How many other datasets it names."""
+    unparsed: list[Unparsed]
+    assumed: dict[str, list[str]]
+    """By reason for doubt, the datasets that were taken for our tables all the same."""
+    undecided: dict[str, list[str]]
+    """By reason for doubt, the datasets that were left outside."""
+
+    @property
+    def complete(self) -> bool:
+        return not self.unparsed
+
+    def lines(self) -> Iterator[str]:
+        named = counted(self.matched, "synced table"), counted(self.external, "outside dataset")
+        yield f"Imported {self.source}: {counted(self.jobs, 'job')}, naming {' and '.join(named)}."
+        for verdict, doubts in (("Taken as ours", self.assumed), ("Left outside", self.undecided)):
+            lines = [f"{verdict} ({why}): {listed(names, 5)}" for why, names in doubts.items()]
+            yield from map(plain, abridged(lines, 10))
+        if self.assumed or self.undecided:
+            yield "To decide, give --catalog THEIRS=OURS, or --catalog THEIRS= for another system."
+        lines = [f"Not parsed: {each.name}: {each.error}" for each in self.unparsed]
+        yield from map(plain, abridged(lines, 20))
+
+
+class Importer:
+    """Reads no catalog. Use it through `importing`, which keeps other imports out."""
+
+    def __init__(self, store: Store, kind: str, name: str | None, catalogs: Catalogs) -> None:
+        self._store, self._kind, self._name = store, kind, name
+        self._catalogs = {"": catalogs} if isinstance(catalogs, str) else dict(catalogs or {})
+        self._settings = jobs.settings(store.db)
+
+    def source(self, default: str) -> str:
+        """`KIND:NAME`, with the name that the user gave if there is one."""
+        name = (default if self._name is None else self._name).strip()
+        if not _SOURCE_NAME.fullmatch(name := name.removeprefix(f"{self._kind}:")):
+            raise InputError("A source's name needs 1 to 200 printable characters.")
+        return f"{self._kind}:{plain(name)}"
+
+    def held(self, source: str, names: Iterable[str]) -> dict[str, Job]:
+        """The jobs of these names as the last import left them."""
+        return jobs.load_jobs(self._store.db, source, names)
+
+    def replace(
+        self,
+        paths: Sequence[PathLike],
+        digest: str,
+        read: Callable[[], tuple[str, Sequence[Job], Sequence[Unparsed]]],
+    ) -> ImportReport:
+        """Make a source hold only the jobs that `read` gives, after its name and before its errors.
+
+        It is not called if `digest`, which must cover all that it would read, is the last one's.
+        """
+        digest = fingerprint(__version__, self._kind, self._name, self._catalogs, digest)
+        for source, known in self._settings.items():
+            if known.digest == digest:
+                return self._finish(source, known, (), (), changed=False)
+        default, found, unparsed = read()
+        source, origin = self.source(default), fingerprint([str(Path(p).resolve()) for p in paths])
+        old = jobs.stored_jobs(self._store.db, source)
+        if old and self._name is None and self._settings[source].origin != origin:
+            written = {write.output.label for job in found for write in job.writes}
+            held = {dataset.label for job in old for dataset in job.outline.outputs}
+            if held and written.isdisjoint(held):
+                raise InputError(
+                    f"The source {source} came from another place and writes other tables. To keep "
+                    f"both, give another name with --source. To replace it, give --source {source}."
+                )
+        kept = {job.name for job in found}
+        given = SourceSettings(digest, origin, self._catalogs_of(source), tuple(unparsed))
+        return self._finish(source, given, found, [job for job in old if job.name not in kept])
+
+    def update(
+        self, source: str, found: Sequence[Job], unparsed: Sequence[Unparsed] = ()
+    ) -> ImportReport:
+        """Add or replace some jobs of a source, and leave its others."""
+        given = SourceSettings(catalogs=self._catalogs_of(source), unparsed=tuple(unparsed))
+        return self._finish(source, given, found, ())
+
+    def _catalogs_of(self, source: str) -> dict[str, str]:
+        """They are remembered until others are given."""
+        known = [state.name for state in self._store.catalogs()]
+        for name in filter(None, self._catalogs.values()) if known else ():
+            if name.casefold() not in map(str.casefold, known):
+                raise UnknownNameError(f"There is no catalog {name!r}.{suggest(name, known)}")
+        return self._catalogs or self._settings.get(source, SourceSettings()).catalogs
+
+    def _finish(
+        self,
+        source: str,
+        given: SourceSettings,
+        found: Sequence[Job],
+        gone: Sequence[jobs.StoredJob],
+        *,
+        changed: bool = True,
+    ) -> ImportReport:
+        store = self._store
+        with store.db.transaction(quiet=not gone):
+            pending = changed or source in jobs.pending(store.db)
+            jobs.put_source(store.db, source, given, pending=pending)
+            jobs.put_jobs(store.db, source, found)
+            jobs.remove_jobs(store, source, gone)
+        link_jobs(store, jobs.pending(store.db))
+        return _report(store, source, given)
+
+
+@contextmanager
+def importing(
+    kind: str, source: str | None, catalog: Catalogs, home: PathLike | None, store: str | None
+) -> Iterator[Importer]:
+    with Store.open(find_store(home, store), write=True) as opened:
+        with lock_for_jobs(opened):
+            yield Importer(opened, kind, source, catalog)
+        _relink_all(opened)
+
+
+def forget_source(source: str, *, home: PathLike | None = None, store: str | None = None) -> str:
+    """Undo an import, and return the source's full name. Cognee follows at the next sync."""
+    with Store.open(find_store(home, store)) as opened:
+        known = jobs.settings(opened.db)
+        named = [name for name in known if source in (name, name.partition(":")[2])]
+        if len(named) != 1:
+            problem = "Several sources are named" if named else "There is no source"
+            raise UnknownNameError(f"{problem} {source!r}.{suggest(source, named or known)}")
+        with lock_for_jobs(opened), opened.db.transaction():
+            jobs.remove_jobs(opened, named[0], jobs.stored_jobs(opened.db, named[0]))
+            opened.db.execute("DELETE FROM sources WHERE name = ?", named)
+        _relink_all(opened)
+        return named[0]
+
+
+def _relink_all(store: Store) -> None:
+    """A catalog that is being synced is left to that sync, or to the next."""
+    for (catalog,) in store.db.rows("SELECT DISTINCT catalog FROM unlinked"):
+        with suppress(SyncRunningError), lock_for_agent(store, catalog):
+            relink(store, catalog)
+
+
+def _report(store: Store, source: str, given: SourceSettings) -> ImportReport:
+    stored = jobs.stored_jobs(store.db, source)
+    matcher = matcher_for(stored, given, table_directory(store))
+    matched, external = set[int](), set[str]()
+    doubts: dict[bool, dict[str, set[str]]] = {True: defaultdict(set), False: defaultdict(set)}
+    for dataset in {dataset for job in stored for dataset in named_by(job)}:
+        table, _, _, doubt = matcher.place(dataset)
+        if not table:
+            external.add(dataset.label)
+        elif not table.dropped:
+            matched.add(table.id)
+        if doubt:
+            doubts[bool(table)][doubt].add(dataset.label)
+    assumed, undecided = (
+        {why: sorted(names) for why, names in sorted(doubts[taken].items())}
+        for taken in (True, False)
+    )
+    unparsed = [*given.unparsed, *(each for job in stored for each in job.outcome.unparsed)]
+    return ImportReport(
+        source, len(stored), len(matched), len(external), unparsed, assumed, undecided
+    )

@@ -1,0 +1,149 @@
+"""Ties imported jobs to the tables as they are now, tracing only those that a change can reach."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from cognee_iceberg.errors import StoreError
+from cognee_iceberg.jobs.matching import Matcher, TableDirectory
+from cognee_iceberg.model import Endpoint, Job, fingerprint
+from cognee_iceberg.model.facts import UniqueKey, outside
+from cognee_iceberg.model.jobs import Dataset, JobTrace, KnownTable
+from cognee_iceberg.store import Store, jobs, sources
+from cognee_iceberg.store.database import batches
+from cognee_iceberg.store.jobs import LinkOutcome, SourceSettings, StoredJob
+from cognee_iceberg.version import __version__
+
+if TYPE_CHECKING:
+    from cognee_iceberg.jobs.linker import JobLinker
+    from cognee_iceberg.lineage.relation import Relation
+
+
+class _OvertakenError(StoreError):
+    """A sync changed a table while a job that names it was being traced."""
+
+
+def link_jobs(store: Store, only: Collection[str]) -> None:
+    """Link these sources. Call it with the lock on jobs held."""
+    for source, given in jobs.settings(store.db).items():
+        while source in only:
+            with suppress(_OvertakenError):
+                _SourceLinker(store, source, given, table_directory(store)).run()
+                jobs.mark_linked(store.db, source)
+                break
+
+
+def table_directory(store: Store) -> TableDirectory:
+    with store.db.snapshot():
+        addresses = {c.name: {c.address, c.warehouse or c.address} for c in store.catalogs()}
+        return TableDirectory(jobs.known_tables(store.db), addresses)
+
+
+def matcher_for(
+    stored: Sequence[StoredJob], given: SourceSettings, directory: TableDirectory
+) -> Matcher:
+    read = {dataset for job in stored for dataset in (*job.outline.inputs, *job.outline.others)}
+    written = {dataset for job in stored for dataset in job.outline.outputs}
+    return Matcher(directory, given.catalogs, read, written)
+
+
+def named_by(job: StoredJob) -> tuple[Dataset, ...]:
+    return *job.outline.inputs, *job.outline.outputs, *job.outline.others, *job.outcome.mentions
+
+
+class _SourceLinker:
+    def __init__(
+        self, store: Store, source: str, given: SourceSettings, directory: TableDirectory
+    ) -> None:
+        self._store, self._source = store, source
+        self._jobs = jobs.stored_jobs(store.db, source)
+        self._matcher = matcher_for(self._jobs, given, directory)
+        self._schemas: dict[Endpoint, tuple[str, ...]] = {
+            outside(dataset.label): columns
+            for job in self._jobs
+            for dataset, columns in job.outline.schemas
+        }
+        self._relation = lru_cache(maxsize=1024)(self._load)
+        self._states: dict[Dataset, str] = {}
+
+    def run(self) -> None:
+        for batch in batches(list(_producers_first(self._jobs))):
+            linked: dict[str, tuple[StoredJob, JobLinker]] = {}
+            for job in batch:
+                if job.outcome.stamp != self._stamp(job):
+                    [body] = jobs.load_jobs(self._store.db, self._source, [job.name]).values()
+                    job, linker = self._link(job, body)
+                    linked[job.name] = job, linker
+                for label, columns in job.outcome.produced.items():
+                    self._schemas.setdefault(outside(label), columns)
+            if linked:
+                self._save(list(linked.values()), batch)
+
+    def _stamp(self, job: StoredJob) -> str:
+        return fingerprint(
+            __version__,
+            job.digest,
+            [
+                (placed, placed.table or self._schemas.get(outside(dataset.label)))
+                for dataset in named_by(job)
+                for placed in [self._matcher.place(dataset)]
+            ],
+        )
+
+    def _link(self, job: StoredJob, body: Job) -> tuple[StoredJob, "JobLinker"]:
+        from cognee_iceberg.jobs.linker import JobLinker  # sqlglot is slow to import.
+
+        linker = JobLinker(self._source, body, self._matcher, self._relation, self._schemas)
+        linker.link()
+        shapes_joins = any(
+            about.catalog
+            and (isinstance(f, UniqueKey) or (isinstance(f, JobTrace) and f.equalities))
+            for about, f in linker.facts
+        )
+        found = tuple(linker.mentions), linker.produced, tuple(linker.unparsed), shapes_joins
+        stamp = self._stamp(StoredJob(job.name, job.digest, job.outline, LinkOutcome("", *found)))
+        return StoredJob(job.name, job.digest, job.outline, LinkOutcome(stamp, *found)), linker
+
+    def _load(self, known: KnownTable) -> "Relation":
+        from cognee_iceberg.jobs.relations import of_our_table
+
+        for table in self._store.tables(known.catalog, [known.name]):
+            return of_our_table(table, self._store.changes(known.id))
+        raise _OvertakenError
+
+    def _save(
+        self, linked: Sequence[tuple[StoredJob, "JobLinker"]], before: Sequence[StoredJob]
+    ) -> None:
+        store, outcomes = self._store, {job.name: job.outcome for job, _ in linked}
+        named = (self._matcher.place(d).table for job, _ in linked for d in named_by(job))
+        with store.db.transaction():
+            if not jobs.are_current(store.db, filter(None, named)):
+                raise _OvertakenError
+            facts = [pair for _, linker in linked for pair in linker.facts]
+            edges = [edge for _, linker in linked for edge in linker.edges]
+            sources.put_job_links(store, self._source, list(outcomes), facts, edges)
+            jobs.put_outcomes(store.db, self._source, outcomes)
+            old = (job.outcome for job in before if job.name in outcomes)
+            if any(outcome.shapes_joins for outcome in (*old, *outcomes.values())):
+                jobs.ask_for_joins(store.db)
+
+
+def _producers_first(stored: Sequence[StoredJob]) -> Iterator[StoredJob]:
+    """Each job after those that write what it reads, unless they form a loop."""
+    writers = defaultdict(list)
+    for job in stored:
+        for dataset in job.outline.outputs:
+            writers[dataset.label].append(job)
+    seen: set[str] = set()
+    pending = [(job, False) for job in reversed(stored)]
+    while pending:
+        job, ready = pending.pop()
+        if ready:
+            yield job
+        elif job.name not in seen:
+            seen.add(job.name)
+            pending.append((job, True))
+            for dataset in job.outline.inputs:
+                pending += ((writer, False) for writer in writers.pop(dataset.label, ()))

@@ -1,0 +1,166 @@
+"""Imported sources, and their jobs as they were read."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+
+from cognee_iceberg.model import Change, Job, Value, fingerprint
+from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.jobs import Dataset, KnownTable, Unparsed
+from cognee_iceberg.model.times import from_millis, now, to_millis
+from cognee_iceberg.store import sources
+from cognee_iceberg.store.database import Database, pack, unpack
+from cognee_iceberg.store.store import Store
+
+
+class SourceSettings(Value, frozen=True):
+    digest: str = ""
+    """Of the files and options of its last import."""
+    origin: str = ""
+    """A digest of where those files lay."""
+    catalogs: dict[str, str] = {}
+    """Our name for each catalog that its engine names. The key "" stands for all others."""
+    unparsed: tuple[Unparsed, ...] = ()
+    """What could not even be made a job."""
+
+
+class JobOutline(Value, frozen=True):
+    """What a job names. It tells whether the job must be linked again, and after which others."""
+
+    inputs: tuple[Dataset, ...]
+    outputs: tuple[Dataset, ...]
+    others: tuple[Dataset, ...]
+    schemas: tuple[tuple[Dataset, tuple[str, ...]], ...]
+
+    @classmethod
+    def of(cls, job: Job) -> "JobOutline":
+        inputs = [dataset for write in job.writes for dataset in write.inputs]
+        inputs += (link.input for write in job.writes for link in write.links)
+        others = [claim.about for claim in job.claims]
+        others += (dataset for key in job.keys for dataset in (key.dataset, key.target))
+        outputs = [write.output for write in job.writes]
+        read, written, rest = (tuple(dict.fromkeys(each)) for each in (inputs, outputs, others))
+        return cls(read, written, rest, job.schemas)
+
+
+class LinkOutcome(Value, frozen=True):
+    """What linking a job found, besides its edges and facts."""
+
+    stamp: str = ""
+    """Covers the job and all the tables that it named, as they were then."""
+    mentions: tuple[Dataset, ...] = ()
+    produced: dict[str, tuple[str, ...]] = {}
+    unparsed: tuple[Unparsed, ...] = ()
+    shapes_joins: bool = False
+
+
+class StoredJob(Value, frozen=True):
+    name: str
+    digest: str
+    outline: JobOutline
+    outcome: LinkOutcome
+
+
+def settings(db: Database) -> dict[str, SourceSettings]:
+    """By source."""
+    rows = sorted(db.rows("SELECT name, settings FROM sources"))
+    return {name: unpack(body, SourceSettings) for name, body in rows}
+
+
+def ages(db: Database) -> list[tuple[str, datetime, int]]:
+    """Each source, when it was last imported, and how many jobs it has."""
+    sql = (
+        "SELECT name, imported_at, (SELECT COUNT(*) FROM jobs WHERE source = s.name) FROM sources s"
+    )
+    return [(name, from_millis(at), jobs) for name, at, jobs in sorted(db.rows(sql))]
+
+
+def put_source(db: Database, name: str, given: SourceSettings, *, pending: bool) -> None:
+    """`pending` says that its jobs are still to be linked."""
+    row = name, to_millis(now()), int(pending), pack(given)
+    db.upsert("sources", "name, imported_at, pending, settings", [row])
+
+
+def pending(db: Database) -> list[str]:
+    """The sources whose import has not linked its jobs yet, or was stopped before that."""
+    return [name for (name,) in db.rows("SELECT name FROM sources WHERE pending = 1")]
+
+
+def mark_linked(db: Database, source: str) -> None:
+    db.execute("UPDATE sources SET pending = 0 WHERE name = ? AND pending = 1", (source,))
+
+
+def put_jobs(db: Database, source: str, jobs: Sequence[Job]) -> None:
+    sql = "SELECT name, digest FROM jobs WHERE source = ? AND name IN"
+    held = dict[str, str](db.rows_in(sql, [job.name for job in jobs], source))
+    db.executemany(
+        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (source, name) DO UPDATE"
+        " SET digest = excluded.digest, outline = excluded.outline, body = excluded.body",
+        [
+            (source, job.name, digest, pack(LinkOutcome()), pack(JobOutline.of(job)), pack(job))
+            for job in jobs
+            if (digest := fingerprint(job)) != held.get(job.name)
+        ],
+    )
+
+
+def remove_jobs(store: Store, source: str, gone: Sequence[StoredJob]) -> None:
+    if gone:
+        sources.put_job_links(store, source, [job.name for job in gone], (), ())
+        rows = [(source, job.name) for job in gone]
+        store.db.executemany("DELETE FROM jobs WHERE source = ? AND name = ?", rows)
+    if any(job.outcome.shapes_joins for job in gone):
+        ask_for_joins(store.db)
+
+
+def ask_for_joins(db: Database) -> None:
+    """Has each catalog's joins inferred again."""
+    db.execute(
+        "INSERT INTO unlinked SELECT name, '' FROM catalogs WHERE true ON CONFLICT DO NOTHING"
+    )
+
+
+def put_outcomes(db: Database, source: str, outcomes: Mapping[str, LinkOutcome]) -> None:
+    db.executemany(
+        "UPDATE jobs SET outcome = ? WHERE source = ? AND name = ?",
+        [(pack(outcome), source, name) for name, outcome in outcomes.items()],
+    )
+
+
+def stored_jobs(db: Database, source: str) -> list[StoredJob]:
+    rows = db.rows("SELECT name, digest, outline, outcome FROM jobs WHERE source = ?", source)
+    return [
+        StoredJob(name, digest, unpack(outline, JobOutline), unpack(outcome, LinkOutcome))
+        for name, digest, outline, outcome in sorted(rows)
+    ]
+
+
+def load_jobs(db: Database, source: str, names: Iterable[str]) -> dict[str, Job]:
+    rows = db.rows_in("SELECT name, body FROM jobs WHERE source = ? AND name IN", names, source)
+    return {name: unpack(body, Job) for name, body in rows}
+
+
+def known_tables(db: Database) -> Iterator[KnownTable]:
+    """The tables of every catalog, dropped ones included."""
+    former = defaultdict(list)
+    for id, body in db.rows(
+        "SELECT id, body FROM assets JOIN changes ON asset = id"
+        " WHERE former_name IS NOT NULL AND breaking = 1 ORDER BY number"
+    ):
+        if (change := unpack(body, Change)).kind == "table_renamed" and change.old:
+            former[id].append(change.old)
+    for id, catalog, name, structure, location, dropped_at in db.rows(
+        "SELECT id, catalog, name, structure, location, dropped_at"
+        " FROM assets LEFT JOIN structures ON asset = id WHERE catalog <> ?",
+        OUTSIDE,
+    ):
+        names = tuple(former.get(id, ()))
+        yield KnownTable(id, catalog, name, structure, location, bool(dropped_at), names)
+
+
+def are_current(db: Database, tables: Iterable[KnownTable]) -> bool:
+    """Whether no sync has altered, dropped or forgotten any of them since they were read."""
+    wanted = {(table.id, table.structure, table.dropped) for table in tables}
+    sql = "SELECT id, structure, dropped_at FROM assets WHERE id IN"
+    rows = db.rows_in(sql, [id for id, _, _ in wanted])
+    return wanted == {(id, structure, bool(dropped_at)) for id, structure, dropped_at in rows}
