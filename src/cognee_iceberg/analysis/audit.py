@@ -21,7 +21,15 @@ MANY_DELETE_FILES = 10
 DELETE_FILE_SHARE = 0.1
 MANY_SNAPSHOTS = 200
 
-ABOUT_ACTIVITY = ("small_files", "delete_files", "snapshot_buildup", "overdue")
+SIGNAL_KINDS = (
+    "volume_anomaly",
+    "null_spike",
+    "duplicate_load",
+    "rollback",
+    "failed_test",
+    "failed_run",
+)
+ABOUT_ACTIVITY = ("small_files", "delete_files", "snapshot_buildup", "overdue", *SIGNAL_KINDS)
 """The kinds of finding that a data commit can raise or clear."""
 
 # Stars that someone typed: a rule, `***bold***` or `*** BANNER ***`.
@@ -38,12 +46,19 @@ def audit(record: TableRecord) -> list[Finding]:
     findings = [*_governance(record), *_files(record), *_snapshots(record), *_view(record)]
     if now and (pace := cadence(record.activity)) and now > pace.due:
         findings.append(Finding("overdue", pace.describe(now), at=pace.due))
-    findings += (
-        Finding(signal.kind, signal.evidence, column or None, signal.at)
-        for column, signal in record.every(Signal)
+    return findings + _signals(record)
+
+
+def _signals(record: TableRecord) -> list[Finding]:
+    """Newest first. Where commits and manifests tell of the same load, one of them is enough."""
+    found = {
+        (signal.kind, column, signal.commit or (signal.at, signal.evidence)): Finding(
+            signal.kind, signal.evidence, column or None, signal.at
+        )
+        for column, signal in sorted(record.every(Signal), key=lambda pair: pair[1].at)
         if not signal.cleared_at
-    )
-    return findings
+    }
+    return list(found.values())[::-1]
 
 
 def _governance(record: TableRecord) -> Iterator[Finding]:

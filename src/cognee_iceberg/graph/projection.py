@@ -1,5 +1,6 @@
 """One table as nodes: its structure and its activity, which are written apart."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -39,6 +40,7 @@ def column_id(scope: GraphScope, table: str, column: str) -> str:
 def structure(scope: GraphScope, record: TableRecord) -> Fragment:
     """Everything that a data commit leaves alone."""
     table = describe(replace(record, activity=Activity()), changes=MIGRATIONS_KEPT)
+    lasting = (found for found in table.findings if found.kind not in ABOUT_ACTIVITY)
     root, heading, told = table_id(scope, table.name), title(table), sections(table)
     columns = {field.name: column_id(scope, table.name, field.name) for field in table.columns}
     further = cards.further_cards(heading, told)
@@ -48,7 +50,7 @@ def structure(scope: GraphScope, record: TableRecord) -> Fragment:
             *_columns(scope, root, table, columns),
             *_partition_fields(scope, root, table, columns),
             *_migrations(scope, root, table, columns),
-            *_findings(scope, root, table.name, table.findings),
+            *_findings(scope, root, table.name, lasting),
             _document(root, heading, embedding_text(scope, record.effective_table())),
             *(node for card in further for node in card_nodes(scope, root, card)),
         ]
@@ -204,9 +206,13 @@ def _migrations(
 def _findings(
     scope: GraphScope, root: str, table: str, findings: Iterable[Finding]
 ) -> Iterator[GraphNode]:
+    seen = Counter[str]()
     for found in findings:
-        id, kind = scope.id("finding", root, found.kind), found.kind.replace("_", " ")
-        about, edge = plain(f"{kind}: {found.evidence}"), GraphEdge(root, "has_finding", id)
+        # A table can have several signals of a kind. The first keeps the id of a lone finding.
+        place = [seen[found.kind]] if seen[found.kind] else []
+        seen[found.kind] += 1
+        id, kind = scope.id("finding", root, found.kind, *place), found.kind.replace("_", " ")
+        about, edge = f"{kind}: {phrases.finding(found)}", GraphEdge(root, "has_finding", id)
         yield node("IcebergFinding", id, f"{table}: {kind}", about, edge, kind=found.kind)
 
 

@@ -19,6 +19,7 @@ from cognee_iceberg.lakehouse.base import (
 )
 from cognee_iceberg.lakehouse.periods import When, bound
 from cognee_iceberg.lakehouse.queries import query
+from cognee_iceberg.model.facts import Signal
 from cognee_iceberg.render.results import (
     DatedChange,
     Page,
@@ -84,12 +85,13 @@ class HistoryQueries(BaseQueries):
     ) -> Page[TableCommit]:
         """List a table's data commits, newest first.
 
-        Each has its operation, counts, engine, job, branches, tags, rollbacks and rebuilds.
+        Each has its operation, counts, engine, job, branches, tags, rollbacks and rebuilds,
+        and is flagged if it looks wrong.
         """
         with self._store() as store:
             address = names.find_table(store, table)
             [record] = store.records(address.catalog, [address.table], brief=True)
-        activity = record.activity
+        activity, signals = record.activity, [signal for _, signal in record.every(Signal)]
         rows = (
             TableCommit(
                 **asdict(commit),
@@ -97,6 +99,7 @@ class HistoryQueries(BaseQueries):
                 current=commit.id == activity.current,
                 refs=tuple(ref for ref in activity.refs if ref.commit == commit.id),
                 restored_at=tuple(back.at for back in activity.rollbacks if back.to == commit.id),
+                flags=sorted({signal.kind for signal in signals if signal.commit == commit.id}),
                 unverified=record.unverified,
             )
             for commit in activity.commits[span(limit, offset)]

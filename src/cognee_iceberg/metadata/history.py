@@ -10,7 +10,6 @@ from cognee_iceberg.metadata.log import Log, ReadFile, file_name
 from cognee_iceberg.metadata.masking import mask_properties, mask_text
 from cognee_iceberg.metadata.parse import Metadata
 from cognee_iceberg.metadata.remasking import reconcile
-from cognee_iceberg.metadata.snapshots import accumulate
 from cognee_iceberg.metadata.wire import FileEntry
 from cognee_iceberg.model import Change, Table
 from cognee_iceberg.model.diff import diff
@@ -83,7 +82,7 @@ def trace(
     state = TableState(
         metadata.table,
         ids if known else ids.including(_column_names(table)),
-        accumulate(known.activity, metadata.activity, rebuilt) if known else metadata.activity,
+        metadata.activity_after(known.activity if known else None, rebuilt),
         cursor,
     )
     return state, redact(history, state.table, cursor.moving)

@@ -108,7 +108,10 @@ class Metadata:
 
     @cached_property
     def activity(self) -> Activity:
-        return replace(read_activity(self.file), properties=self._markers)
+        return self.activity_after(None)
+
+    def activity_after(self, known: Activity | None, rebuilt: bool = False) -> Activity:
+        return replace(read_activity(self.file, known, rebuilt), properties=self._markers)
 
     @property
     def options(self) -> dict[str, Any]:

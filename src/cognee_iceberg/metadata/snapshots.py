@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from cognee_iceberg.metadata import wire
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.metadata.summaries import writer_keys
+from cognee_iceberg.metadata.tallies import roll_up
 from cognee_iceberg.model import Activity, Commit, Ref, dotted
 from cognee_iceberg.model.activity import COMMITS_KEPT, WRITES_KEPT, CommitState, Rollback
 from cognee_iceberg.model.times import from_millis
@@ -18,10 +19,17 @@ _NO_SUMMARY = wire.SnapshotSummary()
 _DEPENDENCY = re.compile(r"([^=.]+\.[^=]+)=-?\d*")
 
 
-def read_activity(file: wire.File) -> Activity:
+def read_activity(file: wire.File, known: Activity | None, rebuilt: bool = False) -> Activity:
+    """What is `known` of a table, with what the file adds."""
+    snapshots = {snapshot.snapshot_id: snapshot for snapshot in file.snapshots or ()}
+    activity = accumulate(known or Activity(), _every_commit(file, snapshots), rebuilt)
+    commits = (_with_writer_keys(c, snapshots.get(int(c.id))) for c in activity.commits)
+    return replace(activity, commits=tuple(commits))
+
+
+def _every_commit(file: wire.File, snapshots: Mapping[int, wire.Snapshot]) -> Activity:
     if not file.snapshots:
         return Activity()
-    snapshots = {snapshot.snapshot_id: snapshot for snapshot in file.snapshots}
     refs, log = file.refs or {}, file.snapshot_log or []
     head = refs["main"].snapshot_id if "main" in refs else file.current_snapshot_id
     main = set(_ancestry(snapshots, head))
@@ -55,12 +63,8 @@ def read_activity(file: wire.File) -> Activity:
         else commit(snapshot)
         for snapshot in sorted(file.snapshots, key=lambda snapshot: snapshot.timestamp_ms)[::-1]
     ]
-    pinned = {str(head), *(str(ref.snapshot_id) for ref in refs.values())}
     return Activity(
-        commits=tuple(
-            _with_writer_keys(commit, snapshots[int(commit.id)])
-            for commit in _kept(_with_sound_totals(commits), pinned)
-        ),
+        commits=tuple(commits),
         current=str(head) if head in snapshots else None,
         refs=tuple(_ref(name, ref, snapshots) for name, ref in sorted(refs.items())),
         rollbacks=tuple(_rollbacks(log))[-COMMITS_KEPT:],
@@ -120,7 +124,7 @@ def accumulate(known: Activity, seen: Activity, rebuilt: bool = False) -> Activi
     for commit in before.values():
         outdated = rebuilt or (replaced_at and commit.at < replaced_at)
         commits.append(replace(commit, state="replaced", branches=()) if outdated else commit)
-    commits.sort(key=lambda commit: commit.at, reverse=True)
+    commits = _with_sound_totals(sorted(commits, key=lambda commit: commit.at, reverse=True))
     pinned = {seen.current, *(ref.commit for ref in seen.refs)}
     rollbacks = sorted({*known.rollbacks, *seen.rollbacks}, key=lambda r: (r.at, r.to))
     # Compactions do not repeat what a refresh read, and may outlive it.
@@ -128,7 +132,8 @@ def accumulate(known: Activity, seen: Activity, rebuilt: bool = False) -> Activi
     return replace(
         seen,
         depends_on=seen.depends_on if anew or seen.depends_on is not None else known.depends_on,
-        commits=tuple(_kept(_with_sound_totals(commits), pinned)),
+        commits=tuple(_kept(commits, pinned)),
+        tallies=roll_up(seen.tallies or known.tallies, commits),
         rollbacks=tuple(rollbacks[-COMMITS_KEPT:]),
     )
 
@@ -219,6 +224,8 @@ def _commit(snapshot: wire.Snapshot, state: CommitState, branches: tuple[str, ..
         deleted_records=_count(s.deleted_records),
         added_files=_count(s.added_data_files),
         deleted_files=_count(s.deleted_data_files),
+        added_bytes=_count(s.added_files_size),
+        changed_partitions=_count(s.changed_partition_count),
         total_records=_count(s.total_records),
         total_files=_count(s.total_data_files),
         total_delete_files=_count(s.total_delete_files),
@@ -230,8 +237,8 @@ def _commit(snapshot: wire.Snapshot, state: CommitState, branches: tuple[str, ..
     )
 
 
-def _with_writer_keys(commit: Commit, snapshot: wire.Snapshot) -> Commit:
-    keys = writer_keys(snapshot.whole_summary(), commit.job)
+def _with_writer_keys(commit: Commit, snapshot: wire.Snapshot | None) -> Commit:
+    keys = snapshot and writer_keys(snapshot.whole_summary(), commit.job)
     return replace(commit, summary=keys) if keys else commit
 
 

@@ -91,6 +91,8 @@ class SnapshotSummary(Wire):
     deleted_records: Count = None
     added_data_files: Count = None
     deleted_data_files: Count = None
+    added_files_size: Count = None
+    changed_partition_count: Count = None
     total_records: Count = None
     total_data_files: Count = None
     total_delete_files: Count = None

@@ -30,6 +30,8 @@ class Commit(Value, frozen=True):
     deleted_records: int | None = None
     added_files: int | None = None
     deleted_files: int | None = None
+    added_bytes: int | None = None
+    changed_partitions: int | None = None
     total_records: int | None = None
     """Records in data files, those that delete files hide included. See `exact_rows`."""
     total_files: int | None = None
@@ -80,6 +82,33 @@ class Rollback(Value, frozen=True):
     to: str
 
 
+class Tally(Value, frozen=True, array_like=True):
+    """What one load, or all of an hour or a day, did to the main branch.
+
+    A load is a commit that brings rows, with the delete before it if the two make one overwrite.
+    A table keeps hundreds of tallies, so they are stored without names: add fields at the end.
+    """
+
+    at: datetime
+    commit: str
+    """With `at`, of its first load."""
+    until: datetime
+    last_commit: str
+    loads: int = 0
+    refreshes: int = 0
+    """The loads that replaced every row."""
+    added: int = 0
+    deleted: int = 0
+    """By loads. A delete on its own shows only in `before` and `after`."""
+    partitions: int = 0
+    """The most that one load changed."""
+    before: int | None = None
+    after: int | None = None
+    """The table's `total_records`."""
+    partial: bool = False
+    """True if commits before it expired unseen, or a writer recorded no count."""
+
+
 class Activity(Value, frozen=True):
     commits: tuple[Commit, ...] = ()
     """Newest first. They outlive snapshot expiry, up to `COMMITS_KEPT`."""
@@ -92,6 +121,8 @@ class Activity(Value, frozen=True):
     """The table properties that move with the commits, such as a job's watermark."""
     depends_on: tuple[str, ...] | None = None
     """If it stores a Trino materialized view, the tables that the last refresh read."""
+    tallies: tuple[Tally, ...] = ()
+    """The commits that are too old to keep, oldest first, by day and then by hour."""
 
     @property
     def latest(self) -> Commit | None:

@@ -17,6 +17,9 @@ from cognee_iceberg.text import clipped, plain
 CATALOG, VIEW_SQL, INFERENCE = "catalog", "view", "inference"
 """The sources that a sync writes. Others are named `KIND:NAME`, such as `dbt:shop`."""
 
+COMMITS = "commits"
+"""The source of the signals that a sync works out from a table's commits."""
+
 PERSON = "person"
 """The source of what `annotate` was told."""
 NAMESPACE = "namespace"

@@ -243,7 +243,7 @@ def _names(heading: str, names: Sequence[str]) -> Section:
 def _findings(table: Description, *, activity: bool) -> list[Item]:
     """Personal data is left out, because each column already says so."""
     return [
-        Item(found.kind.replace("_", " "), found.evidence)
+        Item(found.kind.replace("_", " "), phrases.finding(found))
         for found in table.findings
         if (found.kind in ABOUT_ACTIVITY) == activity and found.kind != "personal_data"
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from cognee_iceberg.model import Change, Commit, PartitionField
+from cognee_iceberg.model import Change, Commit, Finding, PartitionField
 from cognee_iceberg.model.facts import CATALOG, INFERENCE, NAMESPACE, PERSON
 from cognee_iceberg.text import clipped, counted, plain
 
@@ -36,6 +36,13 @@ def synced(last: datetime | None, oldest: datetime | None) -> str:
 
 def overdue(last: datetime, due: datetime) -> str:
     return f"no data written since {time(last)}; the write expected by {time(due)} has not come"
+
+
+def finding(found: Finding) -> str:
+    """Its evidence, after its time and column if it has them. `overdue` gives its own times."""
+    when = [time(found.at)] if found.at and found.kind != "overdue" else []
+    where = ", ".join(when + ([f"column {found.column}"] if found.column else []))
+    return plain(f"{where}: {found.evidence}" if where else found.evidence)
 
 
 def partitioning(fields: Iterable[PartitionField]) -> str:

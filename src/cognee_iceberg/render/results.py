@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 from msgspec import field
 
 from cognee_iceberg.model import Change, Commit, Edge, Finding, Kind, PartitionField, Ref, Value
-from cognee_iceberg.model.facts import INFERENCE
+from cognee_iceberg.model.facts import INFERENCE, FindingKind
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store.ledger import PublishedDataset
 from cognee_iceberg.text import clipped, counted, listed, plain
@@ -84,10 +84,12 @@ class TableCommit(Commit, frozen=True, kw_only=True):
     """The branches and tags that point at it."""
     restored_at: tuple[datetime, ...]
     """When the table was rolled back to it."""
+    flags: list[FindingKind]
+    """The kinds of the signals about it, cleared or not."""
     unverified: str | None
 
     def rows(self, prefix: str) -> Iterator[Cells]:
-        marks = [f"{ref.kind} {ref.name}" for ref in self.refs]
+        marks = [*self.flags, *(f"{ref.kind} {ref.name}" for ref in self.refs)]
         marks += [f"rolled back to at {phrases.time(at)}" for at in self.restored_at]
         keys = "".join(f"; {key}={value}" for key, value in self.summary.items())
         yield self.id, phrases.commit(self) + keys, listed(marks)
@@ -130,7 +132,7 @@ class Audit(Value, frozen=True):
     unverified: str | None
 
     def rows(self, prefix: str) -> Iterator[Cells]:
-        return ((prefix + self.name, found.kind, found.evidence) for found in self.findings)
+        return ((prefix + self.name, found.kind, phrases.finding(found)) for found in self.findings)
 
 
 class CatalogStatus(Value, frozen=True):

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from cognee_iceberg.analysis.audit import SIGNAL_KINDS
 from cognee_iceberg.model import Kind, PersonalData, Table
 from cognee_iceberg.model.facts import CATALOG, Described, Owned, prevailing
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Row
+from cognee_iceberg.store.signals import all_signals
 from cognee_iceberg.store.store import Store
 from cognee_iceberg.text import folded
 
@@ -98,6 +100,9 @@ def suspects(store: Store, catalog: str, findings: Sequence[str]) -> list[str]:
             )
         case ["broken_view" | "unparsed_sql"]:
             return sorted(name for name, kind in store.kinds(catalog).items() if kind == "view")
+        case [wanted] if wanted in SIGNAL_KINDS:
+            signals = all_signals(store, catalog)
+            return sorted({on.table for on, s in signals if s.kind == wanted and not s.cleared_at})
     return store.names(catalog)
 
 

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from cognee_iceberg.analysis.freshness import cadence
+from cognee_iceberg.analysis.signals import commit_signals
 from cognee_iceberg.model import Change, Endpoint, Namespace, PersonalData, Value, fingerprint
-from cognee_iceberg.model.facts import CATALOG, INFERENCE
+from cognee_iceberg.model.facts import CATALOG, COMMITS, INFERENCE
 from cognee_iceberg.model.history import History, TableState
 from cognee_iceberg.model.redaction import redact
 from cognee_iceberg.model.surroundings import Surroundings
@@ -131,6 +132,7 @@ class Writer:
             )
             self._put_structures({id: u for id, u in by_id.items() if u.personal_data is not None})
             self._put_histories(by_id)
+            self._put_signals(updates)
 
     def merge(self, twin: StoredTable, update: Update) -> None:
         """Store an update that takes over a second record of the same table, and its name."""
@@ -246,6 +248,16 @@ class Writer:
             if stored.dropped_at or any(change.breaking for change in updates[id].history.changes)
         )
         self._unlink(table.name for table in tables.values())
+
+    def _put_signals(self, updates: Iterable[Update]) -> None:
+        scope, signals = [], []
+        for update in updates:
+            table = Endpoint(self._catalog, update.state.table.name)
+            found = [(table, signal) for signal in commit_signals(update.state.activity)]
+            if found or update.stored:
+                scope.append(table)
+                signals += found
+        sources.put_facts(self._store, COMMITS, scope, signals)
 
     def _put_histories(self, updates: Mapping[int, Update]) -> None:
         histories = {id: update.history for id, update in updates.items()}
