@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from cognee_iceberg.ask import attach, detach
     from cognee_iceberg.documents.source import iceberg_source
     from cognee_iceberg.lakehouse import Lakehouse
-    from cognee_iceberg.pipeline.forget import forget
+    from cognee_iceberg.pipeline.forget import forget, forget_source
     from cognee_iceberg.pipeline.import_sql import import_sql
-    from cognee_iceberg.pipeline.imports import ImportReport, forget_source
+    from cognee_iceberg.pipeline.imports import ImportReport
     from cognee_iceberg.pipeline.report import SyncReport
     from cognee_iceberg.pipeline.sync import sync
 
@@ -39,7 +39,7 @@ _MODULES = {
     "attach": "ask",
     "detach": "ask",
     "forget": "pipeline.forget",
-    "forget_source": "pipeline.imports",
+    "forget_source": "pipeline.forget",
     "iceberg_source": "documents.source",
     "import_sql": "pipeline.import_sql",
     "sync": "pipeline.sync",

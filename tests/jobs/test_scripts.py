@@ -79,7 +79,7 @@ def lake(forge):
         (
             "flink",
             "SET 'a.b' = 'c'; USE CATALOG lake; USE gold; EXECUTE STATEMENT SET BEGIN"
-            " INSERT INTO `out` /*+ OPTIONS('upsert-enabled'='true') */ SELECT * FROM raw.src; END;",
+            " INSERT INTO `out` /*+ OPTIONS('upsert'='true') */ SELECT * FROM raw.src; END;",
         ),
         (
             "spark",

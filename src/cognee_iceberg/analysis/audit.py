@@ -8,6 +8,7 @@ from cognee_iceberg.analysis.freshness import cadence
 from cognee_iceberg.analysis.personal import stray_declarations
 from cognee_iceberg.model import MASK, Finding, PersonalData, SqlTrace, Table, TableRecord
 from cognee_iceberg.model.facts import OUTSIDE, Signal
+from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.model.owners import stated_owners
 from cognee_iceberg.text import abridged, listed
 
@@ -43,7 +44,7 @@ _DECORATION = re.compile(
 def audit(record: TableRecord) -> list[Finding]:
     """Every finding. A table is overdue only if it was when a sync last confirmed it."""
     now = None if record.unverified else record.synced_at
-    findings = [*_governance(record), *_files(record), *_snapshots(record), *_view(record)]
+    findings = [*_governance(record), *_files(record), *_snapshots(record), *_sql(record)]
     if now and (pace := cadence(record.activity)) and now > pace.due:
         findings.append(Finding("overdue", pace.describe(now), at=pace.due))
     return findings + _signals(record)
@@ -133,7 +134,7 @@ def _snapshots(record: TableRecord) -> Iterator[Finding]:
         )
 
 
-def _view(record: TableRecord) -> Iterator[Finding]:
+def _sql(record: TableRecord) -> Iterator[Finding]:
     trace = record.known(SqlTrace).get("")
     if trace and trace.broken:
         yield Finding("broken_view", "; ".join(abridged(trace.broken, 8)))
@@ -141,6 +142,9 @@ def _view(record: TableRecord) -> Iterator[Finding]:
         named = [table.table for table in trace.may_read if table.catalog != OUTSIDE]
         suspects = f"its text names {listed(named)}" if named else "its text names no known table"
         yield Finding("unparsed_sql", f"{trace.unparsed}; {suspects}")
+    for _, job in record.every(JobTrace):
+        if job.unparsed:
+            yield Finding("unparsed_sql", f"job {job.job} of {job.source}: {job.unknown}")
 
 
 def _size(size: float) -> str:

@@ -122,30 +122,49 @@ async def _watch(once: Callable[[], Awaitable[object]], pause: timedelta) -> Non
         await asyncio.sleep(pause.total_seconds())
 
 
-@click.command(epilog=examples("forget prod finance.orders", "forget prod scratch", "forget prod"))
-@click.argument("catalog")
+@click.command(
+    epilog=examples(
+        "forget prod finance.orders",
+        "forget prod scratch",
+        "forget prod",
+        "forget --source dbt:shop",
+    )
+)
+@click.argument("catalog", required=False)
 @click.argument("table", required=False)
+@click.option("--source", metavar="NAME", help="Undo this import instead.")
 @options.host_cognee
 @options.as_json
 @click.pass_obj
 def forget(
-    home: Path | None, catalog: str, table: str | None, host_cognee: bool, as_json: bool
+    home: Path | None,
+    catalog: str | None,
+    table: str | None,
+    source: str | None,
+    host_cognee: bool,
+    as_json: bool,
 ) -> None:
     """Erase a catalog, namespace or table from memory.
 
     Its history goes too. The catalog itself is never touched.
     """
-    from cognee_iceberg.pipeline.forget import forget
+    from cognee_iceberg.pipeline.forget import ForgetReport, ForgottenSource, forget, forget_source
 
     prepare = partial(configure_cognee, home, host=host_cognee)
+    report: ForgetReport | ForgottenSource
     with redirect_stdout(sys.stderr):
-        report = run(forget(catalog, table, prepare_cognee=prepare, home=home))
+        if catalog and not source:
+            report = run(forget(catalog, table, prepare_cognee=prepare, home=home))
+            forgotten = f"{table or 'all'} of {catalog}: {counted(report.removed, 'table')}"
+        elif source and not catalog:
+            report = run(forget_source(source, prepare_cognee=prepare, home=home))
+            forgotten = report.source
+        else:
+            raise click.UsageError("Give either a catalog or --source.")
     if as_json:
         print_json(report)
     else:
-        click.echo(
-            plain(f"Forgot {table or 'all'} of {catalog}: {counted(report.removed, 'table')}.")
-        )
+        click.echo(plain(f"Forgot {forgotten}."))
     for reason in report.behind:
         warn(reason)
     if report.behind:

@@ -29,8 +29,10 @@ from cognee_iceberg.render.results import (
     Match,
     Page,
     TableSummary,
+    imported,
 )
-from cognee_iceberg.store import CatalogState, Store, listing
+from cognee_iceberg.store import CatalogState, Store, jobs, listing
+from cognee_iceberg.store.jobs import ImportedSource
 from cognee_iceberg.store.ledger import targets
 
 if TYPE_CHECKING:
@@ -44,10 +46,13 @@ class TableQueries(BaseQueries):
     _indexed = ""
 
     @query("catalog_status", "--json")
-    def status(self) -> list[CatalogStatus]:
-        """Say how fresh each catalog's memory is."""
+    def status(self) -> Page[CatalogStatus]:
+        """Say how fresh each catalog's memory is, and each import's."""
         with self._store() as store:
-            return [_status(store, state) for state in store.catalogs()]
+            unmatched = [] if store.confined else jobs.imported(store.db, None)
+            rows = [_status(store, state, unmatched) for state in store.catalogs()]
+        notes = () if rows else (f"Imported {imported(source)}." for source in unmatched)
+        return Page(rows, len(rows), notes)
 
     @query(
         "list_tables",
@@ -174,7 +179,7 @@ def check_question(question: str) -> None:
         raise InputError(f"A question needs between 1 and {MAX_QUESTION:,} characters.")
 
 
-def _status(store: Store, state: CatalogState) -> CatalogStatus:
+def _status(store: Store, state: CatalogState, unmatched: list[ImportedSource]) -> CatalogStatus:
     kinds, cognee = Counter(store.kinds(state.name).values()), targets(store, state.name)
     return CatalogStatus(
         *(state.name, state.address, state.synced_at, state.oldest_sync),
@@ -182,4 +187,5 @@ def _status(store: Store, state: CatalogState) -> CatalogStatus:
         listing.unverified(store, state.name),
         cognee,
         not cognee or any(target.behind for target in cognee),
+        jobs.imported(store.db, state.name) + unmatched,
     )

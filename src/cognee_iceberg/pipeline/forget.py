@@ -1,11 +1,12 @@
-"""Erases a catalog or a table from the store and from Cognee. The catalog is never touched."""
+"""Erases a catalog, a table or an import from the store and from Cognee, and from nowhere else."""
 
 from collections.abc import Callable
 
-from cognee_iceberg.errors import CogneeError, EmbedderError, UnknownNameError
+from cognee_iceberg.errors import CogneeError, EmbedderError, SyncRunningError, UnknownNameError
 from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.model import Value, split
+from cognee_iceberg.pipeline.imports import remove_source
 from cognee_iceberg.pipeline.linking import relink, relink_jobs
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.ledger import targets
@@ -21,6 +22,11 @@ class ForgetReport(Value, frozen=True):
     """How many tables the store held and no longer does."""
     behind: list[str]
     """Why a Cognee dataset may still hold what the store has forgotten."""
+
+
+class ForgottenSource(Value, frozen=True):
+    source: str
+    behind: list[str]
 
 
 async def forget(
@@ -52,6 +58,26 @@ async def forget(
             tables -= opened.stored(catalog).keys()
             behind = await _withdraw(opened, catalog, tables, prepare_cognee)
             return ForgetReport(catalog, removed, behind)
+
+
+async def forget_source(
+    source: str,
+    *,
+    prepare_cognee: Callable[[], None] = lambda: None,
+    home: PathLike | None = None,
+    store: str | None = None,
+) -> ForgottenSource:
+    """Erase what an import brought. `sql:nightly` may be given as `nightly`."""
+    with Store.open(find_store(home, store)) as opened:
+        name, behind = remove_source(opened, source), []
+        for catalog in (state.name for state in opened.catalogs()):
+            if any(target.behind for target in targets(opened, catalog)):
+                try:
+                    with await lock_for_sync(opened, catalog):
+                        behind += await _withdraw(opened, catalog, set(), prepare_cognee)
+                except SyncRunningError:
+                    behind.append(f"Catalog {catalog!r} is being synced. Its next sync catches up.")
+        return ForgottenSource(name, behind)
 
 
 def _forget_below(store: Store, catalog: str, name: str) -> None:

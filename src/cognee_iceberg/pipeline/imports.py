@@ -145,19 +145,18 @@ def importing(
         _relink_all(opened)
 
 
-def forget_source(source: str, *, home: PathLike | None = None, store: str | None = None) -> str:
-    """Undo an import, and return the source's full name. Cognee follows at the next sync."""
-    with Store.open(find_store(home, store)) as opened:
-        known = jobs.settings(opened.db)
-        named = [name for name in known if source in (name, name.partition(":")[2])]
-        if len(named) != 1:
-            problem = "Several sources are named" if named else "There is no source"
-            raise UnknownNameError(f"{problem} {source!r}.{suggest(source, named or known)}")
-        with lock_for_jobs(opened), opened.db.transaction():
-            jobs.remove_jobs(opened, named[0], jobs.stored_jobs(opened.db, named[0]))
-            opened.db.execute("DELETE FROM sources WHERE name = ?", named)
-        _relink_all(opened)
-        return named[0]
+def remove_source(store: Store, source: str) -> str:
+    """Undo an import, and return the source's full name."""
+    known = jobs.settings(store.db)
+    named = [name for name in known if source in (name, name.partition(":")[2])]
+    if len(named) != 1:
+        problem = "Several sources are named" if named else "There is no source"
+        raise UnknownNameError(f"{problem} {source!r}.{suggest(source, named or known)}")
+    with lock_for_jobs(store), store.db.transaction():
+        jobs.remove_jobs(store, named[0], jobs.stored_jobs(store.db, named[0]))
+        store.db.execute("DELETE FROM sources WHERE name = ?", named)
+    _relink_all(store)
+    return named[0]
 
 
 def _relink_all(store: Store) -> None:

@@ -11,9 +11,11 @@ from msgspec import field
 
 from cognee_iceberg.model import Change, Commit, Edge, Finding, Kind, PartitionField, Ref, Value
 from cognee_iceberg.model.facts import INFERENCE, FindingKind
+from cognee_iceberg.model.times import now
 from cognee_iceberg.render import phrases
+from cognee_iceberg.store.jobs import ImportedSource
 from cognee_iceberg.store.ledger import PublishedDataset
-from cognee_iceberg.text import clipped, counted, listed, plain
+from cognee_iceberg.text import clipped, counted, duration, listed, plain
 
 T = TypeVar("T")
 Cells = tuple[str, ...]
@@ -148,6 +150,8 @@ class CatalogStatus(Value, frozen=True):
     unverified: dict[str, str]
     cognee: list[PublishedDataset]
     cognee_behind: bool
+    sources: list[ImportedSource]
+    """The imports that name its tables, and those that name none of any catalog."""
 
     def rows(self, prefix: str) -> Iterator[Cells]:
         counts = (self.tables, "table"), (self.views, "view"), (self.namespaces, "namespace")
@@ -159,7 +163,13 @@ class CatalogStatus(Value, frozen=True):
             yield "Cognee", f"{state}: dataset {each.dataset} in {each.location}"
         if not self.cognee:
             yield "Cognee", "behind: not synced to any dataset"
+        yield from (("source", imported(source)) for source in self.sources)
         yield from (("unverified", f"{name}: {why}") for name, why in self.unverified.items())
+
+
+def imported(source: ImportedSource) -> str:
+    when = f"{phrases.time(source.imported_at)} ({duration(now() - source.imported_at)} ago)"
+    return f"{source.source}: {counted(source.jobs, 'job')}, as of {when}"
 
 
 class Result(Protocol):

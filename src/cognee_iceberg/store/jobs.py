@@ -24,6 +24,12 @@ class SourceSettings(Value, frozen=True):
     """What could not even be made a job."""
 
 
+class ImportedSource(Value, frozen=True):
+    source: str
+    imported_at: datetime
+    jobs: int
+
+
 class JobOutline(Value, frozen=True):
     """What a job names. It tells whether the job must be linked again, and after which others."""
 
@@ -67,12 +73,15 @@ def settings(db: Database) -> dict[str, SourceSettings]:
     return {name: unpack(body, SourceSettings) for name, body in rows}
 
 
-def ages(db: Database) -> list[tuple[str, datetime, int]]:
-    """Each source, when it was last imported, and how many jobs it has."""
-    sql = (
+def imported(db: Database, catalog: str | None) -> list[ImportedSource]:
+    """Those that say something of this catalog's tables or, with None, of no catalog's."""
+    rows = db.rows(
         "SELECT name, imported_at, (SELECT COUNT(*) FROM jobs WHERE source = s.name) FROM sources s"
+        f" WHERE {'' if catalog else 'NOT'} EXISTS (SELECT 1 FROM facts JOIN assets ON id = asset"
+        f" WHERE source = s.name AND job <> '' AND catalog {'=' if catalog else '<>'} ?)",
+        catalog or OUTSIDE,
     )
-    return [(name, from_millis(at), jobs) for name, at, jobs in sorted(db.rows(sql))]
+    return [ImportedSource(name, from_millis(at), jobs) for name, at, jobs in sorted(rows)]
 
 
 def put_source(db: Database, name: str, given: SourceSettings, *, pending: bool) -> None:

@@ -98,11 +98,15 @@ def suspects(store: Store, catalog: str, findings: Sequence[str]) -> list[str]:
             return sorted(
                 name for name, each in store.fingerprints(catalog).items() if each.overdue
             )
-        case ["broken_view" | "unparsed_sql"]:
+        case ["broken_view"]:
             return sorted(name for name, kind in store.kinds(catalog).items() if kind == "view")
         case [wanted] if wanted in SIGNAL_KINDS:
             signals = all_signals(store, catalog)
             return sorted({on.table for on, s in signals if s.kind == wanted and not s.cleared_at})
+        case ["unparsed_sql"]:
+            sql = "SELECT DISTINCT name FROM facts JOIN live ON id = asset WHERE catalog = ?"
+            rows = store.db.rows(f"{sql} AND facts.kind IN ('SqlTrace', 'JobTrace')", catalog)
+            return sorted(name for (name,) in rows)
     return store.names(catalog)
 
 

@@ -165,12 +165,13 @@ def edges_of(
     rows = edge_rows(db, ids, kinds, ["asset"] * outgoing + ["end_asset"] * incoming)
     names = _Names(db, {asset for row in rows for asset in (row[0], row[5])})
     found = [
-        (start.catalog, start.table, source, number, Edge(start, kind, end, source, *rest))
+        (number, Edge(start, kind, end, source, *rest))
         for asset, source, number, kind, column, end_asset, end_column, *rest in rows
         if (start := names.endpoint(asset, column))
         and (end := names.endpoint(end_asset, end_column))
     ]
-    return [row[-1] for row in sorted(found, key=lambda row: row[:-1])]
+    found.sort(key=lambda pair: (pair[1].start.whole, pair[1].source, pair[1].job, pair[0]))
+    return [edge for _, edge in found]
 
 
 def edge_rows(
