@@ -101,7 +101,9 @@ class PublishPlan:
         size = 0
         for names in runs(name for _, name in stale if name):
             old = self._ledger.manifests(names)
-            held = {d.table.name: d for d in self._store.records(self._scope.catalog, names)}
+            # Whoever may read this catalog's dataset may not be allowed another's.
+            own = self._scope.catalog
+            held = {d.table.name: d.within([own]) for d in self._store.records(own, names)}
             for name in names:
                 found = (self._mentions or {}).get(name, ())
                 jobs = [

@@ -163,6 +163,7 @@ def _columns(
                 GraphEdge(id, "holds_personal_data", flag_id),
                 category=flag.category,
                 confidence=flag.confidence,
+                pseudonymised=flag.pseudonymised,
             )
 
 

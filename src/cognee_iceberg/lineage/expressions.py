@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from cognee_iceberg.lineage.derivations import passed_on
-from cognee_iceberg.lineage.relation import Datum, Relation, blend, weaker
+from cognee_iceberg.lineage.relation import Datum, Relation, blend
 from cognee_iceberg.lineage.scope import Scope
 from cognee_iceberg.lineage.simplify import LOOSE_CALL
 from cognee_iceberg.lineage.sql import UntraceableError
 from cognee_iceberg.model import Endpoint, Identifier, quote
-from cognee_iceberg.model.facts import Derivation
+from cognee_iceberg.model.facts import Derivation, weaker
 from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.words import vocabulary
 

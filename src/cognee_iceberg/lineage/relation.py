@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cognee_iceberg.model import Endpoint, Table, split
-from cognee_iceberg.model.facts import REVEALS, Derivation, outside_column
+from cognee_iceberg.model.facts import REVEALS, Derivation, outside_column, weaker
 
 ANY_COLUMN = "\0"
 """The origin of a gap in an outside dataset, which has whatever columns a query asks of it."""
@@ -136,11 +136,6 @@ def blend(parts: Iterable[Datum], name: str = "", how: Derivation = "expression"
             if REVEALS[found] >= REVEALS[best.get(origin, "aggregate")]:
                 best[origin] = found
     return Datum(name, origins, derivations={o: d for o, d in best.items() if d != "expression"})
-
-
-def weaker(a: Derivation, b: Derivation) -> Derivation:
-    """One step after another."""
-    return a if REVEALS[a] <= REVEALS[b] else b
 
 
 def side_by_side(relations: Sequence[Relation]) -> Relation:

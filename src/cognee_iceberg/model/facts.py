@@ -1,9 +1,9 @@
 """What is known of tables besides their own metadata. Each fact and edge names its source."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from functools import cache
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -24,12 +24,16 @@ PERSON = "person"
 """The source of what `annotate` was told."""
 NAMESPACE = "namespace"
 """`namespace:NAME` is the source of an owner that a table inherits."""
+LINEAGE = "lineage"
+"""The source of a personal-data flag that a column has from those that feed it."""
 
-_PRECEDENCE = {PERSON: 0, CATALOG: 1, VIEW_SQL: 1, INFERENCE: 3, NAMESPACE: 4}
+_PRECEDENCE = {PERSON: 0, CATALOG: 1, VIEW_SQL: 1, LINEAGE: 3, INFERENCE: 4, NAMESPACE: 5}
 _IMPORTED = 2
 
 NOT_PERSONAL = "none"
 """The category of a `PersonalData` fact that clears the flags of the sources it outranks."""
+UNSPECIFIED = "unspecified"
+"""The category of what is declared personal, without saying in what way."""
 
 OUTSIDE = ""
 """The catalog of anything that no synced catalog holds."""
@@ -54,6 +58,10 @@ class Endpoint(Value, frozen=True, order=True):
     def __str__(self) -> str:
         return f"{self.table}.{self.column}" if self.column else self.table
 
+    def seen_from(self, catalog: str) -> str:
+        """Its name, after its catalog's if that is another."""
+        return str(self) if self.catalog in (catalog, OUTSIDE) else f"{self.catalog}:{self}"
+
 
 def outside(name: str) -> Endpoint:
     """Where edges end that name a table which no catalog holds, or holds any longer."""
@@ -72,6 +80,11 @@ Derivation = Literal["copy", "expression", "aggregate", "hash"]
 
 REVEALS: dict[Derivation, int] = {"aggregate": 0, "hash": 1, "expression": 2, "copy": 3}
 """A chain of steps reveals as much as its least, and several paths as much as their most."""
+
+
+def weaker(a: Derivation, b: Derivation) -> Derivation:
+    """One step after another."""
+    return a if REVEALS[a] <= REVEALS[b] else b
 
 
 class Edge(Value, frozen=True):
@@ -130,6 +143,21 @@ class PersonalData(Fact, frozen=True):
     category: str
     confidence: float
     reason: str
+    pseudonymised: bool = False
+    """True if it holds only a hash or an encryption of the data."""
+    origin: Endpoint | None = None
+    """The furthest column upstream that the data comes from."""
+
+    @property
+    def declared(self) -> bool:
+        return self.source not in (LINEAGE, INFERENCE)
+
+    def within(self, catalogs: Collection[str]) -> "PersonalData":
+        """For a reader who may see only these catalogs."""
+        if not self.origin or self.origin.catalog == OUTSIDE or self.origin.catalog in catalogs:
+            return self
+        reason = self.reason if self.declared else "derived from a column in another catalog"
+        return replace(self, reason=reason, origin=None)
 
 
 class SqlTrace(Fact, frozen=True):
@@ -237,12 +265,38 @@ F = TypeVar("F", bound=Fact)
 
 def prevailing(facts: Iterable[tuple[str, F]]) -> dict[str, F]:
     """For each key, the fact whose source outranks the others. Of equals, the last."""
-    found = dict(sorted(facts, key=lambda pair: -precedence(pair[1].source)))
-    return {
-        key: fact
-        for key, fact in found.items()
-        if not (isinstance(fact, PersonalData) and fact.category == NOT_PERSONAL)
-    }
+    ranked = sorted(facts, key=lambda pair: -precedence(pair[1].source))
+    if ranked and isinstance(ranked[0][1], PersonalData):
+        return cast(dict[str, F], _prevailing_flags(cast(list[tuple[str, PersonalData]], ranked)))
+    return dict(ranked)
+
+
+def _prevailing_flags(ranked: list[tuple[str, PersonalData]]) -> dict[str, PersonalData]:
+    """To clear a table or a struct clears what lesser sources say of all within it."""
+    cleared = {name: precedence(f.source) for name, f in ranked if f.category == NOT_PERSONAL}
+
+    def is_cleared(name: str, flag: PersonalData) -> bool:
+        around = ("", *(name[:at] for at, letter in enumerate(name) if letter == "."), name)
+        return any(cleared[each] < precedence(flag.source) for each in around if each in cleared)
+
+    found: dict[str, PersonalData] = {}
+    traced: dict[str, PersonalData] = {}
+    for name, flag in ranked:
+        if flag.category == NOT_PERSONAL or (cleared and is_cleared(name, flag)):
+            continue
+        if flag.source == LINEAGE:
+            traced[name] = flag
+        elif known := traced.get(name):  # A declaration does not say where the data is from.
+            vague = flag.category == UNSPECIFIED
+            flag = replace(
+                flag,
+                category=known.category if vague else flag.category,
+                confidence=max(flag.confidence, known.confidence),
+                pseudonymised=known.pseudonymised,
+                origin=known.origin,
+            )
+        found[name] = flag
+    return found
 
 
 class TableRecord(Value, frozen=True):
@@ -268,6 +322,13 @@ class TableRecord(Value, frozen=True):
     def every(self, kind: type[F]) -> list[tuple[str, F]]:
         """Each with its column, whatever its source."""
         return [(column, fact) for column, fact in self.facts if isinstance(fact, kind)]
+
+    def within(self, catalogs: Collection[str]) -> "TableRecord":
+        """With no flag that names an origin in any other catalog."""
+        facts = (
+            (c, f.within(catalogs) if isinstance(f, PersonalData) else f) for c, f in self.facts
+        )
+        return replace(self, facts=tuple(facts))
 
     @property
     def owner(self) -> Owned | None:

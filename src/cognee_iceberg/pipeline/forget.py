@@ -11,6 +11,7 @@ from cognee_iceberg.pipeline.linking import relink, relink_jobs
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.ledger import targets
 from cognee_iceberg.store.locks import lock_for_sync
+from cognee_iceberg.store.personal_data import follow_personal_data
 from cognee_iceberg.store.search_entries import prune
 from cognee_iceberg.store.writer import Writer
 from cognee_iceberg.text import suggest
@@ -50,8 +51,11 @@ async def forget(
         with await lock_for_sync(opened, catalog):
             before, tables = len(opened.names(catalog)), set(opened.stored(catalog))
             if table is None:
-                Writer(opened, catalog).forget_catalog()
+                with opened.db.transaction():
+                    Writer(opened, catalog).forget_catalog()
+                    follow_personal_data(opened)
                 relink_jobs(opened, every=True)
+                follow_personal_data(opened)  # Jobs now read outside datasets in its place.
             else:
                 _forget_below(opened, catalog, table)
             removed = before - len(opened.names(catalog))

@@ -15,6 +15,7 @@ from cognee_iceberg.pipeline.linking import relink
 from cognee_iceberg.store import Store, jobs
 from cognee_iceberg.store.jobs import SourceSettings
 from cognee_iceberg.store.locks import lock_for_agent, lock_for_jobs
+from cognee_iceberg.store.personal_data import follow_personal_data
 from cognee_iceberg.text import abridged, counted, listed, plain, suggest
 from cognee_iceberg.version import __version__
 
@@ -155,6 +156,7 @@ def remove_source(store: Store, source: str) -> str:
     with lock_for_jobs(store), store.db.transaction():
         jobs.remove_jobs(store, named[0], jobs.stored_jobs(store.db, named[0]))
         store.db.execute("DELETE FROM sources WHERE name = ?", named)
+        follow_personal_data(store)
     _relink_all(store)
     return named[0]
 

@@ -14,6 +14,7 @@ from cognee_iceberg.model.jobs import Dataset, JobTrace, KnownTable
 from cognee_iceberg.store import Store, jobs, sources
 from cognee_iceberg.store.database import batches
 from cognee_iceberg.store.jobs import LinkOutcome, SourceSettings, StoredJob
+from cognee_iceberg.store.personal_data import follow_personal_data
 from cognee_iceberg.version import __version__
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ def link_jobs(store: Store, only: Collection[str]) -> None:
         while source in only:
             with suppress(_OvertakenError):
                 _SourceLinker(store, source, given, table_directory(store)).run()
+                if source in jobs.pending(store.db):  # Otherwise a sync is about to do it.
+                    follow_personal_data(store)
                 jobs.mark_linked(store.db, source)
                 break
 

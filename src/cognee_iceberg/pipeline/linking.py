@@ -7,6 +7,7 @@ from cognee_iceberg.model import Endpoint, SqlTrace
 from cognee_iceberg.model.facts import INFERENCE, VIEW_SQL
 from cognee_iceberg.store import Store, jobs, sources
 from cognee_iceberg.store.locks import lock_for_jobs
+from cognee_iceberg.store.personal_data import follow_personal_data
 
 
 def relink(store: Store, catalog: str, skipped: Collection[int] | None = None) -> None:
@@ -48,6 +49,7 @@ def relink(store: Store, catalog: str, skipped: Collection[int] | None = None) -
         edges = (edge for found in lineage.values() for edge in found)
         sources.put_edges(store, VIEW_SQL, tables(lineage, no_longer_views), edges)
         sources.put_edges(store, INFERENCE, tables(kinds), joins)
+        follow_personal_data(store)
         store.db.execute("DELETE FROM unlinked WHERE catalog = ?", (catalog,))
         # Confirming a table changes nothing, so these must ask to be traced again.
         store.db.insert("unlinked", [(catalog, v) for v, t in traces.items() if t.provisional])

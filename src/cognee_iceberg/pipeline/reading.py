@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from cognee_iceberg.analysis.personal import flag_personal_data
+from cognee_iceberg.analysis.personal import personal_data_facts
 from cognee_iceberg.catalogs.concurrent import concurrently
 from cognee_iceberg.catalogs.reader import Absent, Document, ListedTable, Reader
 from cognee_iceberg.errors import CatalogError
@@ -87,7 +87,7 @@ class TableReader:
             column_ids=first.column_ids.following(first.table, second.table, rebuilt=False),
             activity=accumulate(first.activity, second.activity),
         )
-        history, flags = redact(history, state.table), flag_personal_data(state.table)
+        history, flags = redact(history, state.table), personal_data_facts(state.table)
         return Update(original, state, None, history, flags, redacts=True)
 
     def _load(self, item: tuple[str, ListedTable]) -> _Loaded:
@@ -158,7 +158,8 @@ class TableReader:
 
         if not (stored and known):
             return Read(
-                Update(stored, state, document.version, history, flag_personal_data(table)), "added"
+                Update(stored, state, document.version, history, personal_data_facts(table)),
+                "added",
             )
         # Without a version it was dropped, or another release of this package flagged its columns.
         stands = (
@@ -173,7 +174,7 @@ class TableReader:
             state,
             document.version,
             history,
-            None if stands else flag_personal_data(state.table),
+            None if stands else personal_data_facts(state.table),
             redacts or state.cursor.moving != known.cursor.moving,
         )
         if dropped_at and not renamed:

@@ -23,7 +23,7 @@ from cognee_iceberg.model import (
     Value,
     View,
 )
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.facts import LINEAGE, OUTSIDE
 from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.results import JoinKey
@@ -48,6 +48,8 @@ class DescribedColumn(Column, frozen=True):
             self.identifier and "identifier",
             self.default and f"default {self.default}",
             flag and f"personal data: {flag.category} {flag.confidence:.2f}",
+            flag and flag.source == LINEAGE and flag.reason,
+            flag and flag.declared and flag.pseudonymised and "pseudonymised",
         )
         doc = phrases.sourced(self.doc, self.doc_source)
         return Item(self.name, doc, tuple(trait for trait in traits if trait), (self,))

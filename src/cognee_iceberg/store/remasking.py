@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from cognee_iceberg.analysis.personal import flag_personal_data
+from cognee_iceberg.analysis.personal import personal_data_facts
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.metadata.remasking import remask_described, remask_history, remask_state
 from cognee_iceberg.model import MASK
@@ -43,7 +43,7 @@ def _remasked(store: Store, stored: StoredTable) -> Update | None:
     if (state, history) == (old, past) and MASK.encode() not in pack(state.table):
         return None
     state = replace(state, cursor=replace(state.cursor, remasked=True))
-    return Update(stored, state, None, history, flag_personal_data(state.table))
+    return Update(stored, state, None, history, personal_data_facts(state.table))
 
 
 def _rewrite(store: Store, writer: Writer, updates: Sequence[Update]) -> None:

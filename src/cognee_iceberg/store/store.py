@@ -226,7 +226,8 @@ class Store:
         for batch in batches(list(names)):
             with self.db.snapshot():
                 found = self._records(catalog, batch, brief)
-            yield from (found[name] for name in batch if name in found)
+            for record in (found[name] for name in batch if name in found):
+                yield record if self._visible is None else record.within(self._visible)
 
     def _records(self, catalog: str, names: Sequence[str], brief: bool) -> dict[str, TableRecord]:
         sql = (

@@ -8,9 +8,7 @@ from cognee_iceberg.analysis.personal import vocabulary as known
 from cognee_iceberg.analysis.personal.declared import Declaration
 from cognee_iceberg.analysis.personal.inference import infer
 from cognee_iceberg.model import Column, PersonalData, Table
-from cognee_iceberg.model.facts import CATALOG
-
-UNSPECIFIED = "unspecified"
+from cognee_iceberg.model.facts import CATALOG, NOT_PERSONAL, UNSPECIFIED
 
 _TYPO = 0.8
 """The similarity from which a name is taken for a misspelt column."""
@@ -43,6 +41,19 @@ def flag_personal_data(table: Table) -> dict[str, PersonalData]:
             if column.parent is None and column.id not in declarations
         }
     return {column.name: flags[column.id] for column in table.columns if column.id in flags}
+
+
+def personal_data_facts(table: Table) -> dict[str, PersonalData]:
+    """The flags, and what is declared not personal, which lineage and imports must respect."""
+    names = {column.id: column.name for column in table.columns}
+    denials = {
+        names[field] if field is not None else "": PersonalData(
+            NOT_PERSONAL, 1.0, f"declared by {declaration.where}", source=CATALOG
+        )
+        for field, declaration in _declarations(table).items()
+        if not declaration.personal
+    }
+    return flag_personal_data(table) | denials
 
 
 def stray_declarations(table: Table) -> Iterator[str]:
