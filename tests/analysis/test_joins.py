@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE, infer_joins
 from cognee_iceberg.analysis.joins.paths import join_path
 from cognee_iceberg.model import Edge, Endpoint
+from cognee_iceberg.model.jobs import JobTrace
 from tests.analysis.builders import CUSTOMERS, ORDERS, table, traced, view
 
 
@@ -95,6 +96,24 @@ def test_a_view_proves_a_join_that_no_name_suggests():
     [join] = infer_joins("lake", tables, traced(tables)[0])
     assert (str(join.start), str(join.end)) == ("web.hits.who", "sales.customers.customer_id")
     assert "marts.v" in join.reason
+
+
+def test_a_job_proves_a_join_as_a_view_does_but_only_within_the_catalog():
+    who, key = Endpoint("lake", "web.hits", "who"), Endpoint("lake", CUSTOMERS.name, "customer_id")
+    pairs = (key, who), (who, Endpoint("other", CUSTOMERS.name, "name"))
+    job = JobTrace(equalities=pairs, source="dbt:shop", job="model.shop.visits")
+    [join] = infer_joins("lake", [CUSTOMERS, table("web.hits", "who:long")], {}, [job])
+    assert (join.start, join.end) == (who, key)
+    assert join.reason == "the job model.shop.visits of dbt:shop joins on them"
+
+
+@pytest.mark.parametrize("keys", [[("ref_no",)], [("name", "city"), ("REF_NO",)]])
+def test_an_imported_key_counts_as_an_identifier_field_does(keys):
+    sales = table("a.sales", "id ref_no")
+    plain, declared = (table("a.parties", "name city ref_no", key=key) for key in ("", "ref_no"))
+    expected = infer_joins("lake", [sales, declared], {})
+    assert expected != infer_joins("lake", [sales, plain], {})
+    assert expected == infer_joins("lake", [sales, plain], {}, keys={"a.parties": keys})
 
 
 def test_a_reference_crosses_namespaces_to_the_curated_table():

@@ -1,4 +1,4 @@
-"""Likely join keys, from identifier fields, names, types, comments and view SQL."""
+"""Likely join keys, from declared keys, names, types, comments and the SQL of views and jobs."""
 
 from cognee_iceberg.analysis.joins.infer import DEFAULT_CONFIDENCE, infer_joins
 

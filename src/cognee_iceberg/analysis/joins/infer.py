@@ -1,7 +1,7 @@
-"""Every likely join of a catalog, weighed against the catalog as a whole and its views."""
+"""Every likely join of a catalog, weighed against the catalog as a whole and the SQL that reads it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from sys import intern
 
 from msgspec.structs import replace
@@ -12,12 +12,13 @@ from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood
 from cognee_iceberg.analysis.joins.profile import Profile, profile
 from cognee_iceberg.model import Edge, Endpoint, Identifier, SqlTrace, Table
 from cognee_iceberg.model.facts import INFERENCE
+from cognee_iceberg.model.jobs import JobTrace
 
 DEFAULT_CONFIDENCE = 0.5
 """Joins below this are guesses, shown only on request."""
 LOWEST_CONFIDENCE = 0.3
 
-_DOUBTED, _BY_NAME_AT_MOST, _IN_A_VIEW, _IN_A_VIEW_AND_BY_NAME = 0.45, 0.98, 0.95, 0.99
+_DOUBTED, _BY_NAME_AT_MOST, _IN_SQL, _IN_SQL_AND_BY_NAME = 0.45, 0.98, 0.95, 0.99
 _MANY_NAMESPACES = 10
 _ISOLATED_SHARE = 0.25
 """Namespaces are isolated if joins between them are under this share of those within."""
@@ -25,10 +26,18 @@ _CORROBORATED = 3
 
 
 def infer_joins(
-    catalog: str, tables: Iterable[Table], traces: Mapping[str, SqlTrace]
+    catalog: str,
+    tables: Iterable[Table],
+    traces: Mapping[str, SqlTrace],
+    jobs: Iterable[JobTrace] = (),
+    keys: Mapping[str, Sequence[Identifier]] = {},
 ) -> list[Edge]:
-    """The likely joins within one catalog, whatever order its tables come in."""
-    profiles = sorted(map(profile, tables), key=lambda table: table.name)
+    """The likely joins within one catalog, whatever order its tables come in.
+
+    `keys` has, by table, the unique keys that imports declare.
+    """
+    profiles = [profile(table, keys.get(table.name, ())) for table in tables]
+    profiles.sort(key=lambda table: table.name)
     directory = Directory(profiles)
     namespaces: defaultdict[Identifier, list[Profile]] = defaultdict(list)
     for table in profiles:
@@ -53,7 +62,10 @@ def infer_joins(
 
     joins += _across(catalog, distant, len(namespaces), len({join.end.table for join in joins}))
     likely = (join for join in joins if join.confidence >= LOWEST_CONFIDENCE)
-    return sorted(_with_views(likely, traces, profiles), key=lambda join: (join.start, join.end))
+    seen = [(f"the view {view}", trace.equalities) for view, trace in sorted(traces.items())]
+    seen += sorted((f"the job {job.job} of {job.source}", job.equalities) for job in jobs)
+    every = _with_sql(catalog, likely, seen, profiles)
+    return sorted(every, key=lambda join: (join.start, join.end))
 
 
 def _across(
@@ -98,15 +110,20 @@ def _join(catalog: str, source: Profile, choice: Choice, doubt: str | None = Non
     )
 
 
-def _with_views(
-    joins: Iterable[Edge], traces: Mapping[str, SqlTrace], profiles: list[Profile]
+def _with_sql(
+    catalog: str,
+    joins: Iterable[Edge],
+    equalities: Iterable[tuple[str, Iterable[tuple[Endpoint, Endpoint]]]],
+    profiles: list[Profile],
 ) -> Iterator[Edge]:
-    """Adds the joins that views make, which confirm or outrank what names suggest."""
-    evidence: dict[tuple[Endpoint, Endpoint], str] = {}
-    for view, trace in sorted(traces.items()):
-        for a, b in trace.equalities:
-            evidence.setdefault((min(a, b), max(a, b)), f"the view {view} joins on them")
+    """Adds the joins that views and jobs make, which confirm or outrank what names suggest."""
     tables = {table.name: table for table in profiles}
+    evidence: dict[tuple[Endpoint, Endpoint], str] = {}
+    for who, pairs in equalities:
+        for a, b in pairs:
+            # A job may also read other catalogs, and tables in none.
+            if a.catalog == b.catalog == catalog and a.table in tables and b.table in tables:
+                evidence.setdefault((min(a, b), max(a, b)), f"{who} joins on them")
 
     def claim(end: Endpoint) -> float:
         table = tables[end.table]
@@ -115,8 +132,8 @@ def _with_views(
     for join in joins:
         ends = join.start, join.end
         if evidence and (seen := evidence.pop((min(ends), max(ends)), None)):
-            join = replace(join, confidence=_IN_A_VIEW_AND_BY_NAME, reason=f"{seen}; {join.reason}")
+            join = replace(join, confidence=_IN_SQL_AND_BY_NAME, reason=f"{seen}; {join.reason}")
         yield join
     for ends, seen in evidence.items():
         start, end = sorted(ends, key=claim)
-        yield Edge(start, "joins", end, INFERENCE, _IN_A_VIEW, seen)
+        yield Edge(start, "joins", end, INFERENCE, _IN_SQL, seen)

@@ -1,6 +1,7 @@
 """What join inference needs of a table: its possible key columns and its primary key."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from cognee_iceberg.analysis.joins.naming import (
@@ -13,6 +14,7 @@ from cognee_iceberg.analysis.joins.naming import (
     name_similarity,
 )
 from cognee_iceberg.model import Column, Identifier, Table, Value
+from cognee_iceberg.model.names import fold_case
 from cognee_iceberg.words import Words
 
 _NAME = r"[\w$]{1,128}(?:\.[\w$]{1,128}){0,8}"
@@ -55,7 +57,7 @@ class Profile(Value, frozen=True):
     key: KeyColumn | None
     """The one column that identifies a row, declared or guessed."""
     declared: tuple[KeyColumn, ...]
-    """The identifier fields."""
+    """The identifier fields, or else a key that an import or the comments declare."""
     ownership: float
     """The `Similarity` of the key's name to the table's. It is 1 for a plain `id`."""
     attributes: int
@@ -71,7 +73,7 @@ class Profile(Value, frozen=True):
         return next((found for found in self.fields if found.normalized in names), None)
 
 
-def profile(table: Table) -> Profile:
+def profile(table: Table, unique_keys: Sequence[Identifier] = ()) -> Profile:
     columns = table.columns
     prefixed = _share_a_prefix(columns)
     fields, declared, described, mentions = [], [], [], {}
@@ -88,7 +90,7 @@ def profile(table: Table) -> Profile:
             if mention:
                 mentions[column.name] = mention
     entity = entity_name(table.identifier[-1])
-    stated = declared or described
+    stated = declared or _main_key(unique_keys, fields, entity) or described
     key = stated[0] if len(stated) == 1 else _guess_key(stated or fields, entity, bool(stated))
     ownership = 0.0
     if key:
@@ -112,6 +114,22 @@ def profile(table: Table) -> Profile:
         ownership=ownership,
         attributes=attributes,
         mentions=mentions or None,
+    )
+
+
+def _main_key(
+    keys: Sequence[Identifier], fields: list[KeyColumn], entity: Words
+) -> list[KeyColumn]:
+    """Of a table's unique keys, the one that others refer to: `customer_id` before `email`."""
+    if not keys:
+        return []
+    named = {field.name.casefold(): field for field in fields}
+    found = [[named[name] for name in key] for key in map(fold_case, keys) if {*key} <= {*named}]
+    guess = _guess_key(fields, entity, False)
+    return min(
+        found,
+        key=lambda key: (key != [guess], len(key), key[0].suffix not in SURROGATES),
+        default=[],
     )
 
 
