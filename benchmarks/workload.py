@@ -12,13 +12,13 @@ from benchmarks import forge
 TABLES_PER_NAMESPACE = 50
 
 _AREAS = "sales finance marketing logistics support product risk people web billing"
-_THINGS = """account address agent asset batch booking branch budget campaign carrier cart channel
+THINGS = """account address agent asset batch booking branch budget campaign carrier cart channel
 claim contract coupon customer delivery device employee invoice item lead ledger licence loan
 merchant message order partner payment plan policy product quote refund region route session
 shipment store subscription supplier ticket vendor visit warehouse"""
 _GRAINS = "daily history events summary staging archive snapshot metrics audit details"
-_QUALITIES = "gross net first last expected actual total average billing shipping primary approved"
-_MEASURES = {
+QUALITIES = "gross net first last expected actual total average billing shipping primary approved"
+MEASURES = {
     "amount": "decimal(12, 2)",
     "count": "int",
     "status": "string",
@@ -33,7 +33,7 @@ _MEASURES = {
 
 
 def tables(count: int, width: int = 20, commits: int = 3) -> Iterator[tuple[str, dict]]:
-    areas, things, grains, qualities = map(str.split, (_AREAS, _THINGS, _GRAINS, _QUALITIES))
+    areas, things, grains, qualities = map(str.split, (_AREAS, THINGS, _GRAINS, QUALITIES))
     for number in range(count):
         rng = random.Random(number)
         group, place = divmod(number, TABLES_PER_NAMESPACE)
@@ -49,7 +49,7 @@ def tables(count: int, width: int = 20, commits: int = 3) -> Iterator[tuple[str,
             columns.setdefault(f"{other}_id", ("long", f"The {other} it belongs to"))
         while len(columns) < width:
             quality, about = rng.choice(qualities), rng.choice(things)
-            measure, kind = rng.choice(list(_MEASURES.items()))
+            measure, kind = rng.choice(list(MEASURES.items()))
             columns[f"{quality}_{about}_{measure}"] = (
                 kind,
                 f"The {quality} {measure} of the {about}",

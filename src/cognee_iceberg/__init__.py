@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cognee_iceberg.documents.source import iceberg_source
     from cognee_iceberg.lakehouse import Lakehouse
     from cognee_iceberg.pipeline.forget import forget, forget_source
+    from cognee_iceberg.pipeline.import_dbt import import_dbt
     from cognee_iceberg.pipeline.import_sql import import_sql
     from cognee_iceberg.pipeline.imports import ImportReport
     from cognee_iceberg.pipeline.report import SyncReport
@@ -27,6 +28,7 @@ __all__ = [
     "forget",
     "forget_source",
     "iceberg_source",
+    "import_dbt",
     "import_sql",
     "sync",
 ]
@@ -41,6 +43,7 @@ _MODULES = {
     "forget": "pipeline.forget",
     "forget_source": "pipeline.forget",
     "iceberg_source": "documents.source",
+    "import_dbt": "pipeline.import_dbt",
     "import_sql": "pipeline.import_sql",
     "sync": "pipeline.sync",
 }

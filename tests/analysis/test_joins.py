@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE, infer_joins
 from cognee_iceberg.analysis.joins.paths import join_path
 from cognee_iceberg.model import Edge, Endpoint
+from cognee_iceberg.model.facts import UniqueKey
 from cognee_iceberg.model.jobs import JobTrace
 from tests.analysis.builders import CUSTOMERS, ORDERS, table, traced, view
 
@@ -113,7 +114,8 @@ def test_an_imported_key_counts_as_an_identifier_field_does(keys):
     plain, declared = (table("a.parties", "name city ref_no", key=key) for key in ("", "ref_no"))
     expected = infer_joins("lake", [sales, declared], {})
     assert expected != infer_joins("lake", [sales, plain], {})
-    assert expected == infer_joins("lake", [sales, plain], {}, keys={"a.parties": keys})
+    imported = [(Endpoint("lake", "a.parties"), UniqueKey(key)) for key in keys]
+    assert expected == infer_joins("lake", [sales, plain], {}, keys=imported)
 
 
 def test_a_reference_crosses_namespaces_to_the_curated_table():

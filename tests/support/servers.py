@@ -228,9 +228,8 @@ def hive(hive_server):
     return {"uri": uri, "hive.hive2-compatible": "true"}
 
 
-@pytest.fixture
-def spark(tmp_path):
-    """Runs SQL in Spark, whose catalog is a Hadoop warehouse in `tmp_path / "warehouse"`."""
+def _spark_setup(tmp_path):
+    """Iceberg's jar, and the settings of a Spark on loopback."""
     runtime = next(installed("iceberg").rglob("iceberg-spark-runtime-3.5_2.12-*.jar"))
     settings = {
         "master": "local[1]",
@@ -244,6 +243,13 @@ def spark(tmp_path):
         "sql.catalog.lake.type": "hadoop",
         "sql.catalog.lake.warehouse": tmp_path / "warehouse",
     }
+    return runtime, settings
+
+
+@pytest.fixture
+def spark(tmp_path):
+    """Runs SQL in Spark, whose catalog is a Hadoop warehouse in `tmp_path / "warehouse"`."""
+    runtime, settings = _spark_setup(tmp_path)
     command = [JAVA, "-Xmx1g", "-XX:TieredStopAtLevel=1"]
     command += [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("sun.nio.ch", "java.nio")]
     command += [f"-Dspark.{key}={value}" for key, value in settings.items()]
@@ -264,3 +270,29 @@ def spark(tmp_path):
     ):
         yield run
         process.kill()
+
+
+@pytest.fixture
+def dbt_on_spark(tmp_path):
+    """Runs a project's `build.py` with real dbt, on the same warehouse as `spark`."""
+    runtime, settings = _spark_setup(tmp_path)
+    settings |= {
+        "driver.extraClassPath": runtime,
+        "driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+    }
+    python = installed("dbt/bin/python")
+    environment = os.environ | {
+        "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+        "PATH": os.pathsep.join(
+            map(str, [python.parent, INSTALLED / "java/bin", *os.get_exec_path()])
+        ),
+        "SPARK_LOCAL_HOSTNAME": HOST,
+        "SPARK_LOCAL_IP": HOST,
+    }
+
+    def build(project):
+        command = [python, "build.py", *(f"spark.{key}={v}" for key, v in settings.items())]
+        done = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
+        assert not done.returncode and "ERROR=0" in done.stdout, done.stdout + done.stderr[-3000:]
+
+    return build

@@ -51,6 +51,20 @@ def imports() -> None:
     """
 
 
+@imports.command(epilog=examples("import dbt target/", "import dbt shop/ --catalog iceberg=prod"))
+@click.argument("path", type=click.Path(path_type=Path))
+@_shared_options
+def dbt(home: Path | None, /, path: Path, as_json: bool, **arguments: Any) -> None:
+    """Import a dbt project: its lineage, documentation, keys and failures.
+
+    PATH is manifest.json, the target folder or the project's folder. catalog.json and
+    run_results.json are read too, if they lie beside the manifest.
+    """
+    from cognee_iceberg.pipeline.import_dbt import import_dbt
+
+    _show(import_dbt(path, home=home, **arguments), as_json)
+
+
 @imports.command(
     epilog=examples(
         "import sql jobs/ --dialect spark",

@@ -11,6 +11,7 @@ from cognee_iceberg.jobs.matching import Matcher, TableDirectory
 from cognee_iceberg.model import Endpoint, Job, fingerprint
 from cognee_iceberg.model.facts import UniqueKey, outside
 from cognee_iceberg.model.jobs import Dataset, JobTrace, KnownTable
+from cognee_iceberg.model.names import fold_case
 from cognee_iceberg.store import Store, jobs, sources
 from cognee_iceberg.store.database import batches
 from cognee_iceberg.store.jobs import LinkOutcome, SourceSettings, StoredJob
@@ -80,7 +81,11 @@ class _SourceLinker:
                     job, linker = self._link(job, body)
                     linked[job.name] = job, linker
                 for label, columns in job.outcome.produced.items():
-                    self._schemas.setdefault(outside(label), columns)
+                    # A source's list of columns may be older than its SQL.
+                    listed = self._schemas.get(outside(label), ())
+                    known = set(fold_case(listed))
+                    added = (name for name in columns if name.casefold() not in known)
+                    self._schemas[outside(label)] = (*listed, *added)
             if linked:
                 self._save(list(linked.values()), batch)
 
@@ -101,8 +106,8 @@ class _SourceLinker:
         linker = JobLinker(self._source, body, self._matcher, self._relation, self._schemas)
         linker.link()
         shapes_joins = any(
-            about.catalog
-            and (isinstance(f, UniqueKey) or (isinstance(f, JobTrace) and f.equalities))
+            (isinstance(f, UniqueKey) and about.catalog)
+            or (isinstance(f, JobTrace) and f.equalities)
             for about, f in linker.facts
         )
         found = tuple(linker.mentions), linker.produced, tuple(linker.unparsed), shapes_joins

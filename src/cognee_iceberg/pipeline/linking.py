@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from cognee_iceberg.model import Endpoint, SqlTrace
-from cognee_iceberg.model.facts import INFERENCE, VIEW_SQL
+from cognee_iceberg.model.facts import INFERENCE, VIEW_SQL, UniqueKey
+from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.store import Store, jobs, sources
 from cognee_iceberg.store.locks import lock_for_jobs
 from cognee_iceberg.store.personal_data import follow_personal_data
@@ -37,7 +38,10 @@ def relink(store: Store, catalog: str, skipped: Collection[int] | None = None) -
     for name, read in (inputs | sources.refresh_inputs(store, catalog, changed)).items():
         traces[name] = trace_materialized(read, locator)
         lineage[name] = traces[name].edges(Endpoint(catalog, name), {}, ())
-    joins = infer_joins(catalog, store.tables(catalog), traces)
+    # A job may join this catalog's tables and write elsewhere.
+    job_traces = (trace for _, trace in sources.every_fact(store.db, JobTrace))
+    keys = sources.every_fact(store.db, UniqueKey)
+    joins = infer_joins(catalog, store.tables(catalog), traces, job_traces, keys)
     no_longer_views = known.keys() - traces.keys()
 
     def tables(*groups: Iterable[str]) -> list[Endpoint]:

@@ -23,7 +23,7 @@ from cognee_iceberg.model import (
     Value,
     View,
 )
-from cognee_iceberg.model.facts import LINEAGE, OUTSIDE
+from cognee_iceberg.model.facts import LINEAGE, OUTSIDE, UniqueKey
 from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.results import JoinKey
@@ -68,6 +68,8 @@ class Description(Value, frozen=True, kw_only=True):
     owner_source: str | None = None
     """The same, or `namespace:NAME` for an owner that it inherits."""
     columns: list[DescribedColumn]
+    unique_keys: tuple[UniqueKey, ...] = ()
+    """Those that imports declare, besides the identifier fields."""
     partitioning: tuple[PartitionField, ...]
     sort_order: tuple[SortField, ...]
     properties: dict[str, str]
@@ -129,6 +131,7 @@ def describe(
             )
             for c in table.columns
         ],
+        unique_keys=tuple({key.columns: key for _, key in record.every(UniqueKey)}.values()),
         partitioning=table.partitioning,
         sort_order=table.sort_order,
         properties=record.properties,
@@ -227,6 +230,8 @@ def _overview(table: Description) -> Iterator[Item]:
     yield from (Item("BROKEN", reason) for reason in table.broken)
     yield Item("Description", phrases.sourced(table.description, table.description_source))
     yield Item("Owner", phrases.sourced(table.owner, table.owner_source))
+    for key in table.unique_keys:
+        yield Item("Unique key", phrases.sourced(", ".join(key.columns), key.source))
     if not table.view:
         yield Item(
             "Layout", phrases.partitioning(table.partitioning), (), sources(table.partitioning)

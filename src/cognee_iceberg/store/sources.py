@@ -139,6 +139,16 @@ def tables_with(store: "Store", catalog: str, kind: type[Fact]) -> set[str]:
     return {table for table, facts in said.items() if prevailing(facts)}
 
 
+def every_fact(db: Database, kind: type[F]) -> list[tuple[Endpoint, F]]:
+    """Those of one kind that are about a whole table, in any catalog or none."""
+    sql = (
+        "SELECT catalog, name, source, job, number, body FROM live JOIN facts ON asset = id"
+        " WHERE facts.kind = ? AND column_id = 0"
+    )
+    rows = sorted(db.rows(sql, kind.__name__))
+    return [(Endpoint(catalog, name), unpack(body, kind)) for catalog, name, *_, body in rows]
+
+
 def connected(db: Database, ids: Iterable[int]) -> set[int]:
     """These assets, and all to which some chain of joins leads."""
     reached, level = set[int](), set(ids)
@@ -387,7 +397,7 @@ def _replace(db: Database, table: str, source: str, held: list[Row], rows: list[
         touched.update(end_asset for _, _, end_asset, *_ in before ^ after)
     db.executemany(f"{TOUCH} = ?", [(asset,) for asset in touched])
     if table == "facts":
-        redescribed = [(a,) for a in changed if _descriptions(old[a]) != _descriptions(new[a])]
+        redescribed = [k[:1] for k in changed if _descriptions(old[k]) != _descriptions(new[k])]
         db.executemany(f"{OUTDATE} = ?", redescribed)
 
 

@@ -1,7 +1,7 @@
-"""Every likely join of a catalog, weighed against the catalog as a whole and the SQL that reads it."""
+"""Every likely join of a catalog, weighed against the catalog as a whole and its SQL."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from sys import intern
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from cognee_iceberg.analysis.joins.clues import JoinClue
 from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood
 from cognee_iceberg.analysis.joins.profile import Profile, profile
 from cognee_iceberg.model import Edge, Endpoint, Identifier, SqlTrace, Table
-from cognee_iceberg.model.facts import INFERENCE
+from cognee_iceberg.model.facts import INFERENCE, UniqueKey
 from cognee_iceberg.model.jobs import JobTrace
 
 DEFAULT_CONFIDENCE = 0.5
@@ -30,13 +30,16 @@ def infer_joins(
     tables: Iterable[Table],
     traces: Mapping[str, SqlTrace],
     jobs: Iterable[JobTrace] = (),
-    keys: Mapping[str, Sequence[Identifier]] = {},
+    keys: Iterable[tuple[Endpoint, UniqueKey]] = (),
 ) -> list[Edge]:
     """The likely joins within one catalog, whatever order its tables come in.
 
-    `keys` has, by table, the unique keys that imports declare.
+    `keys` are those that imports declare, each with its table.
     """
-    profiles = [profile(table, keys.get(table.name, ())) for table in tables]
+    unique = defaultdict(list)
+    for about, key in keys:
+        unique[about.catalog, about.table].append(key.columns)
+    profiles = [profile(table, unique.get((catalog, table.name), ())) for table in tables]
     profiles.sort(key=lambda table: table.name)
     directory = Directory(profiles)
     namespaces: defaultdict[Identifier, list[Profile]] = defaultdict(list)

@@ -31,7 +31,7 @@ def flag_personal_data(table: Table) -> dict[str, PersonalData]:
             if declaration.personal and not column.slot:
                 reason = f"declared by {declaration.where}"
                 flags[column.id] = PersonalData(
-                    _category(column, declaration), 1.0, reason, source=CATALOG
+                    declared_category(column, declaration), 1.0, reason, source=CATALOG
                 )
     if whole and whole.personal and not flags:
         reason = f"{whole.where} declares personal data in the table, without saying where"
@@ -82,7 +82,7 @@ def _declarations(table: Table) -> dict[int | None, Declaration]:
     return found
 
 
-def _category(column: Column, declaration: Declaration) -> str:
+def declared_category(column: Column, declaration: Declaration) -> str:
     stated = declaration.category or ""
     if stated in known.CATEGORIES:
         return stated
