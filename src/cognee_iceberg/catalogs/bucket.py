@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import BufferedReader, RawIOBase
 from threading import Lock
+from typing import Any, BinaryIO, TypeVar
 
-from pyiceberg.io import FileIO, load_file_io
+from pyiceberg.io import FileIO, InputStream, load_file_io
 
 from cognee_iceberg.catalogs.filesystems import lister
 from cognee_iceberg.catalogs.retry import RetryPolicy, TransientError
@@ -15,6 +17,9 @@ from cognee_iceberg.catalogs.storage import Contents
 from cognee_iceberg.errors import CatalogError, ConfigError, DeniedError, UnreadableError
 from cognee_iceberg.metadata.wire import check_size
 
+T = TypeVar("T")
+
+_READ_AHEAD = 4 * 2**20
 _REFUSED = re.compile(
     "ACCESS_DENIED|SIGNATURE_DOES_NOT_MATCH|INVALID_ACCESS_KEY_ID"
     "|ErrorCode:Auth(entication|orization)"
@@ -47,6 +52,9 @@ class Bucket:
                     raise
         return self.read(location) if self._accessible else None
 
+    def scan(self, location: str, read: Callable[[BinaryIO], T]) -> T:
+        return self._retries.call(lambda: self._scan(location, read))
+
     def list(self, folder: str) -> Contents | None:
         return self._retries.call(lambda: self._list(folder))
 
@@ -58,6 +66,13 @@ class Bucket:
                 check_size(stream.seek(0, os.SEEK_END))
                 stream.seek(0)
                 return stream.read()
+
+    def _scan(self, location: str, read: Callable[[BinaryIO], T]) -> T:
+        with self._translating("read the manifest", location):
+            with self._starting:
+                file = self._file_io(location).new_input(location)
+            with file.open() as stream:
+                return read(BufferedReader(_RawStream(stream), _READ_AHEAD))
 
     def _list(self, folder: str) -> Contents | None:
         with self._translating("list the folder", folder):
@@ -93,6 +108,21 @@ class Bucket:
                 raise DeniedError(f"{message}: access denied. Check the storage keys.") from None
             kind = TransientError if isinstance(error, OSError) else UnreadableError
             raise kind(f"{message}: {explain(error)}.") from None
+
+
+class _RawStream(RawIOBase):
+    """Lets Python buffer a FileIO's stream, on which every read is a request."""
+
+    def __init__(self, stream: InputStream) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        content = self._stream.read(len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
 
 
 def _with_defaults(settings: Settings) -> Settings:

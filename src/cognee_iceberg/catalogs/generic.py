@@ -15,6 +15,7 @@ from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.catalogs.storage import Storage
 from cognee_iceberg.catalogs.walk import walk
 from cognee_iceberg.errors import DeniedError, UnreachableError, UnreadableError
+from cognee_iceberg.metadata.log import OpenManifest
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import Identifier, Kind, fingerprint
 
@@ -77,6 +78,9 @@ class GenericReader:
 
     def read_file(self, location: str) -> bytes | None:
         return self._storage.read_if_possible(location)
+
+    def manifests(self, entry: ListedTable) -> OpenManifest:
+        return self._storage.scan
 
     def close(self) -> None:
         """The caller owns the catalog object and closes it."""

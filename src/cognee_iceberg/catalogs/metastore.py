@@ -9,6 +9,7 @@ from cognee_iceberg.catalogs.reader import Absent, Document, ListedTable
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.catalogs.storage import Storage, local_path
 from cognee_iceberg.errors import UnreadableError
+from cognee_iceberg.metadata.log import OpenManifest
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import Identifier, Kind, Value, fingerprint
 from cognee_iceberg.model.times import now, to_millis
@@ -95,6 +96,9 @@ class MetastoreReader(ABC):
 
     def read_file(self, location: str) -> bytes | None:
         return self._storage.read_if_possible(location)
+
+    def manifests(self, entry: ListedTable) -> OpenManifest:
+        return self._storage.scan
 
     def _follow(self, pointer: Pointer, known: str | None) -> Document | Literal["unchanged"]:
         if (version := fingerprint(pointer)) == known:

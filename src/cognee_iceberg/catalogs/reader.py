@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, Protocol
 
 from cognee_iceberg.errors import CatalogError, DeniedError
+from cognee_iceberg.metadata.log import OpenManifest
 from cognee_iceberg.metadata.parse import Metadata, parse
 from cognee_iceberg.model import Identifier, Kind, Namespace, Value
 
@@ -102,5 +103,8 @@ class Reader(Protocol):
 
     def read_file(self, location: str) -> bytes | None:
         """An older metadata file, or None if it cannot be had. A closed bucket is asked once."""
+
+    def manifests(self, entry: ListedTable) -> OpenManifest:
+        """The means to open one table's manifests."""
 
     def close(self) -> None: ...

@@ -1,4 +1,4 @@
-"""Reads local and remote metadata files, and lists folders. Locations are untrusted."""
+"""Reads metadata files and manifests, and lists folders. Locations are untrusted."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
 
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.errors import CatalogError, DeniedError, UnreadableError
@@ -16,9 +16,12 @@ from cognee_iceberg.metadata.wire import check_size
 if TYPE_CHECKING:
     from cognee_iceberg.catalogs.bucket import Bucket
 
+T = TypeVar("T")
+
 WORKERS = 16
 METADATA_SUFFIXES = (".json", ".json.gz")
 
+_METADATA_FILES = (*METADATA_SUFFIXES, "/version-hint.text")
 _REMOTE = re.compile(r"(?!file:)([a-zA-Z][a-zA-Z0-9+.-]+):(?://[^/]*)?")
 _FILE_SCHEME = re.compile(r"^file:(?://(?:localhost(?=/))?)?(?:/(?=[A-Za-z]:[/\\]))?")
 _SCHEMES = {"s3", "s3a", "s3n", "oss", "gs", "abfs", "abfss", "wasb", "wasbs", "hdfs", "viewfs"}
@@ -65,15 +68,29 @@ class Storage:
         except CatalogError:
             return None
 
+    def scan(self, location: str, read: Callable[[BinaryIO], T]) -> T:
+        """Stream a manifest or a manifest list through `read`."""
+        if bucket := self._bucket_for(location, (".avro",)):
+            return bucket.scan(location, read)
+        path = local_path(location)
+        try:
+            self._check_local(path)
+            with Path(path).open("rb") as file:
+                return read(file)
+        except (OSError, ValueError) as error:
+            raise _failure("read the manifest", path, error) from None
+
     def list(self, folder: str) -> Contents | None:
         """None if there is no such folder."""
         bucket = self._bucket(folder)
         return bucket.list(folder) if bucket else _list_local(folder)
 
-    def _bucket_for(self, location: str) -> "Bucket | None":
+    def _bucket_for(
+        self, location: str, suffixes: tuple[str, ...] = _METADATA_FILES
+    ) -> "Bucket | None":
         # FileIO drops a query or fragment, so `data.parquet?.json` would open a data file.
         path = location if is_local(location) else re.split("[?#]", location)[0]
-        if not path.endswith((*METADATA_SUFFIXES, "/version-hint.text")):
+        if not path.endswith(suffixes):
             raise UnreadableError(f"{mask_text(location)} is not a metadata file; not opened.")
         return self._bucket(location)
 
@@ -100,19 +117,23 @@ class Storage:
             return False
         return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(local_path(warehouse)))
 
+    def _check_local(self, path: str) -> int:
+        """The size of a file that may be read."""
+        if not self._local and not self._in_warehouse(path):
+            raise DeniedError(
+                f"A remote catalog points at the local file {mask_text(path)}. "
+                "To allow that, set warehouse to the folder that holds its tables."
+            )
+        # pathlib would double the cost of a small file.
+        status = os.stat(path)  # noqa: PTH116
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableError(f"{mask_text(path)} is not a regular file; not opened.")
+        return status.st_size
+
     def _read_local(self, location: str) -> bytes:
         path = local_path(location)
         try:
-            if not self._local and not self._in_warehouse(path):
-                raise DeniedError(
-                    f"A remote catalog points at the local file {mask_text(path)}. "
-                    "To allow that, set warehouse to the folder that holds its tables."
-                )
-            # pathlib would double the cost of a small file.
-            status = os.stat(path)  # noqa: PTH116
-            if not stat.S_ISREG(status.st_mode):
-                raise UnreadableError(f"{mask_text(path)} is not a regular file; not opened.")
-            check_size(status.st_size)
+            check_size(self._check_local(path))
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 return file.readall()
         except (OSError, ValueError) as error:

@@ -36,6 +36,7 @@ def _interval(context: object, option: object, text: str | None) -> timedelta | 
         "sync prod --uri https://catalog.example.com --warehouse lake",
         "sync lake --uri ./warehouse",
         "sync local --uri sqlite:///catalog.db --include finance --dry-run",
+        "sync prod --stats",
         "sync prod --watch 5m",
     )
 )
@@ -56,6 +57,11 @@ def _interval(context: object, option: object, text: str | None) -> timedelta | 
 )
 @click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave these as they are.")
 @options.dataset
+@click.option(
+    "--stats/--no-stats",
+    default=None,
+    help="Read manifests too, for nulls and repeated loads; or erase what was read. Remembered.",
+)
 @click.option("--dry-run", is_flag=True, help="Read and compare everything, and write nothing.")
 @click.option("--allow-mass-removal", is_flag=True, help="Forget tables even if most are gone.")
 @click.option("--allow-move", is_flag=True, help="Accept a new URI or warehouse for this name.")

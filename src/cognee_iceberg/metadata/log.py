@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from typing import BinaryIO, Protocol, TypeVar
 
 from cognee_iceberg.errors import UnreadableError
 from cognee_iceberg.metadata.evidence import (
@@ -16,6 +17,8 @@ from cognee_iceberg.metadata.evidence import (
 from cognee_iceberg.metadata.parse import Metadata, parse
 from cognee_iceberg.metadata.wire import FileEntry
 
+T = TypeVar("T")
+
 ReadFile = Callable[[str], bytes | None]
 
 MAX_FILES = 1000
@@ -25,6 +28,12 @@ _SHORT = 16
 """A stretch of this many files is searched even for a change that was undone within it."""
 
 _FIRST_FILE = re.compile(r"0+-|v1\.")
+
+
+class OpenManifest(Protocol):
+    """Opens a manifest or a manifest list, and gives it to `read`, perhaps more than once."""
+
+    def __call__(self, location: str, read: Callable[[BinaryIO], T], /) -> T: ...
 
 
 def file_name(location: str | None) -> str | None:
@@ -124,7 +133,7 @@ class Log:
 
     def _read(self, index: int) -> Metadata | None:
         entry, table = self._entries[index], self._current.table
-        for location in self._places(entry.metadata_file):
+        for location in places(entry.metadata_file, self._location) if self._location else ():
             if content := self._read_file(location):
                 try:
                     found = parse(content, table.catalog, table.identifier, **self._current.options)
@@ -134,16 +143,15 @@ class Log:
                     return found
         return None
 
-    def _places(self, logged: str) -> list[str]:
-        """A log is the table's own text, so it may only lead to the storage that holds the table.
 
-        A table that was copied has its old files beside the current one, not where it says.
-        """
-        if not self._location:
-            return []
-        beside = f"{self._location.rpartition('/')[0]}/{file_name(logged)}"
-        same_storage = _storage(logged) == _storage(self._location)
-        return [logged, beside] if same_storage and logged != beside else [beside]
+def places(logged: str, current: str) -> list[str]:
+    """A path is the table's own text, so it may only lead to the storage that holds the table.
+
+    A table that was copied has its old files beside the `current` one, not where it says.
+    """
+    beside = f"{current.rpartition('/')[0]}/{file_name(logged)}"
+    same_storage = _storage(logged) == _storage(current)
+    return [logged, beside] if same_storage and logged != beside else [beside]
 
 
 def _storage(location: str) -> list[str]:

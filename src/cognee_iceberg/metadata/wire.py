@@ -1,6 +1,6 @@
 """Metadata files as the table and view specifications lay them out, and nothing we do not use.
 
-What is not named here is skipped unread: statistics and manifest lists.
+What is not named here is skipped unread, such as statistics files.
 """
 
 import codecs
@@ -121,6 +121,9 @@ class Snapshot(Wire, dict=True):
     parent_snapshot_id: int | None = None
     sequence_number: int = 0
     schema_id: Id | None = None
+    manifest_list: str | None = None
+    manifests: list[str] | None = None
+    """Format 1 may have these in place of the list."""
     raw_summary: Raw = field(default=Raw(b"null"), name="summary")
 
     def __post_init__(self) -> None:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from cognee_iceberg.model.activity import Activity
 from cognee_iceberg.model.history import Change
 from cognee_iceberg.model.names import quote
+from cognee_iceberg.model.statistics import Statistics
 from cognee_iceberg.model.table import Table
 from cognee_iceberg.model.value import Value
 from cognee_iceberg.text import clipped, plain
@@ -314,6 +315,7 @@ class TableRecord(Value, frozen=True):
     """Why the last sync could not confirm it. The rest is then its last good state."""
     synced_at: datetime | None = None
     """When a sync last confirmed it."""
+    statistics: Statistics | None = None
 
     def known(self, kind: type[F]) -> dict[str, F]:
         """By column, the fact that prevails. A flag that was cleared is left out."""

@@ -71,6 +71,10 @@ class SyncReport(msgspec.Struct, kw_only=True):
     """Tables in a folder whose newest file was taken as current, with no catalog to confirm it."""
     dated_loosely: int = 0
     """Tables with changes dated "no later than", for want of their older metadata files."""
+    statistics: int = 0
+    """Tables whose statistics were brought up to date from their manifests."""
+    no_statistics: list[Failure] = []
+    """Tables that were synced, but whose manifests could not be read."""
     slowest: list[Timing] = []
     embedded: int = 0
     """Texts embedded for the search index."""
@@ -122,6 +126,10 @@ class SyncReport(msgspec.Struct, kw_only=True):
         ):
             if count:
                 yield label, counted(count, "table") + text
+        if self.statistics:
+            yield "statistics", f"read from the manifests of {counted(self.statistics, 'table')}"
+        unread = [f"{failure.name}: {failure.error}" for failure in self.no_statistics]
+        yield from (("no stats", line) for line in abridged(unread, _EXAMPLES))
         if refused := self.views_not_listed:
             yield "views", f"not listed in {listed(list(refused))}: {next(iter(refused.values()))}"
         if self.chosen_by_number:

@@ -20,7 +20,7 @@ from cognee_iceberg.pipeline.linking import relink
 from cognee_iceberg.pipeline.refresh import Refresh
 from cognee_iceberg.pipeline.report import Progress, SyncReport
 from cognee_iceberg.search.update import update_index
-from cognee_iceberg.store import Store
+from cognee_iceberg.store import Store, statistics
 from cognee_iceberg.store.locks import lock_for_sync
 from cognee_iceberg.store.writer import Writer
 from cognee_iceberg.version import __version__
@@ -39,6 +39,7 @@ async def sync(
     exclude: Iterable[str] = (),
     dataset: str = "lakehouse",
     cognee: bool | Callable[[], None] = True,
+    stats: bool | None = None,
     dry_run: bool = False,
     allow_mass_removal: bool = False,
     allow_move: bool = False,
@@ -56,6 +57,8 @@ async def sync(
         dataset: The Cognee dataset to write to.
         cognee: False leaves Cognee for a later sync. A function is called to configure Cognee,
             after the catalog has answered and before Cognee is imported.
+        stats: True also reads manifests, and False erases what was read from them. The choice is
+            remembered for the catalog, and None keeps it.
         dry_run: Read and compare everything, and write nothing.
         allow_mass_removal: Forget dropped tables even if they are most of the catalog.
         allow_move: Accept that the catalog's URI or warehouse has changed.
@@ -83,7 +86,9 @@ async def sync(
         if not allow_move:
             _refuse_a_move(opened, reader)
         await in_background(
-            lambda tell: _read(reader, location, selection, allow_mass_removal, report, tell),
+            lambda tell: _read(
+                reader, location, selection, allow_mass_removal, stats, report, tell
+            ),
             progress,
         )
         if not dry_run:
@@ -99,6 +104,7 @@ def _read(
     location: Path | str,
     selection: Selection,
     allow_mass_removal: bool,
+    stats: bool | None,
     report: SyncReport,
     progress: Progress,
 ) -> None:
@@ -110,12 +116,21 @@ def _read(
         writer = None if report.dry_run else Writer(store, reader.name, began)
         if writer:
             writer.begin(reader.address, reader.warehouse, __version__)
+            if stats is not None:
+                (statistics.turn_on if stats else statistics.turn_off)(store.db, reader.name)
         refresh = Refresh(reader, store, writer, report, progress)
         skipped = refresh.run(listing, selection, allow_mass_removal)
         if writer:
             progress("Linking", 0, 0)
             relink(store, reader.name, skipped)
             writer.finish(skipped)
+            # Linking comes first, since it can flag a column as personal data.
+            if statistics.is_on(store.db, reader.name) and statistics.pending(
+                store.db, reader.name
+            ):
+                from cognee_iceberg.pipeline.statistics import read_statistics
+
+                read_statistics(reader, store, listing, skipped, report, progress)
 
 
 async def _project(

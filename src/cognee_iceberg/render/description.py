@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from cognee_iceberg.analysis.audit import ABOUT_ACTIVITY, audit
 from cognee_iceberg.analysis.freshness import cadence
@@ -24,10 +24,12 @@ from cognee_iceberg.model import (
     View,
 )
 from cognee_iceberg.model.facts import LINEAGE, OUTSIDE, UniqueKey
+from cognee_iceberg.model.statistics import ColumnStats, Statistics
 from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.results import JoinKey
 from cognee_iceberg.render.sections import Item, Section
+from cognee_iceberg.render.statistics import STATISTICS, statistics_items
 from cognee_iceberg.text import plain
 
 OVERVIEW, COLUMNS, MIGRATIONS = "Overview", "Columns", "Schema migrations, newest first"
@@ -39,6 +41,7 @@ _MOST_RELATED = 20
 class DescribedColumn(Column, frozen=True):
     personal_data: PersonalData | None = None
     doc_source: str | None = None
+    stats: ColumnStats | None = None
 
     def item(self) -> Item:
         flag = self.personal_data
@@ -99,6 +102,8 @@ class Description(Value, frozen=True, kw_only=True):
     may_be_read_by: tuple[str, ...] = ()
     broken: tuple[str, ...] = ()
     """For a view, why it cannot run, down to the change that caused it."""
+    statistics: Statistics | None = None
+    """From `sync --stats`. Each column has its own as `stats`."""
     as_of: datetime | None = None
     exact: bool = True
     """False if the next change is dated "no later than", and so may have come before `as_of`."""
@@ -117,6 +122,7 @@ def describe(
     reads = [e for e in record.edges if e.kind == "reads" and e.end.catalog != OUTSIDE]
     named = [e for e in record.edges if e.kind == "may_read" and e.end.catalog != OUTSIDE]
     migrations = [change for change in record.changes if change.kind != "table_created"]
+    stats = record.statistics.columns if record.statistics else {}
     return Description(
         catalog=table.catalog,
         name=table.name,
@@ -127,7 +133,10 @@ def describe(
         owner_source=owner.source if owner else None,
         columns=[
             DescribedColumn(
-                **asdict(c), personal_data=flags.get(c.name), doc_source=sources.get(c.name)
+                **asdict(c),
+                personal_data=flags.get(c.name),
+                doc_source=sources.get(c.name),
+                stats=stats.get(c.name),
             )
             for c in table.columns
         ],
@@ -153,6 +162,7 @@ def describe(
         read_by=tuple(edge.start.table for edge in reads if edge.end == own),
         may_read=tuple(edge.end.table for edge in named if edge.start == own),
         may_be_read_by=tuple(edge.start.table for edge in named if edge.end == own),
+        statistics=record.statistics and replace(record.statistics, columns={}),
         unverified=record.unverified,
         synced_at=record.synced_at,
     )
@@ -204,6 +214,7 @@ def sections(table: Description) -> list[Section]:
         _names("Possibly read by the views (their SQL could not be traced)", table.may_be_read_by),
         Section("Audit findings", _findings(table, activity=False)),
         Section("Properties", lasting, separator=" = "),
+        Section(STATISTICS, list(statistics_items(table)), activity=True),
         Section(COMMITS, list(_commits(table)), activity=True),
         Section(
             "Branches and tags",

@@ -86,6 +86,15 @@ ASSET_TABLES = (
         source TEXT NOT NULL REFERENCES sources (name) ON DELETE CASCADE, name TEXT NOT NULL,
         digest TEXT NOT NULL, outcome BYTEA NOT NULL, outline BYTEA NOT NULL, body BYTEA NOT NULL,
         PRIMARY KEY (source, name))""",
+    # The catalogs whose manifests are read. `version` is the table's own when they last were.
+    f"CREATE TABLE measured ({_CATALOG} PRIMARY KEY)",
+    f"""CREATE TABLE statistics (
+        asset {_ASSET} PRIMARY KEY, version TEXT NOT NULL, error TEXT, digest TEXT NOT NULL,
+        body BYTEA NOT NULL)""",
+    f"CREATE TABLE manifest_logs (asset {_ASSET} PRIMARY KEY, body BYTEA NOT NULL)",
+    f"""CREATE TABLE day_spans (
+        asset {_ASSET}, column_id BIGINT NOT NULL, first_day BIGINT, last_day BIGINT,
+        body BYTEA NOT NULL, PRIMARY KEY (asset, column_id))""",
     # A `digest` covers a text and the model that embedded it.
     f"""CREATE TABLE search_entries (
         asset {_ASSET} PRIMARY KEY, digest TEXT NOT NULL, vector BYTEA NOT NULL,

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from cognee_iceberg.model import Edge, Endpoint, SqlTrace, Value
+from cognee_iceberg.model import Edge, Endpoint, PersonalData, SqlTrace, Value
 from cognee_iceberg.model.facts import (
     INFERENCE,
     OUTSIDE,
@@ -22,6 +22,7 @@ from cognee_iceberg.model.facts import (
 )
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store.database import Database, Row, batches, pack, unpack
+from cognee_iceberg.store.statistics import erase_personal_days
 
 if TYPE_CHECKING:
     from cognee_iceberg.store.store import Store
@@ -399,6 +400,8 @@ def _replace(db: Database, table: str, source: str, held: list[Row], rows: list[
     if table == "facts":
         redescribed = [k[:1] for k in changed if _descriptions(old[k]) != _descriptions(new[k])]
         db.executemany(f"{OUTDATE} = ?", redescribed)
+        flagged = {row[0] for key in changed for row in new[key] if row[3] == PersonalData.__name__}
+        erase_personal_days(db, flagged)
 
 
 def _descriptions(facts: Iterable[Row]) -> list[Row]:

@@ -21,6 +21,7 @@ from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Database, batches, unpack
 from cognee_iceberg.store.schema import FORMAT, format_of
 from cognee_iceberg.store.sqlite import Sqlite
+from cognee_iceberg.store.statistics import statistics_of
 
 
 class CatalogState(Value, frozen=True):
@@ -179,9 +180,11 @@ class Store:
 
     def fingerprints(self, catalog: str) -> dict[str, Fingerprints]:
         sql = (
-            "SELECT t.name, structure, activity, context || COALESCE(unverified, ''),"
+            "SELECT t.name, structure, activity || COALESCE(digest, '') || COALESCE(error, ''),"
+            " context || COALESCE(unverified, ''),"
             " unverified IS NULL AND due_at < COALESCE(t.synced_at, c.synced_at)"
-            " FROM live t JOIN catalogs c ON c.name = catalog WHERE catalog = ?"
+            " FROM live t JOIN catalogs c ON c.name = catalog"
+            " LEFT JOIN statistics ON asset = id WHERE catalog = ?"
         )
         return {
             name: Fingerprints(structure, activity, context, bool(overdue))
@@ -222,7 +225,7 @@ class Store:
     def records(
         self, catalog: str, names: Iterable[str], *, brief: bool = False
     ) -> Iterator[TableRecord]:
-        """The named tables that exist, in that order. `brief` leaves out changes and edges."""
+        """The named tables that exist, in that order. `brief` has no changes, edges or stats."""
         for batch in batches(list(names)):
             with self.db.snapshot():
                 found = self._records(catalog, batch, brief)
@@ -242,6 +245,7 @@ class Store:
         for id, name in ids.items():
             if name in inherited:
                 facts.setdefault(id, []).append(("", inherited[name]))
+        measured = {} if brief else statistics_of(self.db, ids)
         changes, edges = defaultdict(list), defaultdict(list)
         if not brief:
             sql = "SELECT asset, number, body FROM changes WHERE asset IN"
@@ -259,6 +263,7 @@ class Store:
                 tuple(edges[catalog, name]),
                 unverified,
                 _time(synced_at),
+                measured.get(id),
             )
             for id, name, table, activity, unverified, synced_at in rows
         }

@@ -15,6 +15,7 @@ from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import pack
 from cognee_iceberg.store.listing import column_terms, partition_terms, text
 from cognee_iceberg.store.sources import TOUCH
+from cognee_iceberg.store.statistics import erase_personal_days
 from cognee_iceberg.store.store import Store, StoredTable
 
 DROPPED_RECORDS_KEPT = timedelta(days=90)
@@ -28,6 +29,9 @@ _RECORD = (
     "revisions",
     "facts",
     "edges",
+    "statistics",
+    "manifest_logs",
+    "day_spans",
 )
 
 
@@ -151,6 +155,7 @@ class Writer:
                     f" WHERE {end}asset = ? AND {end}column_id = ?",
                     moves,
                 )
+            erase_personal_days(self._db, [id])
             copy = "INSERT INTO tags SELECT ?, tag, at FROM tags WHERE asset = ?"
             self._db.execute(f"{copy} ON CONFLICT DO NOTHING", (id, twin.id))
             self._db.execute("DELETE FROM assets WHERE id = ?", (twin.id,))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal
+from typing import BinaryIO, Literal, TypeVar
 
 from cognee_iceberg.catalogs.folder.names import name_tables, namespace_of, table_of
 from cognee_iceberg.catalogs.folder.place import absolute, parent_and_name
@@ -20,9 +20,12 @@ from cognee_iceberg.catalogs.storage import (
 )
 from cognee_iceberg.catalogs.walk import ListingBuilder
 from cognee_iceberg.errors import CatalogError, UnreadableError
+from cognee_iceberg.metadata.log import OpenManifest
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.metadata.parse import parse
 from cognee_iceberg.model import Identifier, fingerprint
+
+T = TypeVar("T")
 
 
 class FolderReader:
@@ -98,12 +101,22 @@ class FolderReader:
         return any(name[:-1][: len(namespace)] == namespace for name in self._tables)
 
     def read_file(self, location: str) -> bytes | None:
-        """A copied table still names its old place, which is not ours to read."""
-        inside = local_path(location).startswith(f"{self._root}/") and "/../" not in location
-        return self._storage.read_if_possible(location) if inside else None
+        return self._storage.read_if_possible(location) if self._holds(location) else None
+
+    def manifests(self, entry: ListedTable) -> OpenManifest:
+        return self._scan_manifest
 
     def close(self) -> None:
         """Nothing is held open."""
+
+    def _holds(self, location: str) -> bool:
+        """A copied table still names its old place, which is not ours to read."""
+        return local_path(location).startswith(f"{self._root}/") and "/../" not in location
+
+    def _scan_manifest(self, location: str, read: Callable[[BinaryIO], T]) -> T:
+        if not self._holds(location):
+            raise UnreadableError(f"{mask_text(location)} is outside the folder; not opened.")
+        return self._storage.scan(location, read)
 
     def _top(self) -> Contents:
         contents = self._storage.list(self._root or "/")

@@ -27,13 +27,14 @@ class Client:
                 from cognee_iceberg.catalogs.aws import Signer
             self._signer = Signer(settings)
 
-    def get(self, url: str, etag: str | None = None) -> Reply:
-        return self._retries.call(lambda: self.get_once(url, etag))
+    def get(self, url: str, etag: str | None = None, also: Mapping[str, str] = {}) -> Reply:
+        """`also` has further headers."""
+        return self._retries.call(lambda: self.get_once(url, etag, also))
 
-    def get_once(self, url: str, etag: str | None = None) -> Reply:
+    def get_once(self, url: str, etag: str | None = None, also: Mapping[str, str] = {}) -> Reply:
         for _ in range(_AUTH_ATTEMPTS):
             authorization = self._auth.header()
-            extra = {"Authorization": authorization, "If-None-Match": etag}
+            extra = {"Authorization": authorization, "If-None-Match": etag, **also}
             headers = self.headers | {name: value for name, value in extra.items() if value}
             if self._signer:
                 headers = self._signer.sign(url, headers)

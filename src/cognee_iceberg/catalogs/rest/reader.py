@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Literal
+from functools import cache
+from threading import Lock
+from typing import BinaryIO, Literal, TypeVar
 from urllib.parse import quote, unquote, urlsplit
 
 from cognee_iceberg.catalogs.reader import (
@@ -12,7 +14,7 @@ from cognee_iceberg.catalogs.reader import (
     Listing,
     UnsupportedError,
 )
-from cognee_iceberg.catalogs.rest import wire
+from cognee_iceberg.catalogs.rest import vending, wire
 from cognee_iceberg.catalogs.rest.client import Client, custom_headers, with_query
 from cognee_iceberg.catalogs.rest.reply import Reply
 from cognee_iceberg.catalogs.retry import TransientError
@@ -20,9 +22,12 @@ from cognee_iceberg.catalogs.settings import Settings, normal_uri, on_this_machi
 from cognee_iceberg.catalogs.storage import Storage, is_local
 from cognee_iceberg.catalogs.walk import walk
 from cognee_iceberg.errors import ConfigError, DeniedError, UnreadableError
+from cognee_iceberg.metadata.log import OpenManifest
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import Identifier, Kind, fingerprint
 from cognee_iceberg.model.names import fold_case
+
+T = TypeVar("T")
 
 MAX_PAGES = 100_000
 
@@ -42,10 +47,12 @@ class RestReader:
         self._decode = client.transport.decode
         # The server's storage settings are ignored: they name code to run and hosts to call.
         self._storage = Storage(settings, local=False)
-        self._has_storage = any(key.startswith(_STORAGE_KEYS) for key in settings)
+        self._settings = settings
+        self._storage_keys = {key for key in settings if key.startswith(_STORAGE_KEYS)}
         self._redirection = ""
         if endpoints is None:
             settings, endpoints = self._configure(settings)
+        self._place = {key: settings[key] for key in vending.PLACE_KEYS if key in settings}
         uri, prefix = normal_uri(settings["uri"]), str(settings.get("prefix", "")).strip("/")
         warehouse = str(settings.get("warehouse", "")).rstrip("/")
         self.address = " ".join(mask_text(part) for part in (uri, warehouse, prefix) if part)
@@ -110,8 +117,19 @@ class RestReader:
 
     def read_file(self, location: str) -> bytes | None:
         """Most users of a REST catalog hold no storage keys, so storage is asked only if set up."""
-        allowed = self._has_storage or is_local(location)
+        allowed = self._storage_keys or is_local(location)
         return self._storage.read_if_possible(location) if allowed else None
+
+    def manifests(self, entry: ListedTable) -> OpenManifest:
+        """Credentials are asked for once, and only if a remote manifest must be read."""
+        lock, vended = Lock(), cache(self._storage_for)
+
+        def scan(location: str, read: Callable[[BinaryIO], T]) -> T:
+            with lock:
+                storage = self._storage if is_local(location) else vended(entry)
+            return storage.scan(location, read)
+
+        return scan
 
     def close(self) -> None:
         self._client.close()
@@ -137,6 +155,26 @@ class RestReader:
             return None
         properties = self._decode(reply, wire.NamespaceResult).properties or {}
         return {key: str(value) for key, value in properties.items() if value is not None}
+
+    def _storage_for(self, entry: ListedTable) -> Storage:
+        if self._storage_keys.difference(vending.PLACE_KEYS):
+            return self._storage
+        try:
+            reply = self._client.get(self._table_url(entry), also=vending.HEADER)
+            vended = vending.vended_settings(self._decode(reply, wire.VendingResult), self._place)
+            if vended:
+                own = {key: self._settings[key] for key in self._storage_keys}
+                return Storage(
+                    Settings(vended, own, {"timeout": self._settings.timeout}), local=False
+                )
+            refusal = "The catalog vends no credentials for its storage."
+        except (DeniedError, UnreadableError) as error:
+            refusal = f"The catalog refused to vend credentials for its storage: {error}"
+        if self._storage_keys:  # The keys may be in the environment.
+            return self._storage
+        raise DeniedError(
+            f"{refusal} Give storage settings, such as s3.access-key-id or s3.region."
+        )
 
     def _relist(self, entry: ListedTable) -> Collection[ListedTable]:
         """The entry's part of the listing, asked for a second time and no more."""

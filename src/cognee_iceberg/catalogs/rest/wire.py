@@ -32,6 +32,19 @@ class LoadResult(Struct, rename="kebab"):
     metadata_location: str | None = None
 
 
+class StorageCredential(Struct):
+    prefix: str
+    config: dict[str, Any]
+
+
+class VendingResult(Struct, rename="kebab"):
+    """The parts of a `LoadResult` that are read only for access to storage."""
+
+    metadata_location: str | None = None
+    config: dict[str, Any] | None = None
+    storage_credentials: list[StorageCredential] | None = None
+
+
 class Identity(Struct, rename="kebab"):
     """The part of a table's or view's metadata that tells it from all others."""
 
