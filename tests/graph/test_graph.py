@@ -157,5 +157,5 @@ async def test_a_view_that_cannot_be_traced_is_a_possible_reader(shop, memory):
     seen = await memory.look()
     assert seen.links("may_read") == {("sales.odd", "sales.orders")}
     assert "sales.odd: unparsed sql" in seen.named("IcebergFinding")
-    assert seen.mentions("Possibly read by the views")
+    assert seen.mentions("Possibly read by")
     assert seen.mentions("may be sound, but its SQL cannot be parsed")

@@ -33,7 +33,8 @@ def row(kind, name, hop, catalog="lake", **fields):
 
 
 def diagram(name, column, rows):
-    return lineage_diagram(Walk(rows, len(rows), Endpoint("lake", name, column), False, ()))
+    start = Endpoint("lake", name, column)
+    return lineage_diagram(Walk(rows, start, {start.whole, *(each.address for each in rows)}))
 
 
 def test_lineage_points_at_the_start_and_names_jobs_and_other_catalogs():

@@ -58,7 +58,7 @@ def test_the_command_line_the_diagram_and_the_tool_say_so(lake):
     assert "t0 -.-> t1" in command("impact s.c --mermaid").stdout
     first, _ = json.loads(command("impact s.c --json").stdout)
     assert (first["view"], first["kind"], first["possible"]) == ("m.odd", "view", True)
-    assert "Possibly read by the views" in command("show s.c").stdout
+    assert "Possibly read by" in command("show s.c").stdout
 
     assert not lake.impact("s.other")
     for text in (

@@ -29,6 +29,7 @@ _MOST_COLUMNS = 10
 _LISTING = "table|view|column|field|where (?:is|are|do|can)"
 _CHANGE = "chang|migrat|evolv|evolut|alter|renam|history"
 _TROUBLE = "wrong|incorrect|broke|broken|breaking"
+_EITHER_WAY = "lineage|feed|fed|flow|depend|dependenc(?:y|ies)|read|use|using"
 _AUDIT = "audit|health|healthy|unhealthy|governance"
 _LACKING = r"(?:no|without|missing|lack\w*)\b.{0,6}\b"
 _FINDINGS: dict[FindingKind, str] = {
@@ -140,10 +141,17 @@ def commits(question: Question, lake: Lakehouse) -> Iterator[Section]:
         yield _rows(question, f"Commits to {table}, newest first", lake.commits(table))
 
 
-@lookup("impact|affect|depend|dependent|dependenc(?:y|ies)|break|downstream|lineage|read|use|using")
+@lookup(
+    f"{_EITHER_WAY}|upstream|source|origin|originat|provenance|input|built|build|made|deriv|"
+    r"populat|produc|comput|calculat|(?:come|comes|coming|came) from"
+)
+def lineage(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    return _walks(question, "What feeds {}, nearest first", lake.lineage)
+
+
+@lookup(f"{_EITHER_WAY}|impact|affect|dependent|break|downstream|consum|consumer|built (?:on|from)")
 def impact(question: Question, lake: Lakehouse) -> Iterator[Section]:
-    for table in map(str, question.subjects):
-        yield _rows(question, f"Views that depend on {table}", lake.impact(table))
+    return _walks(question, "What depends on {}, nearest first", lake.impact)
 
 
 @lookup()
@@ -161,6 +169,22 @@ def audit(question: Question, lake: Lakehouse) -> Iterator[Section]:
     for kind in () if question.named else kinds or [None]:
         title = f"Audit findings for all tables ({kind or 'every kind'})"
         yield _rows(question, title, lake.audit(kind=kind, limit=_ROWS))
+
+
+def _walks(question: Question, heading: str, walk: Callable[..., Page[R]]) -> Iterator[Section]:
+    """From each subject, and before that from each of its columns that the question may name."""
+    for table in question.subjects:
+        terms = (folded(term).rpartition(f"{folded(table.name)}.")[2] for term in question.terms)
+        likely = (
+            term
+            for term in dict.fromkeys(terms)
+            if term != folded(table.name) and term.rpartition(".")[2] in question.known.columns
+        )
+        for term in islice(likely, _MOST_COLUMNS):
+            with suppress(InputError):
+                found = walk(str(table), column=term, limit=_ROWS)
+                yield _rows(question, heading.format(f"column {term} of {table}"), found)
+        yield _rows(question, heading.format(table), walk(str(table), limit=_ROWS))
 
 
 def _names(question: Question, trait: str, found: Page[TableSummary], besides: str = "") -> Section:

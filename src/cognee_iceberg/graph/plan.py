@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from cognee_iceberg.graph import elements, mentions, overviews, projection, relationships
 from cognee_iceberg.graph.elements import PASSAGE, Delta, Fragment, GraphScope, Key, Manifest
 from cognee_iceberg.graph.mentions import Chunk, DocumentMention, SourceDocument
-from cognee_iceberg.model import TableRecord, Value, fingerprint
+from cognee_iceberg.model import Edge, TableRecord, Value, fingerprint
+from cognee_iceberg.model.facts import OUTSIDE, EdgeKind
 from cognee_iceberg.store import Store, listing, sources
 from cognee_iceberg.store.ledger import Ledger, LedgerKey, Part, state_of
 from cognee_iceberg.version import __version__
@@ -54,6 +57,7 @@ class PublishPlan:
     ) -> None:
         self._store, self._scope, self._ledger = store, scope, ledger
         self._stamps = store.fingerprints(scope.catalog)
+        self._catalogs = {scope.catalog, OUTSIDE, *ledger.other_catalogs()}
         self._namespaces = store.namespaces(scope.catalog)
         self.state = state_of(self._stamps, self._namespaces)
         self.tables = self._stamps.keys()
@@ -103,7 +107,10 @@ class PublishPlan:
             old = self._ledger.manifests(names)
             # Whoever may read this catalog's dataset may not be allowed another's.
             own = self._scope.catalog
-            held = {d.table.name: d.within([own]) for d in self._store.records(own, names)}
+            held = {
+                record.table.name: replace(record.within([own]), edges=self._in_sight(record.edges))
+                for record in self._store.records(own, names)
+            }
             for name in names:
                 found = (self._mentions or {}).get(name, ())
                 jobs = [
@@ -126,15 +133,19 @@ class PublishPlan:
             scope, self._namespaces, self._stamps, listing.owners(store, scope.catalog)
         )
         ids = store.ids(scope.catalog).values()
-        edges = sources.edges_of(
-            store.db, ids, ("joins", "reads", "may_read", "derived_from"), incoming=False
-        )
+        kinds: tuple[EdgeKind, ...] = ("joins", "reads", "may_read", "derived_from")
+        edges = self._in_sight(sources.edges_of(store.db, ids, kinds))
         linked = {end.table for edge in edges for end in (edge.start, edge.end)}
         nodes = {id for keys in self.written(linked) for id in elements.node_ids(keys)}
+        lineage = relationships.between(scope, edges, nodes, sources.outside_kinds(store, edges))
         return Fragment(
-            [*frame.nodes, *overviews.nodes(store, scope)],
-            [*frame.links, *relationships.between(scope, edges, nodes)],
+            [*frame.nodes, *overviews.nodes(store, scope), *lineage.nodes],
+            [*frame.links, *lineage.links],
         )
+
+    def _in_sight(self, edges: Iterable[Edge]) -> tuple[Edge, ...]:
+        """Those that reach no catalog that the dataset lacks."""
+        return tuple(e for e in edges if {e.start.catalog, e.end.catalog} <= self._catalogs)
 
     def manifest(self, entry: LedgerKey) -> Manifest:
         return elements.unpack(self._ledger.manifests([entry[1]]).get(entry))

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from functools import partial
 
-from cognee_iceberg.errors import CogneeError
+from cognee_iceberg.errors import CogneeError, SyncRunningError
 from cognee_iceberg.graph import elements, past_answers, receipt, relationships
 from cognee_iceberg.graph.connection import NoDatasetError, location, within
 from cognee_iceberg.graph.dataset import CogneeDataset, Vector
@@ -20,8 +20,17 @@ from cognee_iceberg.graph.mentions import SourceDocument
 from cognee_iceberg.graph.plan import CATALOG, RELATIONSHIPS, PublishPlan, PublishTask, outdated
 from cognee_iceberg.model import Value
 from cognee_iceberg.search.vectors import table_vectors
-from cognee_iceberg.store import Store
-from cognee_iceberg.store.ledger import Ledger, LedgerKey, LedgerState, PublishReport
+from cognee_iceberg.store import Store, sources
+from cognee_iceberg.store.jobs import settings
+from cognee_iceberg.store.ledger import (
+    Ledger,
+    LedgerKey,
+    LedgerState,
+    PublishedDataset,
+    PublishReport,
+    targets,
+)
+from cognee_iceberg.store.locks import lock_for_agent
 
 _NO_GRAPH = "vectors-only"
 """The mark of a catalog that has only ever been written while the graph was locked."""
@@ -37,8 +46,12 @@ async def publish(
 
     async def work(opened: CogneeDataset) -> tuple[Publisher, str]:
         documents = opened.files.documents() if opened.files else ""
+        ledger = Ledger(store, catalog, location(), dataset)
+        if ledger.other_catalogs() and not ledger.record().marks:
+            sources.touch_across(store.db, catalog)  # From now on, their cards may name its tables.
         publisher = Publisher(store, GraphScope(dataset, catalog), opened, await opened.documents())
         await publisher.publish(progress)
+        await _publish_others(store, catalog, dataset, opened)
         await opened.mark_ready()
         return publisher, documents
 
@@ -60,6 +73,7 @@ async def withdraw(store: Store, catalog: str, dataset: str, tables: Collection[
             await publisher.publish(lambda done, total: None)
         else:
             await publisher.purge()
+        await _publish_others(store, catalog, dataset, opened)
         if opened.locked:
             again = "sync" if store.catalog(catalog) else "forget the catalog again"
             raise CogneeError(
@@ -71,6 +85,18 @@ async def withdraw(store: Store, catalog: str, dataset: str, tables: Collection[
         await within(dataset, work, write=True)
     except NoDatasetError:
         Ledger(store, catalog, location(), dataset).erase()
+
+
+async def _publish_others(store: Store, catalog: str, dataset: str, opened: CogneeDataset) -> None:
+    """Jobs cross catalogs, so the cards of the dataset's others may name a table that is gone."""
+    if not settings(store.db):
+        return
+    for other in Ledger(store, catalog, location(), dataset).other_catalogs():
+        behind = PublishedDataset(location(), dataset, behind=True)
+        if store.catalog(other) and behind in targets(store, other):
+            with suppress(SyncRunningError), lock_for_agent(store, other):
+                scope, documents = GraphScope(dataset, other), await opened.documents()
+                await Publisher(store, scope, opened, documents).publish(lambda done, total: None)
 
 
 class Batch(Value, frozen=True):

@@ -1,14 +1,14 @@
 """What lies between tables: the catalog, namespaces, owners, joins and lineage."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.graph.elements import Fragment, GraphEdge, GraphNode, GraphScope
 from cognee_iceberg.graph.projection import card_nodes, column_id, node, table_id
 from cognee_iceberg.model import Edge, Endpoint, Identifier, Namespace, split
 from cognee_iceberg.render import cards
-from cognee_iceberg.text import plain
+from cognee_iceberg.text import listed, plain
 
 
 def catalog_id(scope: GraphScope) -> str:
@@ -63,19 +63,47 @@ def hierarchy(
 
 
 def between(
-    scope: GraphScope, edges: Iterable[Edge], nodes: Collection[str]
-) -> Iterator[GraphEdge]:
-    """Likely joins and lineage between the given nodes. Some graphs refuse an edge to any other."""
+    scope: GraphScope, edges: Iterable[Edge], nodes: Collection[str], kinds: Mapping[str, str]
+) -> Fragment:
+    """Likely joins and lineage at the given nodes. Some graphs refuse an edge to any other.
+
+    What lies outside the catalog gets a node here. `kinds` tells dashboards and the like.
+    """
+    beyond: dict[Endpoint, GraphNode] = {}
+    grouped = defaultdict[tuple[str, str, str], list[Edge]](list)
 
     def id_of(end: Endpoint) -> str | None:
+        if end.catalog != scope.catalog:
+            return None if end.column else scope.id("external", end)
         id = column_id(scope, end.table, end.column) if end.column else table_id(scope, end.table)
-        return id if end.catalog == scope.catalog and id in nodes else None
+        return id if id in nodes else None
 
     for edge in edges:
-        if (
-            edge.confidence >= DEFAULT_CONFIDENCE
-            and (start := id_of(edge.start))
-            and (end := id_of(edge.end))
-        ):
-            why = {"confidence": edge.confidence, "reason": edge.reason} if edge.reason else {}
-            yield GraphEdge(start, edge.kind, end, why)
+        unlikely = edge.kind == "joins" and edge.confidence < DEFAULT_CONFIDENCE
+        if unlikely or edge.start == edge.end or edge.may_end_at_a_drop:
+            continue
+        if (start := id_of(edge.start)) and (end := id_of(edge.end)):
+            grouped[start, edge.kind, end].append(edge)
+            for id, at in ((start, edge.start), (end, edge.end)):
+                if at.catalog != scope.catalog and at not in beyond:
+                    beyond[at] = _external(scope, id, at, kinds)
+    links = [GraphEdge(*key, _evidence(same)) for key, same in grouped.items()]
+    return Fragment(list(beyond.values()), links)
+
+
+def _external(scope: GraphScope, id: str, at: Endpoint, kinds: Mapping[str, str]) -> GraphNode:
+    kind = "table" if at.catalog else kinds.get(at.table, "external")
+    name = at.name_from(scope.catalog)
+    about = plain(f"{name} ({kind}), outside Iceberg catalog {scope.catalog}")
+    return node("IcebergExternal", id, name, about, kind=kind)
+
+
+def _evidence(edges: Collection[Edge]) -> dict[str, object]:
+    """A graph holds one edge of a kind between two nodes, however many jobs give it."""
+    surest = max(edges, key=lambda edge: edge.confidence)
+    found: dict[str, object] = {}
+    if surest.reason or surest.confidence < 1:
+        found |= {"confidence": surest.confidence, "reason": surest.reason}
+    if jobs := sorted({f"{edge.job} ({edge.source})" for edge in edges if edge.job}):
+        found["jobs"] = plain(listed(jobs))
+    return found

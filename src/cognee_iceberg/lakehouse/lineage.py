@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cognee_iceberg.lakehouse import names
 from cognee_iceberg.lakehouse.base import BaseQueries, Limit, Offset, span
-from cognee_iceberg.lakehouse.impact_notes import impact_notes, lineage_notes
+from cognee_iceberg.lakehouse.lineage_notes import impact_notes, scope_notes
 from cognee_iceberg.lakehouse.queries import query
 from cognee_iceberg.lakehouse.walks import downstream, upstream
 from cognee_iceberg.render.lineage import Affected, Upstream, Walk
@@ -41,7 +41,7 @@ class LineageQueries(BaseQueries):
             found = upstream(
                 store, start, depth=depth, rows=span(limit, offset), cache=self._lineage
             )
-            found.notes += lineage_notes(store, found, depth)
+            found.notes += scope_notes(store, found, depth)
             return found
 
     @query(
@@ -69,5 +69,6 @@ class LineageQueries(BaseQueries):
             found = downstream(
                 store, start, depth=depth, rows=span(limit, offset), cache=self._lineage
             )
-            found.notes += impact_notes(store, found, depth, self._lineage)
+            found.notes += scope_notes(store, found, depth)
+            found.notes += impact_notes(store, found, self._lineage)
             return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from threading import RLock
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from cognee_iceberg.model.facts import OUTSIDE
 from cognee_iceberg.render.lineage import Affected, Hop, Upstream, Walk
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.lineage import LineageGraph
+from cognee_iceberg.text import listed
 
 T = TypeVar("T")
 ALL = slice(None)
@@ -35,6 +37,11 @@ class LineageCache:
             yield value
             self._kept[key] = value
 
+    def get(self, store: Store, key: Hashable, make: Callable[[], T]) -> T:
+        """For a value that never changes."""
+        with self.using(store, key, make) as value:
+            return value
+
 
 def upstream(
     store: Store,
@@ -47,7 +54,7 @@ def upstream(
     """What feeds a table, or the values of one column. A `depth` of 0 sets no bound."""
     with _walking(store, "upstream", start, depth, cache) as walk:
         found = (Upstream(**_described(walk, asset)) for asset in walk.nearest_first(rows))
-        return Walk(found, len(walk), start, walk.cut, walk)
+        return Walk(found, start, walk.addresses(), walk.cut, _gaps(walk, _visible(store)))
 
 
 def downstream(
@@ -59,7 +66,7 @@ def downstream(
     cache: LineageCache | None = None,
 ) -> Walk[Affected]:
     """What depends on a table or column. Either may have been dropped."""
-    visible = {OUTSIDE, *(state.name for state in store.catalogs())}
+    visible = _visible(store)
     with _walking(store, "downstream", start, depth, cache) as walk:
         found = (
             Affected(
@@ -72,7 +79,7 @@ def downstream(
             for asset in walk.nearest_first(rows)
             for faults in [tuple(_faults(asset, visible))]
         )
-        return Walk(found, len(walk), start, walk.cut, walk)
+        return Walk(found, start, walk.addresses(), walk.cut)
 
 
 @contextmanager
@@ -85,6 +92,25 @@ def _walking(
         store, direction, lambda: LineageGraph(direction)
     ) as graph:
         yield graph.walk(store, start, depth)
+
+
+def _visible(store: Store) -> set[str]:
+    return {OUTSIDE, *(state.name for state in store.catalogs())}
+
+
+def _gaps(walk: Traversal, visible: Collection[str]) -> Iterator[str]:
+    """Where more may lie upstream than the rows say. What is gone is not named."""
+    lacking, unparsed = set[str](), set[str]()
+    for asset in filter(attrgetter("incomplete"), walk.depths):
+        name = asset.address.name_from(walk.start.catalog)
+        if any(ref.catalog in visible for trace in asset.traces for ref in trace.missing):
+            lacking.add(name)
+        if any(trace.unparsed for trace in asset.traces):
+            unparsed.add(name)
+    if lacking:
+        yield f"A table or column that is gone was read by {listed(sorted(lacking))}."
+    if unparsed:
+        yield f"SQL that could not be traced may read more for {listed(sorted(unparsed))}."
 
 
 def _described(walk: Traversal, asset: Asset) -> dict[str, Any]:

@@ -61,6 +61,8 @@ class Asset:
         self.address = Endpoint(catalog, name)
         self.kind = next((fact.kind for fact in facts if isinstance(fact, External)), kind)
         self.traces = [fact for fact in facts if isinstance(fact, SqlTrace | JobTrace)]
+        self.incomplete = any(trace.missing or trace.unparsed for trace in self.traces)
+        """Whether it may read more than its links say."""
         self.columns = {id: Node(self, name) for id, name in columns.items()}
         self.whole = Node(self)
         """It is reached whichever of its columns one looks at."""

@@ -1,7 +1,6 @@
 """A breadth-first walk of the lineage graph, and how it came to each asset."""
 
 from collections.abc import Callable, Collection, Iterator
-from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
@@ -52,12 +51,8 @@ class Traversal:
     def __len__(self) -> int:
         return len(self.depths) - 1
 
-    def __contains__(self, address: object) -> bool:
-        return address in self._addresses
-
-    @cached_property
-    def _addresses(self) -> set[Endpoint]:
-        return set(map(attrgetter("address"), self.depths))
+    def addresses(self) -> frozenset[Endpoint]:
+        return frozenset(map(attrgetter("address"), self.depths))
 
     def nearest_first(self, span: slice) -> Iterator[Asset]:
         """Some of the assets, without the start. Only the depths that they lie at are sorted."""

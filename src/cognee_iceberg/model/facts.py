@@ -56,6 +56,10 @@ class Endpoint(Value, frozen=True, order=True):
     def whole(self) -> "Endpoint":
         return Endpoint(self.catalog, self.table)
 
+    def name_from(self, catalog: str) -> str:
+        """Its table's name, after its catalog's where that is another than this."""
+        return self.table if self.catalog in (catalog, OUTSIDE) else f"{self.catalog}:{self.table}"
+
     def __str__(self) -> str:
         return f"{self.table}.{self.column}" if self.column else self.table
 
@@ -107,6 +111,11 @@ class Edge(Value, frozen=True):
     """The job of an imported source that makes it so."""
     derivation: Derivation = "expression"
     """It means something only for `derived_from`."""
+
+    @property
+    def may_end_at_a_drop(self) -> bool:
+        """A view that has lost a table reads an outside asset of that name, which is not shown."""
+        return self.source == VIEW_SQL and self.end.catalog == OUTSIDE
 
 
 class Fact(Value, frozen=True, kw_only=True):
@@ -316,6 +325,8 @@ class TableRecord(Value, frozen=True):
     synced_at: datetime | None = None
     """When a sync last confirmed it."""
     statistics: Statistics | None = None
+    outside_kinds: dict[str, str] = {}
+    """By name, what outside assets are, if more than datasets. It has those at its edges."""
 
     def known(self, kind: type[F]) -> dict[str, F]:
         """By column, the fact that prevails. A flag that was cleared is left out."""

@@ -13,11 +13,12 @@ from cognee_iceberg import embedding
 from cognee_iceberg.model import Namespace, Value
 from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render.description import COLUMNS, COMMITS, MIGRATIONS, OVERVIEW, SQL
+from cognee_iceberg.render.neighbours import BUILT_FROM, READ_BY
 from cognee_iceberg.render.sections import Budget, Item, Section
 from cognee_iceberg.text import abridged, clipped, listed, plain
 
 # In characters.
-_ROOM = {COLUMNS: 1_400, OVERVIEW: 3_000, COMMITS: 1_000}
+_ROOM = {COLUMNS: 1_400, OVERVIEW: 3_000, COMMITS: 1_000, BUILT_FROM: 1_000, READ_BY: 800}
 _SECTION = 500
 _COLUMN_NAMES = 300
 _LINE = 1_000

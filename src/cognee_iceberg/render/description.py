@@ -1,6 +1,6 @@
 """A table described once. The terminal, MCP, cards and Markdown each format these sections."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from msgspec.structs import asdict, replace
@@ -12,7 +12,6 @@ from cognee_iceberg.model import (
     Change,
     Column,
     Commit,
-    Endpoint,
     Finding,
     Kind,
     PartitionField,
@@ -23,10 +22,11 @@ from cognee_iceberg.model import (
     Value,
     View,
 )
-from cognee_iceberg.model.facts import LINEAGE, OUTSIDE, UniqueKey
+from cognee_iceberg.model.facts import LINEAGE, UniqueKey
 from cognee_iceberg.model.statistics import ColumnStats, Statistics
 from cognee_iceberg.model.table import is_repeated
-from cognee_iceberg.render import phrases
+from cognee_iceberg.render import neighbours, phrases
+from cognee_iceberg.render.neighbours import Neighbour
 from cognee_iceberg.render.results import JoinKey
 from cognee_iceberg.render.sections import Item, Section
 from cognee_iceberg.render.statistics import STATISTICS, statistics_items
@@ -95,11 +95,14 @@ class Description(Value, frozen=True, kw_only=True):
     findings: list[Finding]
     joins: list[JoinKey]
     reads: tuple[str, ...]
-    """For a view, the tables and views that it reads."""
+    """What it is built from, by its own SQL or by jobs."""
     read_by: tuple[str, ...]
     may_read: tuple[str, ...] = ()
-    """For a view whose SQL could not be traced, the tables that its text names."""
+    """What SQL names that could not be traced, its own or a job's."""
     may_be_read_by: tuple[str, ...] = ()
+    upstream: tuple[Neighbour, ...] = ()
+    """The same as `reads` and `may_read`, each with its kind and job."""
+    downstream: tuple[Neighbour, ...] = ()
     broken: tuple[str, ...] = ()
     """For a view, why it cannot run, down to the change that caused it."""
     statistics: Statistics | None = None
@@ -117,10 +120,9 @@ def describe(
     """`unverified` is by table, for the other ends of its joins."""
     table, activity, flags = record.effective_table(), record.activity, record.known(PersonalData)
     owner, sources = record.owner, {name: d.source for name, d in record.descriptions().items()}
-    latest, pace, own = activity.latest, cadence(activity), Endpoint(table.catalog, table.name)
+    latest, pace = activity.latest, cadence(activity)
     joins = [e for e in record.edges if e.kind == "joins" and e.confidence >= DEFAULT_CONFIDENCE]
-    reads = [e for e in record.edges if e.kind == "reads" and e.end.catalog != OUTSIDE]
-    named = [e for e in record.edges if e.kind == "may_read" and e.end.catalog != OUTSIDE]
+    upstream, downstream = (neighbours.of(record, upstream=way) for way in (True, False))
     migrations = [change for change in record.changes if change.kind != "table_created"]
     stats = record.statistics.columns if record.statistics else {}
     return Description(
@@ -158,11 +160,13 @@ def describe(
         recent_changes=migrations[::-1][:changes],
         findings=audit(record),
         joins=[JoinKey.of(join, unverified) for join in sorted(joins, key=lambda j: -j.confidence)],
-        reads=tuple(edge.end.table for edge in reads if edge.start == own),
-        read_by=tuple(edge.start.table for edge in reads if edge.end == own),
-        may_read=tuple(edge.end.table for edge in named if edge.start == own),
-        may_be_read_by=tuple(edge.start.table for edge in named if edge.end == own),
         statistics=record.statistics and replace(record.statistics, columns={}),
+        reads=neighbours.names(upstream),
+        read_by=neighbours.names(downstream),
+        may_read=neighbours.names(upstream, possible=True),
+        may_be_read_by=neighbours.names(downstream, possible=True),
+        upstream=upstream,
+        downstream=downstream,
         unverified=record.unverified,
         synced_at=record.synced_at,
     )
@@ -208,10 +212,7 @@ def sections(table: Description) -> list[Section]:
             ],
         ),
         Section("Likely joins", joins[:_MOST_RELATED], len(joins)),
-        _names("Reads", table.reads),
-        _names("Read by the views", table.read_by),
-        _names("Possibly reads (its SQL could not be traced)", table.may_read),
-        _names("Possibly read by the views (their SQL could not be traced)", table.may_be_read_by),
+        *neighbours.sections(table.upstream, table.downstream),
         Section("Audit findings", _findings(table, activity=False)),
         Section("Properties", lasting, separator=" = "),
         Section(STATISTICS, list(statistics_items(table)), activity=True),
@@ -252,10 +253,6 @@ def _overview(table: Description) -> Iterator[Item]:
         )
     yield Item("Location", table.location or "")
     yield Item("Format version", str(table.format_version))
-
-
-def _names(heading: str, names: Sequence[str]) -> Section:
-    return Section(heading, list(map(Item, names[:_MOST_RELATED])), len(names))
 
 
 def _findings(table: Description, *, activity: bool) -> list[Item]:

@@ -1,6 +1,6 @@
 """What `lineage` and `impact` return, and how each result reads as a row of text."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TypeVar
 
 from cognee_iceberg.model import Endpoint, Value
@@ -60,7 +60,11 @@ class Reached(Value, frozen=True, kw_only=True):
 
     def _row(self, prefix: str, usual_kind: str, *effects: object) -> Cells:
         jobs = [f"{hop.job or 'job'} ({hop.source})" for hop in self.hops if hop.source != VIEW_SQL]
-        guesses = [f"{h.reason} ({h.confidence:.2f})" for h in self.hops if h.confidence < 1]
+        guesses = [
+            f"{hop.reason or 'a name may mean another table'} (confidence {hop.confidence:.2f})"
+            for hop in self.hops
+            if hop.confidence < 1
+        ]
         remarks = (
             self.possible and f"POSSIBLE: {self.unknown}",
             *effects,
@@ -110,12 +114,12 @@ class Walk(Page[R]):
     def __init__(
         self,
         rows: Iterable[R],
-        total: int,
         start: Endpoint,
-        cut: bool,
-        reached: Container[Endpoint],
+        reached: Collection[Endpoint],
+        cut: bool = False,
+        notes: Iterable[str] = (),
     ) -> None:
-        super().__init__(rows, total)
+        super().__init__(rows, len(reached) - 1, notes)
         self.start = start
         self.reached = reached
         """The start and every asset reached, whether or not it is among these rows."""

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from textwrap import wrap
 
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
-from cognee_iceberg.model import Endpoint
-from cognee_iceberg.model.facts import OUTSIDE
 from cognee_iceberg.render.lineage import Affected, Upstream, Walk
 from cognee_iceberg.render.results import JoinKey
 from cognee_iceberg.render.sections import Budget
@@ -49,11 +47,6 @@ def lineage_diagram(found: Walk[Upstream] | Walk[Affected]) -> str:
     """Arrows in the direction that data flows, dotted where unsure, with what is broken in red."""
     start = found.start
     ids = {at: f"t{n}" for n, at in enumerate([start.whole, *(row.address for row in found)])}
-
-    def name(address: Endpoint) -> str:
-        foreign = address.catalog not in (start.catalog, OUTSIDE)
-        return f"{address.catalog}:{address.table}" if foreign else address.table
-
     blocks = [[f"t0[{_label(start.table, *filter(None, [start.column]))}]"]]
     for number, remark in enumerate(found.notes):
         blocks.append([f"note{number}>{_label(*wrap(plain(remark), _NOTE_WIDTH))}]"])
@@ -65,7 +58,8 @@ def lineage_diagram(found: Walk[Upstream] | Walk[Affected]) -> str:
             broken and "broken",
             row.possible and "possible",
         )
-        lines = [f"{node}({_label(name(row.address), *(note for note in notes if note))})"]
+        name = row.address.name_from(start.catalog)
+        lines = [f"{node}({_label(name, *(note for note in notes if note))})"]
         for hop in (hop for hop in row.hops if hop.address in ids):
             ends = ids[hop.address], node
             tail, head = ends if isinstance(row, Affected) else ends[::-1]

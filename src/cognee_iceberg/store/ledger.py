@@ -82,6 +82,11 @@ class Ledger:
         self._target = (catalog, location, dataset)
         self._id = fingerprint(*self._target)
 
+    def other_catalogs(self) -> list[str]:
+        """Those that are published to the same dataset."""
+        sql = "SELECT catalog FROM publications WHERE catalog <> ? AND location = ? AND dataset = ?"
+        return sorted(name for (name,) in self._db.rows(sql, *self._target))
+
     def record(self) -> LedgerState:
         sql = "SELECT embedder, state, marks FROM publications WHERE id = ?"
         for embedder, state, marks in self._db.rows(sql, self._id):

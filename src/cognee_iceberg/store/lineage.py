@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from cognee_iceberg.lineage.graph import Asset, ColumnEdge, Direction, connect
 from cognee_iceberg.lineage.walk import Traversal
-from cognee_iceberg.model import Endpoint, SqlTrace
+from cognee_iceberg.model import Endpoint, SqlTrace, Value
 from cognee_iceberg.model.facts import OUTSIDE, VIEW_SQL, Fact, fact_type, outside
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store import past
@@ -62,8 +62,8 @@ class LineageGraph:
         guesses: dict[Row, tuple[float, str]] = {}
         for row in rows:
             links[row[:4]].append(row[6:])
-            if row[4] < 1:
-                guesses[row[:4]] = min(row[4:6], guesses.get(row[:4], row[4:6]))
+            if row[4] < 1 and (row[5] or row[:4] not in guesses):  # Only some have the reason.
+                guesses[row[:4]] = row[4:6]
         for key, edges in links.items():
             near, far, origin = nearer[key[0]], self._assets.get(key[1]), key[2:]
             if far and not (origin[0] == VIEW_SQL and self._is_gone(store, near, far)):
@@ -106,6 +106,22 @@ def outside_columns(store: Store, name: str) -> list[str]:
     """Those that any edge or fact has named. The asset may have more."""
     [asset] = _assets(store, "live", store.ids(OUTSIDE, [name]).values()).values()
     return [node.column for node in asset.columns.values()]
+
+
+def unparsed_readers(store: Store) -> list[tuple[Endpoint, str]]:
+    """Each view, and each job with what it writes, whose SQL could not be traced."""
+    sql = "SELECT catalog, name, job, body FROM live JOIN facts ON asset = id WHERE facts.kind IN"
+    return sorted(
+        (Endpoint(catalog, name), job)
+        for catalog, name, job, body in store.db.rows_in(sql, ["SqlTrace", "JobTrace"])
+        if unpack(body, _Outcome).unparsed
+    )
+
+
+class _Outcome(Value, frozen=True):
+    """One field of a trace, to be read without building the rest."""
+
+    unparsed: str | bool | None = None
 
 
 def _assets(store: Store, table: str, ids: Collection[int]) -> dict[int, Asset]:

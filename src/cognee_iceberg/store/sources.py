@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from cognee_iceberg.model import Edge, Endpoint, PersonalData, SqlTrace, Value
+from cognee_iceberg.model import Edge, Endpoint, PersonalData, Value
 from cognee_iceberg.model.facts import (
     INFERENCE,
     OUTSIDE,
@@ -20,6 +20,7 @@ from cognee_iceberg.model.facts import (
     precedence,
     prevailing,
 )
+from cognee_iceberg.model.jobs import External
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store.database import Database, Row, batches, pack, unpack
 from cognee_iceberg.store.statistics import erase_personal_days
@@ -88,6 +89,19 @@ def put_job_links(
         remove_unused_outside(db)
 
 
+def touch_across(db: Database, catalog: str) -> None:
+    """Mark the tables of other catalogs that read this one's, or are read by them, as changed."""
+    sql = (
+        "SELECT far.id FROM assets near JOIN edges ON {} = near.id JOIN assets far ON far.id = {}"
+        " WHERE near.catalog = ? AND edges.kind IN ('reads', 'may_read')"
+        " AND far.catalog NOT IN (?, ?)"
+    )
+    sides = ("asset", "end_asset"), ("end_asset", "asset")
+    if ids := {row for s in sides for row in db.rows(sql.format(*s), catalog, catalog, OUTSIDE)}:
+        with db.transaction():
+            db.executemany(f"{TOUCH} = ?", ids)
+
+
 def remove_unused_outside(db: Database) -> None:
     db.execute(
         "DELETE FROM assets WHERE catalog = ?"
@@ -148,6 +162,12 @@ def every_fact(db: Database, kind: type[F]) -> list[tuple[Endpoint, F]]:
     )
     rows = sorted(db.rows(sql, kind.__name__))
     return [(Endpoint(catalog, name), unpack(body, kind)) for catalog, name, *_, body in rows]
+
+
+def outside_kinds(store: "Store", edges: Iterable[Edge]) -> dict[str, str]:
+    """By name, what the outside assets at these edges are, if more than datasets."""
+    names = {end.table for e in edges for end in (e.start, e.end) if end.catalog == OUTSIDE}
+    return {name: f.kind for name, f in table_facts(store, OUTSIDE, External, names).items()}
 
 
 def connected(db: Database, ids: Iterable[int]) -> set[int]:
@@ -234,24 +254,16 @@ def links(db: Database) -> Iterator[tuple[int, int, float, str]]:
             yield asset, end_asset, confidence, name
 
 
-def untraced_views(store: "Store", catalog: str) -> list[str]:
-    sql = (
-        "SELECT name, body FROM live JOIN facts ON asset = id"
-        " WHERE catalog = ? AND live.kind = 'view' AND facts.kind = ?"
-    )
-    rows = store.db.rows(sql, catalog, SqlTrace.__name__)
-    return sorted(name for name, body in rows if unpack(body, _TraceOutcome).unparsed)
-
-
 def reading_namesakes(store: "Store", table: str) -> list[Endpoint]:
     """What reads a table outside its catalog that has this name, after any catalog's."""
-    name = "." + outside(table).table
-    rows = store.db.rows("SELECT id, name FROM assets WHERE catalog = ?", OUTSIDE)
+    name = outside(table).table
+    sql = "SELECT id, name FROM assets WHERE catalog = ? AND substr(name, length(name) - ?) = ?"
+    rows = store.db.rows(sql, OUTSIDE, len(name) - 1, name)
     sql = (
         "SELECT catalog, name FROM live JOIN edges ON asset = id"
         " WHERE edges.kind = 'reads' AND end_asset IN"
     )
-    ids = [id for id, other in rows if f".{other}".endswith(name)]
+    ids = [id for id, other in rows if f".{other}".endswith(f".{name}")]
     return sorted({Endpoint(*row) for row in store.db.rows_in(sql, ids)})
 
 
@@ -273,14 +285,8 @@ def former_names(store: "Store", catalog: str) -> list[str]:
     return [name for (name,) in store.db.rows(sql, catalog, catalog)]
 
 
-class _TraceOutcome(Value, frozen=True):
-    """One field of a `SqlTrace`, to be read without building the rest."""
-
-    unparsed: str | None = None
-
-
 class _Refresh(Value, frozen=True):
-    """The same for an `Activity`."""
+    """One field of an `Activity`, to be read without building the rest."""
 
     depends_on: tuple[str, ...] | None = None
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -254,6 +255,7 @@ class Store:
             for edge in sources.edges_of(self.db, ids, ("joins", "reads", "may_read")):
                 for end in {edge.start.whole, edge.end.whole}:
                     edges[end.catalog, end.table].append(edge)
+        kinds = sources.outside_kinds(self, chain.from_iterable(edges.values()))
         return {
             name: TableRecord(
                 unpack(table, Table),
@@ -264,6 +266,7 @@ class Store:
                 unverified,
                 _time(synced_at),
                 measured.get(id),
+                kinds,
             )
             for id, name, table, activity, unverified, synced_at in rows
         }
