@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -116,14 +117,19 @@ class JobLinker:
                     renamed.append((link.input_column, end))
             elif start and (table := self._end(link.input)):
                 missing.append(replace(table, column=link.input_column))
-        return JobTrace(unknown, missing=tuple(missing), renamed=tuple(renamed))
+        return JobTrace(unknown, False, bool(unknown), tuple(missing), tuple(renamed))
 
     def _follow_sql(
         self, write: Write, sql: Sql, output: Endpoint
     ) -> tuple[JobTrace, list[Dataset]]:
         inputs: dict[Dataset, Relation] = {}
 
+        unseen = set[str]()
+
         def look_up(name: Identifier) -> Relation:
+            if sql.excerpt and len(name) == 1 and not _declared(write, name):
+                unseen.add(name[0])
+                return UNKNOWN
             dataset = self._meant(write, name)
             return inputs.setdefault(dataset, self._relation(dataset))
 
@@ -138,7 +144,7 @@ class JobLinker:
             self.produced[output.table] = tuple(c.name for c in rows.columns if c.name)
         origins = list(self._origins(write.output, rows))
         filters = sorted(reader.filters({origin for _, origin, _ in origins}))
-        unknown = set[str]()
+        unknown = set(unseen)
         for column, origin, derivation in (*origins, *(("", each, None) for each in filters)):
             if origin.column == ANY_COLUMN:
                 unknown.add(origin.table)
@@ -192,15 +198,12 @@ class JobLinker:
 
     def _meant(self, write: Write, name: Identifier) -> Dataset:
         """The declared dataset that a name in the SQL stands for, or else a new one."""
-        wanted, declared = fold_case(name), (*write.inputs, write.output)
-        for dataset in declared:
-            if fold_case(dataset.name) == wanted:
-                return dataset
-        for dataset in declared:
-            if fold_case(dataset.name[-len(name) :]) == wanted:
-                return dataset
+        if declared := _declared(write, name):
+            return declared
+        holders = {dataset.holder for dataset in (*write.inputs, write.output)}
         holder: Holder = "warehouse" if write.output.holder == "warehouse" else "engine"
-        dataset = Dataset(dotted(wanted), name, holder=holder)
+        holder = "other" if write.sql and write.sql.excerpt and holders == {"other"} else holder
+        dataset = Dataset(dotted(fold_case(name)), name, holder=holder)
         self.mentions[dataset] = None
         return dataset
 
@@ -260,6 +263,18 @@ class JobLinker:
 
     def _fact(self, about: Endpoint, fact: Fact) -> None:
         self.facts.append((about, replace(fact, source=self._source, job=self._job.name)))
+
+
+def _declared(write: Write, name: Identifier) -> Dataset | None:
+    """Either side may leave out the first parts of a name, such as the catalog."""
+    wanted = fold_case(name)
+    names = [(fold_case(dataset.name), dataset) for dataset in (*write.inputs, write.output)]
+    found = chain(
+        (dataset for own, dataset in names if own == wanted),
+        (dataset for own, dataset in names if own[-len(name) :] == wanted),
+        (dataset for own, dataset in names if dataset.location and own and own == wanted[1:]),
+    )
+    return next(found, None)
 
 
 def _used_by_former_name(

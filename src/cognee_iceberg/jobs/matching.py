@@ -203,4 +203,5 @@ def _root(url: str) -> str:
 
 def _system(dataset: Dataset) -> str:
     """Each server has its own names for catalogs."""
-    return _root(dataset.label) if "://" in dataset.label else ""
+    url = dataset.label if "://" in dataset.label else dataset.catalog_uri
+    return _root(url) if url else ""

@@ -117,8 +117,12 @@ def connect(
     origin: tuple[str, str],
     edges: Collection[ColumnEdge],
     guess: tuple[float, str],
+    source_has_columns: bool = False,
 ) -> None:
-    """Add the edges that one source and job has between two assets."""
+    """Add the edges that one source and job has between two assets.
+
+    `source_has_columns` says that some job of the source links columns of the two.
+    """
     downstream = direction == "downstream"
     read, reader = (near, far) if downstream else (far, near)
     steps = [
@@ -129,7 +133,9 @@ def connect(
     if near.holders:
         steps = list(_through_nesting(near, far, steps))
     trace = reader.trace(*origin)
-    unknown = _why_unknown(read, trace, edges)
+    # A parent run, such as the outer of Spark's two, repeats its child's tables with no columns.
+    repeats = isinstance(trace, JobTrace) and trace.tables_only and source_has_columns
+    unknown = None if repeats else _why_unknown(read, trace, edges)
     if any(kind != "may_read" for kind, _, _ in edges):
         steps += (near.whole, far.whole), (near.rows, far.rows)
     steps.append((near.untraced, far.untraced))

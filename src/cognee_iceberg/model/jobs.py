@@ -54,6 +54,8 @@ class Sql(Value, frozen=True):
     """The temporary views that it needs, by name, each after those that it reads."""
     line: int = 0
     """Where it begins in its script."""
+    excerpt: bool = False
+    """True if its session is unknown, so that a bare name may be a temporary view."""
 
 
 class ColumnLink(Value, frozen=True):
@@ -141,6 +143,8 @@ class JobTrace(Fact, frozen=True):
     """Why its columns could not be traced, in whole or in part."""
     unparsed: bool = False
     """True if that is because of SQL that could not be read."""
+    tables_only: bool = False
+    """True if that is because its source gives neither SQL nor lineage of columns."""
     missing: tuple[Endpoint, ...] = ()
     """Tables and columns that it reads and that are gone."""
     renamed: tuple[tuple[str, Endpoint], ...] = ()

@@ -64,10 +64,12 @@ class LineageGraph:
             links[row[:4]].append(row[6:])
             if row[4] < 1 and (row[5] or row[:4] not in guesses):  # Only some have the reason.
                 guesses[row[:4]] = row[4:6]
+        traced = {key[:3] for key, edges in links.items() if any(a and b for _, a, b in edges)}
         for key, edges in links.items():
             near, far, origin = nearer[key[0]], self._assets.get(key[1]), key[2:]
             if far and not (origin[0] == VIEW_SQL and self._is_gone(store, near, far)):
-                connect(near, far, self._direction, origin, edges, guesses.get(key, (1.0, "")))
+                guess = guesses.get(key, (1.0, ""))
+                connect(near, far, self._direction, origin, edges, guess, key[:3] in traced)
 
     def _load(self, store: Store, ids: Iterable[int]) -> None:
         new = [id for id in ids if id not in self._assets]
