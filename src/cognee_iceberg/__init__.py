@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cognee_iceberg.lakehouse import Lakehouse
     from cognee_iceberg.pipeline.forget import forget, forget_source
     from cognee_iceberg.pipeline.import_dbt import import_dbt
+    from cognee_iceberg.pipeline.import_openlineage import import_openlineage
     from cognee_iceberg.pipeline.import_sql import import_sql
     from cognee_iceberg.pipeline.imports import ImportReport
     from cognee_iceberg.pipeline.report import SyncReport
@@ -29,6 +30,7 @@ __all__ = [
     "forget_source",
     "iceberg_source",
     "import_dbt",
+    "import_openlineage",
     "import_sql",
     "sync",
 ]
@@ -44,6 +46,7 @@ _MODULES = {
     "forget_source": "pipeline.forget",
     "iceberg_source": "documents.source",
     "import_dbt": "pipeline.import_dbt",
+    "import_openlineage": "pipeline.import_openlineage",
     "import_sql": "pipeline.import_sql",
     "sync": "pipeline.sync",
 }

@@ -87,3 +87,20 @@ def sql(home: Path | None, /, paths: tuple[Path, ...], as_json: bool, **argument
     from cognee_iceberg.pipeline.import_sql import import_sql
 
     _show(import_sql(*paths, home=home, **arguments), as_json)
+
+
+@imports.command(
+    epilog=examples(
+        "import openlineage events/",
+        "import openlineage trino.jsonl --catalog iceberg=prod",
+    )
+)
+@_paths
+@_shared_options
+def openlineage(
+    home: Path | None, /, paths: tuple[Path, ...], as_json: bool, **arguments: Any
+) -> None:
+    """Add OpenLineage events, from JSON or JSON Lines files or folders of them."""
+    from cognee_iceberg.pipeline.import_openlineage import import_openlineage
+
+    _show(import_openlineage(*paths, home=home, **arguments), as_json)

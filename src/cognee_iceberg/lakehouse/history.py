@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec.structs import asdict
 
+from cognee_iceberg.analysis.runs import runs_by_commit
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.lakehouse import names
 from cognee_iceberg.lakehouse.base import (
@@ -92,6 +93,7 @@ class HistoryQueries(BaseQueries):
             address = names.find_table(store, table)
             [record] = store.records(address.catalog, [address.table], brief=True)
         activity, signals = record.activity, [signal for _, signal in record.every(Signal)]
+        runs = runs_by_commit(record)
         rows = (
             TableCommit(
                 **asdict(commit),
@@ -100,6 +102,7 @@ class HistoryQueries(BaseQueries):
                 refs=tuple(ref for ref in activity.refs if ref.commit == commit.id),
                 restored_at=tuple(back.at for back in activity.rollbacks if back.to == commit.id),
                 flags=sorted({signal.kind for signal in signals if signal.commit == commit.id}),
+                run=runs.get(commit.id),
                 unverified=record.unverified,
             )
             for commit in activity.commits[span(limit, offset)]

@@ -69,8 +69,10 @@ class Importer:
             raise InputError("A source's name needs 1 to 200 printable characters.")
         return f"{self._kind}:{plain(name)}"
 
-    def held(self, source: str, names: Iterable[str]) -> dict[str, Job]:
-        """The jobs of these names as the last import left them."""
+    def held(self, source: str, names: Iterable[str] | None = None) -> dict[str, Job]:
+        """The jobs of these names, or else all, as the last import left them."""
+        if names is None:
+            names = [job.name for job in jobs.stored_jobs(self._store.db, source)]
         return jobs.load_jobs(self._store.db, source, names)
 
     def replace(

@@ -11,6 +11,7 @@ from msgspec import field
 
 from cognee_iceberg.model import Change, Commit, Edge, Finding, Kind, PartitionField, Ref, Value
 from cognee_iceberg.model.facts import INFERENCE, FindingKind
+from cognee_iceberg.model.jobs import JobRun
 from cognee_iceberg.model.times import now
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store.jobs import ImportedSource
@@ -88,13 +89,16 @@ class TableCommit(Commit, frozen=True, kw_only=True):
     """When the table was rolled back to it."""
     flags: list[FindingKind]
     """The kinds of the signals about it, cleared or not."""
+    run: JobRun | None
+    """The run of an imported job that wrote it."""
     unverified: str | None
 
     def rows(self, prefix: str) -> Iterator[Cells]:
         marks = [*self.flags, *(f"{ref.kind} {ref.name}" for ref in self.refs)]
         marks += [f"rolled back to at {phrases.time(at)}" for at in self.restored_at]
         keys = "".join(f"; {key}={value}" for key, value in self.summary.items())
-        yield self.id, phrases.commit(self) + keys, listed(marks)
+        run = f"; run {self.run.id} of {self.run.job}" if self.run else ""
+        yield self.id, phrases.commit(self) + run + keys, listed(marks)
 
 
 class JoinKey(Value, frozen=True):

@@ -1,0 +1,81 @@
+"""The drops and renames that a source has seen. They reach the edges of all its jobs."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+
+from cognee_iceberg.jobs.openlineage.runs import Run, RunStatus, richness
+from cognee_iceberg.model.jobs import Dataset
+from cognee_iceberg.model.names import dotted
+
+CHANGES_KEPT = 10_000
+
+
+class Lifecycle(msgspec.Struct):
+    """The newest drop and rename of each dataset, under its location and under its name."""
+
+    drops: dict[str, datetime] = {}
+    renames: dict[str, tuple[datetime, Dataset]] = {}
+    refills: dict[str, datetime] = {}
+    """When another dataset was last renamed to it."""
+
+    def note(self, run: Run) -> None:
+        if run.status != RunStatus.COMPLETE or not (at := run.ended_at):
+            return
+        for key, output in run.outputs.items():
+            if output.change == "DROP":
+                _raise(self.drops, run.dataset(key), at)
+            elif output.previous and output.previous != key:
+                _raise(self.refills, run.dataset(key), at)
+                rename = at, run.dataset(key)
+                for alias in _aliases(run.dataset(output.previous)):
+                    known = self.renames.get(alias, rename)
+                    self.renames[alias] = max(known, rename, key=lambda r: (r[0], richness(r)))
+        if len(self.drops) + len(self.renames) > 4 * CHANGES_KEPT:
+            self.prune()
+
+    def prune(self) -> None:
+        for times in (self.drops, self.refills):
+            for _, alias in sorted((at, alias) for alias, at in times.items())[:-CHANGES_KEPT]:
+                del times[alias]
+        for _, alias in sorted((at, a) for a, (at, _) in self.renames.items())[:-CHANGES_KEPT]:
+            del self.renames[alias]
+
+    def written(self, dataset: Dataset, at: datetime) -> Dataset | None:
+        """Where the rows are now that went to a dataset then. None if they were dropped."""
+        while True:
+            aliases, rename = list(_aliases(dataset)), self._rename(dataset, at)
+            drops = (self.drops[alias] for alias in aliases if alias in self.drops)
+            if any(at < drop and (not rename or drop < rename[0]) for drop in drops):
+                return None
+            if not rename:
+                return dataset
+            at, dataset = rename
+
+    def read(self, dataset: Dataset, at: datetime) -> Dataset:
+        """A job reads by name, so it follows a rename only if nothing has taken the old name."""
+        while rename := self._rename(dataset, at):
+            if any(self.refills.get(alias, at) >= rename[0] for alias in _aliases(dataset)):
+                break
+            at, dataset = rename
+        return dataset
+
+    def _rename(self, dataset: Dataset, after: datetime) -> tuple[datetime, Dataset] | None:
+        found = (self.renames.get(alias) for alias in _aliases(dataset) if self.renames)
+        return next((rename for rename in found if rename and rename[0] > after), None)
+
+
+def _raise(times: dict[str, datetime], dataset: Dataset, at: datetime) -> None:
+    for alias in _aliases(dataset):
+        times[alias] = max(times.get(alias, at), at)
+
+
+def _aliases(dataset: Dataset) -> Iterator[str]:
+    """A name alone stands for a dataset only within one catalog, since `db.t` is in many."""
+    if dataset.location:
+        yield dataset.location
+    if dataset.name and dataset.catalog_uri:
+        yield f"{dataset.catalog_uri}/{dotted(dataset.name).casefold()}"
+    elif not dataset.location:
+        yield dataset.label

@@ -1,0 +1,59 @@
+"""Merges events into the stored jobs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from cognee_iceberg.jobs.openlineage import wire
+from cognee_iceberg.jobs.openlineage.events import read_event
+from cognee_iceberg.jobs.openlineage.lifecycle import Lifecycle
+from cognee_iceberg.jobs.openlineage.runs import RUNS_KEPT, Run, prune
+from cognee_iceberg.jobs.openlineage.summary import summarize
+from cognee_iceberg.model.jobs import Job
+
+LIFECYCLE = "drops and renames"
+"""The job that holds a source's `Lifecycle`. Every other job's name has a slash."""
+
+LoadJobs = Callable[[Iterable[str] | None], Mapping[str, Job]]
+"""Gives the stored jobs of these names, or all of them."""
+
+_encode = msgpack.Encoder(order="deterministic").encode
+_decode_runs = msgpack.Decoder(dict[str, Run]).decode
+
+
+def merge(events: Iterable[wire.LineageEvent], held: LoadJobs) -> list[Job]:
+    """The jobs that these events have news of. Memory grows with the jobs, not with the events."""
+    stored = held([LIFECYCLE]).get(LIFECYCLE)
+    before = stored.state if stored else _encode(Lifecycle())
+    lifecycle = msgpack.decode(before, type=Lifecycle)
+    jobs: dict[str, dict[str, Run]] = {}
+    unpruned = Counter[str]()
+    for event in events:
+        name, part = read_event(event)
+        if name:
+            if name not in jobs:
+                jobs[name] = _runs_of(held([name]).get(name))
+            if (run := jobs[name].setdefault(part.id, part)) is not part:
+                run.join(part)
+            lifecycle.note(run)
+            unpruned[name] += 1
+            if unpruned[name] > max(RUNS_KEPT, len(jobs[name]) // 2):
+                jobs[name], unpruned[name] = prune(jobs[name]), 0
+        else:
+            lifecycle.note(part)
+    lifecycle.prune()
+    found = []
+    if (state := _encode(lifecycle)) != before:
+        found.append(Job(LIFECYCLE, state=state))
+        others = (job for job in held(None).values() if job.name != LIFECYCLE)
+        jobs = {job.name: _runs_of(job) for job in others} | jobs
+    for name in sorted(jobs):
+        runs = prune(jobs.pop(name))
+        found.append(replace(summarize(name, runs.values(), lifecycle), state=_encode(runs)))
+    return found
+
+
+def _runs_of(job: Job | None) -> dict[str, Run]:
+    return _decode_runs(job.state) if job else {}
