@@ -1,7 +1,8 @@
 """A job's datasets as the SQL tracer sees them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from cognee_iceberg.lineage.relation import ANY_COLUMN, Datum, Relation, of_table
 from cognee_iceberg.model import Change, Endpoint, Table, split

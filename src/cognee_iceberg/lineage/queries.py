@@ -4,7 +4,7 @@ sqlglot's own qualifier stops at the first unknown column, which we need to repo
 its lineage ends at top-level columns. So only its parser is used.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sqlglot import exp
 
@@ -36,7 +36,7 @@ class QueryReader(ExpressionReader):
     def read(self, tree: exp.Expr) -> Relation:
         """Reads a whole query, and notices a table in any place that it did not look."""
         result = self.query(tree, Scope())
-        unread = (table for table in tree.find_all(exp.Table) if id(table) not in self._visited)
+        unread = (table for table in _tables(tree) if id(table) not in self._visited)
         if any(not table.find_ancestor(exp.Hint, exp.UserDefinedFunction) for table in unread):
             self.blind_spot = "it names a table in a clause that cannot be traced"
         return result
@@ -307,6 +307,19 @@ class QueryReader(ExpressionReader):
         del scope.sources[first:]
         made = pivot(self, node, rows, scope).renamed(node.alias_column_names)
         scope.sources.append(FromItem(name, made))
+
+
+def _tables(tree: exp.Expr) -> Iterator[exp.Table]:
+    """As `find_all`, without a look inside the names that make up most of a tree."""
+    pending: list[object] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list):
+            pending += node
+        elif isinstance(node, exp.Expr) and not node.is_primitive:
+            pending += filter(None, node.args.values())
+            if isinstance(node, exp.Table):
+                yield node
 
 
 def _offset(node: exp.Expr) -> int:

@@ -1,8 +1,10 @@
 """Rows as SQL sees them: named values, each knowing which columns it comes from."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from cognee_iceberg.model import Endpoint, Table, split
 from cognee_iceberg.model.facts import REVEALS, Derivation, outside_column, weaker
@@ -11,8 +13,7 @@ ANY_COLUMN = "\0"
 """The origin of a gap in an outside dataset, which has whatever columns a query asks of it."""
 
 
-@dataclass(frozen=True, eq=False)
-class Datum:
+class Datum(Struct, frozen=True, eq=False):
     name: str = ""
     origins: frozenset[Endpoint] = frozenset()
     verbatim: Endpoint | None = None
@@ -22,7 +23,7 @@ class Datum:
     shape: str = ""
     gap: bool = False
     """True if it stands for any number of columns whose names are unknown."""
-    derivations: Mapping[Endpoint, Derivation] = field(default_factory=dict)
+    derivations: Mapping[Endpoint, Derivation] = {}
     """Only those that are not an `expression`, so that most values have none to merge."""
     former_names: tuple[str, ...] = ()
     """Names that it also answers to, since the column was renamed."""
@@ -53,8 +54,7 @@ class Datum:
 GAP = Datum(gap=True)
 
 
-@dataclass(frozen=True, eq=False)
-class Relation:
+class Relation(Struct, frozen=True, eq=False, dict=True):
     columns: tuple[Datum, ...] = ()
     tables: tuple[Endpoint, ...] = ()
     """The tables whose columns it hands on whole, to blame for one that is absent."""

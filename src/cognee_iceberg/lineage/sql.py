@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from inspect import isfunction
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from sqlglot.tokenizer_core import Token
 
 from cognee_iceberg.lineage import dialects
 from cognee_iceberg.lineage.simplify import LOOSE_CALL, MISREAD, simplify
+from cognee_iceberg.lineage.tokens import tokenize
 from cognee_iceberg.model import MASK, Query
 from cognee_iceberg.words import vocabulary
 
@@ -87,11 +89,12 @@ def _parse(grammar: str, sql: str, writes: bool) -> exp.Expr:
         raise UntraceableError(f"its SQL is longer than {MAX_CHARACTERS:,} characters")
     dialect = Dialect.get_or_raise(grammar)
     try:
-        tokens = dialect.tokenize(sql)
+        tokens = tokenize(grammar, dialect, sql)
         is_query = bool(tokens) and (writes or tokens[0].text.upper() in _QUERY_STARTS)
         steps = min(MAX_STEPS, _BASE_STEPS + _STEPS_PER_TOKEN * len(tokens))
         # Set on the dialect, so that it also limits the parsers that sqlglot starts for hints.
-        dialect.parser_class = _with_step_limit(dialect.parser_class, steps)
+        dialect.parser_class = _step_limited(dialect.parser_class)
+        dialect.settings["steps"] = iter(range(steps, 0, -1))
         trees = _trees(dialect, sql, tokens) if is_query else []
     except UntraceableError:
         raise
@@ -149,8 +152,9 @@ def _suspects(tokens: list[Token], column: int) -> Iterator[str]:
         yield calls[-1] + "("
 
 
-def _with_step_limit(base: type[BaseParser], steps: int) -> type[BaseParser]:
-    """A parser class whose instances together may try to match a token this many times.
+@cache
+def _step_limited(base: type[BaseParser]) -> type[BaseParser]:
+    """A parser class whose instances together may try to match only as many tokens as `steps`.
 
     Two dozen nested brackets make sqlglot backtrack for hours, which its `max_nodes` does not
     stop. A timeout would, but the result would then depend on how busy the machine is.
@@ -160,11 +164,16 @@ def _with_step_limit(base: type[BaseParser], steps: int) -> type[BaseParser]:
         return base
 
     class StepLimitedParser(base):  # type: ignore[misc, valid-type]
-        def _match(self, *args: Any, **options: Any) -> bool:
-            nonlocal steps
-            steps -= 1
-            if steps < 0:
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options)
+            self._steps = self.dialect.settings["steps"]
+
+        def _match(
+            self, token_type: TokenType, advance: bool = True, expression: Any = None
+        ) -> bool:
+            if not next(self._steps, 0):
                 raise UntraceableError("its SQL is too complex to parse")
-            return base._match(self, *args, **options)
+            matches = self._curr.token_type == token_type
+            return matches and base._match(self, token_type, advance, expression)
 
     return StepLimitedParser
