@@ -87,6 +87,12 @@ def test_the_two_walks_are_each_others_inverse_and_agree_with_a_naive_closure(sh
             reached[walk] |= {(start, end) for end in told}
             if not start.column:
                 assert all(row.depth == expected[row.address] for row in found)
+                fed = {
+                    e for s in starts if s.column and s.whole == start for e in distances(s, way)
+                }
+                assert {replace(r.address, column=c) for r in found for c in r.columns} == {
+                    end for end in fed if end.whole != start
+                }
                 near = walk(store, start, depth=1, cache=cache)
                 assert [r.address for r in near] == [r.address for r in found if r.depth == 1]
                 assert near.cut or near == found

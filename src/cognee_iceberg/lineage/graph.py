@@ -20,12 +20,14 @@ ColumnEdge = tuple[EdgeKind, int, int]
 
 
 class Node:
-    __slots__ = ("asset", "column", "onward")
+    __slots__ = ("asset", "back", "column", "onward")
 
     def __init__(self, asset: "Asset", column: str = "") -> None:
         self.asset, self.column = asset, column
         self.onward: list[Node] = []
         """Where it leads, in other assets."""
+        self.back: list[Node] = []
+        """What leads to it, if it is a column or an asset's rows."""
 
 
 Step = tuple[Node, Node]
@@ -59,6 +61,7 @@ class Asset:
     ) -> None:
         self.id, self.catalog, self.name, self.unverified = id, catalog, name, unverified
         self.address = Endpoint(catalog, name)
+        self.sort_key = f"{name}\0{catalog}"
         self.kind = next((fact.kind for fact in facts if isinstance(fact, External)), kind)
         self.traces = [fact for fact in facts if isinstance(fact, SqlTrace | JobTrace)]
         self.incomplete = any(trace.missing or trace.unparsed for trace in self.traces)
@@ -78,6 +81,8 @@ class Asset:
         """Those that lead to it."""
         self.loops: list[Step] = []
         """The steps from it to itself, as when a job merges into a table that it reads."""
+        self.irregular = False
+        """Whether it has loops, or a link from it is not fully traced."""
 
     @cached_property
     def holders(self) -> dict[Node, list[Node]]:
@@ -144,6 +149,10 @@ def connect(
     if downstream and trace:
         for column, effect in _absent_columns(read, reader, trace):
             steps.append((near.absent.setdefault(column.casefold(), Node(near)), effect))
+    near.irregular |= near is far or bool(unknown)
+    for start, end in steps:
+        if end.column or end is far.rows:
+            end.back.append(start)
     if near is far:
         near.loops += steps
         return

@@ -1,16 +1,20 @@
 """A breadth-first walk of the lineage graph, and how it came to each asset."""
 
-from collections.abc import Callable, Collection, Iterator
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from itertools import chain, filterfalse, islice
 from operator import attrgetter
 
 from cognee_iceberg.lineage.graph import Asset, Link, Node, Step
 from cognee_iceberg.model import Endpoint
 
-_ASSET, _ENTERED, _ONWARD = map(attrgetter, ("asset", "entered", "onward"))
+_ASSET, _ONWARD = attrgetter("asset"), attrgetter("onward")
 
 
 class Traversal:
+    """A walk from a whole table follows no columns, since they far outnumber the assets. It works
+    back to the start from those of an asset only when asked for its `columns` or `arrivals`."""
+
     def __init__(
         self, start: Asset, column: str, depth: int, expand: Callable[[set[Asset]], None]
     ) -> None:
@@ -20,16 +24,27 @@ class Traversal:
         """The assets at each depth. The first is the start."""
         self.depths: dict[Asset, int] = {}
         self.reached: set[Node] = set()
+        """From a whole table, it has an asset's columns and rows once `columns` has been asked."""
         self.cut = False
         """Whether the walk would have gone on but for `depth`."""
         self._last: set[Node] = set()
         """If it was cut, the nodes from which it did not go on."""
+        self._whole = not column
+        # A loop can add nothing to a start that is reached as a whole.
+        self._decided = {start.rows, start.untraced} if self._whole else set()
+        """The nodes that are known to be reached or not, besides those in `reached`."""
 
         expand({start})
-        nodes = start.nodes_named(column) if column else {start.whole, *start.columns.values()}
-        # A loop can add nothing to a start that is reached as a whole.
-        barred = set() if column else {start.rows, start.untraced}
-        nodes.add(start.entered)
+        nodes = {start.whole} if self._whole else start.nodes_named(column)
+        self._spread(nodes | {start.entered}, depth, expand)
+        if self._whole:
+            self.reached.update(start.columns.values())
+        self._passed: Container[Asset] = (
+            self.depths.keys() - self.levels[-1] if self.cut else self.depths
+        )
+        """The assets from which it went on."""
+
+    def _spread(self, nodes: set[Node], depth: int, expand: Callable[[set[Asset]], None]) -> None:
         looping = set[Asset]()
         while nodes:
             assets = set(map(_ASSET, nodes))
@@ -37,40 +52,69 @@ class Traversal:
             expand(new)
             self.depths |= dict.fromkeys(new, len(self.levels))
             self.levels.append(new)
-            nodes.update(map(_ENTERED, new))
-            looping.update(asset for asset in new if asset.loops)
+            for asset in filter(attrgetter("irregular"), new):
+                nodes.add(asset.entered)
+                if asset.loops:
+                    looping.add(asset)
             for asset in assets & looping:
-                nodes |= _closure(nodes, asset.loops) - self.reached - barred
+                nodes |= _closure(nodes, asset.loops) - self.reached - self._decided
             self.reached |= nodes
-            onward = set(chain.from_iterable(map(_ONWARD, nodes))) - self.reached - barred
+            onward = set(chain.from_iterable(map(_ONWARD, nodes))) - self.reached
+            onward -= self._decided
             if onward and len(self.levels) > depth > 0:
                 self.cut, self._last = True, nodes
-                break
+                return
             nodes = onward
+
+    def _work_back(self, nodes: Iterable[Node]) -> None:
+        """Decide whether these are reached, by searching no further back than it takes."""
+        reached, decided, passed = self.reached, self._decided, self._passed
+        pending = list(set(nodes) - reached - decided) if self._whole else []
+        decided.update(pending)
+        found, waiting = [], defaultdict(list)
+        for node in pending:
+            origins = [origin for origin in node.back if origin.asset in passed]
+            if not reached.isdisjoint(origins):
+                reached.add(node)
+                found.append(node)
+                continue
+            for origin in origins:
+                waiting[origin].append(node)
+                if origin not in decided:
+                    decided.add(origin)
+                    pending.append(origin)
+        for node in found:
+            following = waiting.pop(node, ())
+            reached.update(following)
+            found += following
 
     def __len__(self) -> int:
         return len(self.depths) - 1
 
-    def addresses(self) -> frozenset[Endpoint]:
-        return frozenset(map(attrgetter("address"), self.depths))
+    def addresses(self) -> list[Endpoint]:
+        return list(map(attrgetter("address"), self.depths))
 
     def nearest_first(self, span: slice) -> Iterator[Asset]:
         """Some of the assets, without the start. Only the depths that they lie at are sorted."""
         first, stop, _ = span.indices(len(self))
         for level in self.levels[1:]:
             if first < len(level) and stop > 0:
-                by_name = sorted(level, key=attrgetter("name", "catalog"))
-                yield from sorted(by_name, key=self.is_possible)[max(first, 0) : stop]
+                by_name = sorted(level, key=attrgetter("sort_key"))
+                sure, possible = (only(self.is_possible, by_name) for only in (filterfalse, filter))
+                yield from islice(chain(sure, possible), max(first, 0), stop)
             first, stop = first - len(level), stop - len(level)
 
     def is_possible(self, asset: Asset) -> bool:
         """Whether only something that could not be traced leads to it."""
+        if self._whole:
+            return asset.whole not in self.reached
         return asset.untraced in self.reached and self.reached.isdisjoint(
             (asset.whole, asset.rows, *asset.columns.values())
         )
 
     def columns(self, asset: Asset) -> tuple[str, ...]:
         """Those that are reached, without the fields of a struct that is."""
+        self._work_back((asset.rows, *asset.columns.values()))
         reached, holders = self.reached, asset.holders
         return tuple(
             node.column
@@ -80,12 +124,13 @@ class Traversal:
 
     def arrivals(self, asset: Asset) -> list[tuple[Link, list[Step]]]:
         """The links by which the walk came to an asset, nearest first, with the steps it took."""
-        reached, last, depths = self.reached, self._last, self.depths
+        links = [link for link in asset.links if link.near in self._passed]
+        self._work_back(start for link in links for start, _ in link.steps)
+        reached, last = self.reached, self._last
         found = [
             (link, taken)
-            for link in asset.links
-            if link.near in depths
-            and (taken := [s for s in link.steps if s[0] in reached and s[0] not in last])
+            for link in links
+            if (taken := [s for s in link.steps if s[0] in reached and s[0] not in last])
         ]
         return sorted(found, key=lambda each: self._order(each[0]))
 

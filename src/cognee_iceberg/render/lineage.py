@@ -1,6 +1,7 @@
 """What `lineage` and `impact` return, and how each result reads as a row of text."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from typing import TypeVar
 
 from cognee_iceberg.model import Endpoint, Value
@@ -121,11 +122,15 @@ class Walk(Page[R]):
     ) -> None:
         super().__init__(rows, len(reached) - 1, notes)
         self.start = start
-        self.reached = reached
-        """The start and every asset reached, whether or not it is among these rows."""
+        self._reached = reached
         self.cut = cut
         """Whether lineage goes on beyond the `depth` that was asked for."""
         self._by_address = {row.address: row for row in self}
+
+    @cached_property
+    def reached(self) -> frozenset[Endpoint]:
+        """The start and every asset reached, whether or not it is among these rows."""
+        return frozenset(self._reached)
 
     def path(self, row: R) -> list[R]:
         """A shortest way from the start to a row, without the start. It needs an `offset` of 0."""
