@@ -227,3 +227,17 @@ def test_a_guessed_location_gives_way_to_the_real_one():
 def test_a_copy_between_catalogs_keeps_the_two_namesakes_apart():
     [write] = merged([event(1, [at("prod")], [at("backup", "hive://b")])])["etl/load"].writes
     assert (write.inputs[0].location, write.output.location) == ("s3://b/prod", "s3://b/backup")
+
+
+@pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        ("Can't cast 'ann@x.org' to INT\n\tat a.B(B.java:1)", "Can't cast ? to INT"),
+        ('For input string: "Ann"', "For input string: ?"),
+        ("Key (email)=(ann@x.org) already exists", "Key (email)=? already exists"),
+        ("Column 'amt' cannot be resolved", "Column 'amt' cannot be resolved"),
+    ],
+)
+def test_an_error_keeps_names_and_loses_row_values(message, kept):
+    failed = event(1, [], ["a.out"], kind="FAIL", errorMessage={"message": message})
+    assert merged([failed])["etl/load"].claims[-1].fact.evidence.endswith(f"run-1: {kept}")

@@ -24,7 +24,13 @@ from cognee_iceberg.text import clipped, plain
 
 MAX_SQL = 1_000_000
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_STACK_FRAME = re.compile(r"\n\s+at ")
+_STACK_FRAME = re.compile(r"\n[ \t]++at ")
+_QUOTED = re.compile(
+    r"""(?P<name>\b(?:catalog|column|field|function|module|named|relation|resolve|schema|table|view)
+                  :?\ )?
+        (?:(?<!\w)'[^']*+'? | "[^"]*+"? | (?<=\)=)\([^)]*+\)?)""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _STATUSES = {"COMPLETE": RunStatus.COMPLETE, "ABORT": RunStatus.ABORT, "FAIL": RunStatus.FAIL}
 _DIALECTS = {"awsathena": "athena", "glue": "spark", "sqlserver": "tsql"}
 
@@ -153,7 +159,9 @@ def _writer(facets: wire.RunFacets, outputs: Sequence[wire.EventDataset]) -> str
 
 def _error(facets: wire.RunFacets) -> str:
     message = text_at(facets.error_message, "message") or text_at(facets.spark_exception, "message")
-    return clipped(plain(mask_text(_STACK_FRAME.split(message[:20_000])[0])), 300)
+    message = plain(mask_text(_STACK_FRAME.split(message[:20_000])[0]))
+    # Engines quote the row value that they could not cast or insert.
+    return clipped(_QUOTED.sub(lambda found: found[0] if found["name"] else "?", message), 300)
 
 
 def _dialect(producer: str, namespace: str) -> str:
