@@ -96,6 +96,7 @@ async def test_every_tool_answers_and_sees_the_next_sync(lake, home, transport):
         "trace_impact": ({"table": "sales.orders", "column": "amount"}, "marts.revenue"),
         "trace_lineage": ({"table": "marts.revenue", "depth": 1}, "sales.orders"),
         "audit_tables": ({"kind": "personal_data"}, "email"),
+        "list_notes": ({}, "No notes."),
     }
     async with connected(transport, home) as client:
         tools = (await client.list_tools()).tools

@@ -54,12 +54,21 @@ def serve(server, release):
         server.put(name, metadata)
 
 
+def annotate(lake):
+    """Between the releases, so that a rename, a rebuild and a drop each come after one."""
+    lake.annotate("sales.customers", column="customer_id", note="Never reused", author="ada")
+    lake.annotate("sales.nightly", owner="finance", replaced_by="sales.customers", author="ada")
+    lake.annotate("sales.scratch", note="Safe to drop", author="agent:coder@ada")
+
+
 def write(format_):
     fixture = Path(__file__).with_name(f"format-{format_}")
     with TemporaryDirectory() as folder, RestServer() as server:
         for release in (1, 2):
             serve(server, release)
             run_command(folder, "sync", "lake", "--uri", server.uri, check=True)
+            if release == 1 and int(format_) > 1:
+                annotate(Lakehouse(folder))
         answers = json.dumps(everything(Lakehouse(folder)), indent=1)
         fixture.with_suffix(".json").write_text(answers + "\n")
         with tarfile.open(fixture.with_suffix(".tar.xz"), "w:xz") as archive:

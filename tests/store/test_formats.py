@@ -73,6 +73,9 @@ def test_an_older_store_opens_whole_and_syncs_on(home, format_):
     assert [each.columns for each in lake.impact("crm.customers", column="contact")] == [("email",)]
     assert [each.broken for each in lake.impact("sales.scratch")] == [True]
     assert lake.find("clients")[0].name == "crm.customers"
+    if format_ > 1:
+        assert lake.notes("sales.nightly")[0].target == "crm.customers"
+        assert "Never reused" in str(lake.notes()) and "Safe to drop" in lake.export_notes()
     if not isinstance(url, str):
         assert not [f for f in home.glob("store.db*") if SCRUBBED.encode() in f.read_bytes()]
 

@@ -99,6 +99,9 @@ def test_later_rules_need_only_a_higher_format_and_reach_dropped_tables(forge, h
         for seed, name in enumerate(("a.kept", "a.dropped")):
             forge.put(name, leaky(seed))
         remember(forge)
+        for name in ("a.kept", "a.dropped"):
+            Lakehouse().annotate(name, note=f"API key: {LEAK}", description=f"API key: {LEAK}")
+        remember(forge)
         forge.drop("a.dropped")
         remember(forge)
     assert leaks(home)
@@ -108,6 +111,8 @@ def test_later_rules_need_only_a_higher_format_and_reach_dropped_tables(forge, h
         monkeypatch.setattr(module, "FORMAT", schema.FORMAT + 1)
 
     assert names() == ["a.kept"] and Lakehouse().show("a.kept").synced_at == synced_at
+    assert Lakehouse().show("a.kept").description == "API key: ***"
+    assert Lakehouse().export_notes().count("API key: ***") == 4
     assert not leaks(home)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from cognee_iceberg.cli import agents, importing, queries, syncing
+from cognee_iceberg.cli import agents, importing, notes, queries, syncing
 from cognee_iceberg.cli.options import examples
 from cognee_iceberg.errors import InputError, LakehouseError, UnknownNameError
 from cognee_iceberg.text import plain
@@ -48,7 +48,14 @@ class _Commands(click.Group):
 @click.group(
     "cognee-iceberg",
     cls=_Commands,
-    commands=[syncing.sync, importing.imports, *queries.COMMANDS, *agents.COMMANDS, syncing.forget],
+    commands=[
+        syncing.sync,
+        importing.imports,
+        *queries.COMMANDS,
+        notes.annotate,
+        *agents.COMMANDS,
+        syncing.forget,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=examples("demo", "sync prod", 'find "customer transactions"', "changes --since 7d"),
 )

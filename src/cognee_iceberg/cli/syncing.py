@@ -139,6 +139,8 @@ async def _watch(once: Callable[[], Awaitable[object]], pause: timedelta) -> Non
 @click.argument("catalog", required=False)
 @click.argument("table", required=False)
 @click.option("--source", metavar="NAME", help="Undo this import instead.")
+@click.option("--dry-run", is_flag=True, help="Count the tables and annotations, and erase none.")
+@click.option("--yes", is_flag=True, help="At a terminal, erase annotations without asking.")
 @options.host_cognee
 @options.as_json
 @click.pass_obj
@@ -147,21 +149,31 @@ def forget(
     catalog: str | None,
     table: str | None,
     source: str | None,
+    dry_run: bool,
+    yes: bool,
     host_cognee: bool,
     as_json: bool,
 ) -> None:
     """Erase a catalog, namespace or table from memory.
 
-    Its history goes too. The catalog itself is never touched.
+    Its history and annotations go too. The catalog itself is never touched.
     """
     from cognee_iceberg.pipeline.forget import ForgetReport, ForgottenSource, forget, forget_source
 
     prepare = partial(configure_cognee, home, host=host_cognee)
     report: ForgetReport | ForgottenSource
+    asks = not (yes or as_json) and sys.stdout.isatty() and bool(sys.stdin and sys.stdin.isatty())
     with redirect_stdout(sys.stderr):
         if catalog and not source:
-            report = run(forget(catalog, table, prepare_cognee=prepare, home=home))
+            report = run(forget(catalog, table, dry_run=True, home=home))
+            if not dry_run:
+                _warn_of_annotations(report.annotations, asks)
+                report = run(forget(catalog, table, prepare_cognee=prepare, home=home))
             forgotten = f"{table or 'all'} of {catalog}: {counted(report.removed, 'table')}"
+            if report.annotations:
+                forgotten += f" and {counted(report.annotations, 'annotation')}"
+        elif dry_run:
+            raise click.UsageError("--dry-run needs a catalog, and no --source.")
         elif source and not catalog:
             report = run(forget_source(source, prepare_cognee=prepare, home=home))
             forgotten = report.source
@@ -170,8 +182,18 @@ def forget(
     if as_json:
         print_json(report)
     else:
-        click.echo(plain(f"Forgot {forgotten}."))
+        click.echo(plain(f"{'Would forget' if dry_run else 'Forgot'} {forgotten}."))
     for reason in report.behind:
         warn(reason)
     if report.behind:
         sys.exit(DONE_IN_PART)
+
+
+def _warn_of_annotations(count: int, asks: bool) -> None:
+    if count:
+        warn(
+            f"This erases {counted(count, 'annotation')}, which no sync brings back. "
+            "`annotate --export FILE` makes a copy."
+        )
+        if asks:
+            click.confirm("Go on?", abort=True, err=True)

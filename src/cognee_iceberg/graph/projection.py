@@ -43,7 +43,7 @@ def structure(scope: GraphScope, record: TableRecord) -> Fragment:
     lasting = (found for found in table.findings if found.kind not in ABOUT_ACTIVITY)
     root, heading, told = table_id(scope, table.name), title(table), sections(table)
     columns = {field.name: column_id(scope, table.name, field.name) for field in table.columns}
-    further = cards.further_cards(heading, told)
+    further = *cards.further_cards(heading, told), *cards.note_cards(heading, table.notes)
     return Fragment(
         [
             _table(root, table, told[0], record.known(SqlTrace).get("")),

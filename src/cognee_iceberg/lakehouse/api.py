@@ -4,6 +4,7 @@ from cognee_iceberg.lakehouse.audit import AuditQueries
 from cognee_iceberg.lakehouse.history import HistoryQueries
 from cognee_iceberg.lakehouse.joins import JoinQueries
 from cognee_iceberg.lakehouse.lineage import LineageQueries
+from cognee_iceberg.lakehouse.notes import NoteQueries
 from cognee_iceberg.lakehouse.queries import declared_in
 from cognee_iceberg.lakehouse.tables import TableQueries
 
@@ -14,6 +15,7 @@ class Lakehouse(
     JoinQueries,
     LineageQueries,
     AuditQueries,
+    NoteQueries,
 ):
     """What the last syncs found. Threads may share one, and it sees each new sync by itself.
 

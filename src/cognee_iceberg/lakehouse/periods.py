@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from cognee_iceberg.analysis.personal import flag_personal_data
 from cognee_iceberg.errors import InputError, UnknownNameError
 from cognee_iceberg.lakehouse.dates import Span, parse_span
-from cognee_iceberg.model import TableRecord
+from cognee_iceberg.model import PersonalData, TableRecord
+from cognee_iceberg.model.facts import PERSON
+from cognee_iceberg.model.table import match_columns
 from cognee_iceberg.model.times import from_millis, now, to_millis
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.description import Description, describe
@@ -69,7 +71,14 @@ def describe_past(store: Store, record: TableRecord, when: When) -> Description:
         )
     if revision := past.revision_at(store, table.catalog, table.name, moment):
         table = replace(revision.table, identifier=table.identifier)
-    flags = tuple(flag_personal_data(table).items())
+    # A person's correction holds for a column's past too.
+    was = match_columns(table, record.table, rebuilt=table.uuid != record.table.uuid)
+    corrections = (
+        (was[name].name, flag)
+        for name, flag in record.every(PersonalData)
+        if flag.source == PERSON and name in was
+    )
+    flags = (*flag_personal_data(table).items(), *corrections)
     then = TableRecord(table, facts=flags, unverified=record.unverified, synced_at=record.synced_at)
     return replace(describe(then), findings=[], as_of=moment, exact=not revision or revision.exact)
 

@@ -22,8 +22,9 @@ from cognee_iceberg.lakehouse.base import (
 from cognee_iceberg.lakehouse.causes import explain
 from cognee_iceberg.lakehouse.periods import When, describe_past
 from cognee_iceberg.lakehouse.queries import query
-from cognee_iceberg.model import Kind, PersonalData
+from cognee_iceberg.model import Kind, PersonalData, TableRecord
 from cognee_iceberg.render.description import Description, describe
+from cognee_iceberg.render.notes import deprecation
 from cognee_iceberg.render.results import (
     CatalogStatus,
     Match,
@@ -34,9 +35,10 @@ from cognee_iceberg.render.results import (
 from cognee_iceberg.store import CatalogState, Store, jobs, listing
 from cognee_iceberg.store.jobs import ImportedSource
 from cognee_iceberg.store.ledger import targets
+from cognee_iceberg.text import clipped
 
 if TYPE_CHECKING:
-    from cognee_iceberg.search.index import Index
+    from cognee_iceberg.search.index import Hit, Index
 
 MAX_QUESTION = 10_000
 
@@ -151,14 +153,10 @@ class TableQueries(BaseQueries):
             if not among:
                 return []
             hits = self._fresh_index(store).find(question, most, among[0] if catalog else None)
-            unverified = {each: listing.unverified(store, each) for each in among}
             return [
-                Match(
-                    *hit, t.kind, t.description, t.partitioning, unverified[t.catalog].get(t.name)
-                )
+                _match(hit, record)
                 for hit in hits
                 for record in store.records(hit.catalog, [hit.name], brief=True)
-                for t in [record.effective_table()]
             ]
 
     def _fresh_index(self, store: Store) -> "Index":
@@ -177,6 +175,15 @@ class TableQueries(BaseQueries):
 def check_question(question: str) -> None:
     if not question.strip() or len(question) > MAX_QUESTION:
         raise InputError(f"A question needs between 1 and {MAX_QUESTION:,} characters.")
+
+
+def _match(hit: "Hit", record: TableRecord) -> Match:
+    table, deprecated = record.effective_table(), deprecation(record.annotations)
+    if deprecated:
+        hit = hit._replace(why=f"DEPRECATED ({clipped(deprecated, 200)}); {hit.why}")
+    return Match(
+        *hit, table.kind, table.description, table.partitioning, record.unverified, deprecated
+    )
 
 
 def _status(store: Store, state: CatalogState, unmatched: list[ImportedSource]) -> CatalogStatus:

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar, cast
 from msgspec.structs import replace
 
 from cognee_iceberg.model.activity import Activity
+from cognee_iceberg.model.annotations import Annotation
 from cognee_iceberg.model.history import Change
 from cognee_iceberg.model.names import quote
 from cognee_iceberg.model.statistics import Statistics
@@ -327,6 +328,8 @@ class TableRecord(Value, frozen=True):
     statistics: Statistics | None = None
     outside_kinds: dict[str, str] = {}
     """By name, what outside assets are, if more than datasets. It has those at its edges."""
+    annotations: tuple[Annotation, ...] = ()
+    """What people said of it and then what agents did, each by kind and newest first."""
 
     def known(self, kind: type[F]) -> dict[str, F]:
         """By column, the fact that prevails. A flag that was cleared is left out."""

@@ -8,7 +8,7 @@ from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.model import Value, split
 from cognee_iceberg.pipeline.imports import remove_source
 from cognee_iceberg.pipeline.linking import relink, relink_jobs
-from cognee_iceberg.store import Store
+from cognee_iceberg.store import Store, annotations
 from cognee_iceberg.store.ledger import targets
 from cognee_iceberg.store.locks import lock_for_sync
 from cognee_iceberg.store.personal_data import follow_personal_data
@@ -23,6 +23,8 @@ class ForgetReport(Value, frozen=True):
     """How many tables the store held and no longer does."""
     behind: list[str]
     """Why a Cognee dataset may still hold what the store has forgotten."""
+    annotations: int = 0
+    """How many went with the tables. No sync brings them back."""
 
 
 class ForgottenSource(Value, frozen=True):
@@ -34,6 +36,7 @@ async def forget(
     catalog: str,
     table: str | None = None,
     *,
+    dry_run: bool = False,
     prepare_cognee: Callable[[], None] = lambda: None,
     home: PathLike | None = None,
     store: str | None = None,
@@ -41,6 +44,7 @@ async def forget(
     """Erase a catalog, or one table or namespace of it, history included.
 
     Names must be exact. What is still in the catalog returns with the next sync that selects it.
+    With `dry_run` it only counts.
     `prepare_cognee` is called before Cognee is imported, if it must be.
     """
     with Store.open(find_store(home, store)) as opened:
@@ -48,20 +52,25 @@ async def forget(
         if not opened.catalog(catalog) and (table or not targets(opened, catalog)):
             known = [state.name for state in opened.catalogs()]
             raise UnknownNameError(f"There is no catalog {catalog!r}.{suggest(catalog, known)}")
+        covers = _covering(opened, catalog, table)
+        if dry_run:
+            said = annotations.forget(opened, catalog, covers, dry_run=True)
+            return ForgetReport(catalog, sum(map(covers, opened.names(catalog))), [], said)
         with await lock_for_sync(opened, catalog):
             before, tables = len(opened.names(catalog)), set(opened.stored(catalog))
             if table is None:
                 with opened.db.transaction():
+                    said = annotations.forget(opened, catalog, covers)
                     Writer(opened, catalog).forget_catalog()
                     follow_personal_data(opened)
                 relink_jobs(opened, every=True)
                 follow_personal_data(opened)  # Jobs now read outside datasets in its place.
             else:
-                _forget_below(opened, catalog, table)
+                said = _forget_below(opened, catalog, covers)
             removed = before - len(opened.names(catalog))
             tables -= opened.stored(catalog).keys()
             behind = await _withdraw(opened, catalog, tables, prepare_cognee)
-            return ForgetReport(catalog, removed, behind)
+            return ForgetReport(catalog, removed, behind, said)
 
 
 async def forget_source(
@@ -84,29 +93,40 @@ async def forget_source(
         return ForgottenSource(name, behind)
 
 
-def _forget_below(store: Store, catalog: str, name: str) -> None:
-    stored = store.stored(catalog)
-    tables = set(stored)
+def _covering(store: Store, catalog: str, name: str | None) -> Callable[[str], bool]:
+    """A test of whether a table is among those to forget. A namespace's name takes a last dot."""
+    if name is None:
+        return lambda table: True
+    tables = set(store.stored(catalog))
     namespaces = {namespace.name for namespace in store.namespaces(catalog)}
-    if name not in tables | namespaces:
-        raise UnknownNameError(
-            f"Catalog {catalog!r} has no table or namespace {name!r}."
-            + suggest(name, tables | namespaces)
-        )
     if name in tables:
-        tables, namespaces = {name}, set()
-    else:
-        tables = {table for table in tables if table.startswith(f"{name}.")}
-        namespaces = {inner for inner in namespaces if f"{inner}.".startswith(f"{name}.")}
+        return lambda table: table == name
+    if name in namespaces:
+        return lambda table: table.startswith(f"{name}.")
+    if annotations.on(store.db, catalog, [name]):  # They wait for a table that was never synced.
+        return lambda table: table == name
+    raise UnknownNameError(
+        f"Catalog {catalog!r} has no table or namespace {name!r}."
+        + suggest(name, tables | namespaces)
+    )
+
+
+def _forget_below(store: Store, catalog: str, covers: Callable[[str], bool]) -> int:
+    """Returns how many annotations it erased."""
+    stored = store.stored(catalog)
+    tables = set(filter(covers, stored))
+    namespaces = {each.name for each in store.namespaces(catalog) if covers(f"{each.name}.")}
     # They are still in the catalog, so the views that read them are not broken.
     live = (split(table) for table in tables if not stored[table].dropped_at)
     surroundings = store.surroundings(catalog).updated(unsynced=live)
     writer = Writer(store, catalog)
     with store.db.transaction():
+        said = annotations.forget(store, catalog, covers)
         writer.forget([stored[table] for table in tables])
         writer.put_namespaces([], sorted(namespaces), surroundings)
     relink(store, catalog)
     prune(store, catalog)
+    return said
 
 
 async def _withdraw(

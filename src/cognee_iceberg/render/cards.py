@@ -9,16 +9,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from cognee_iceberg import embedding
 from cognee_iceberg.model import Namespace, Value
+from cognee_iceberg.model.annotations import Annotation
 from cognee_iceberg.model.table import is_repeated
+from cognee_iceberg.render import notes
 from cognee_iceberg.render.description import COLUMNS, COMMITS, MIGRATIONS, OVERVIEW, SQL
 from cognee_iceberg.render.neighbours import BUILT_FROM, READ_BY
 from cognee_iceberg.render.sections import Budget, Item, Section
 from cognee_iceberg.text import abridged, clipped, listed, plain
 
 # In characters.
-_ROOM = {COLUMNS: 1_400, OVERVIEW: 3_000, COMMITS: 1_000, BUILT_FROM: 1_000, READ_BY: 800}
+_ROOM = {
+    COLUMNS: 1_400,
+    OVERVIEW: 3_000,
+    COMMITS: 1_000,
+    BUILT_FROM: 1_000,
+    READ_BY: 800,
+    notes.NOTES: 1_200,
+}
 _SECTION = 500
 _COLUMN_NAMES = 300
 _LINE = 1_000
@@ -84,6 +95,16 @@ def further_cards(heading: str, sections: Iterable[Section]) -> Iterator[Card]:
         elif section.title.startswith(SQL) and _fitting(section) != section.lines():
             sql = Budget(_SQL).first_page(clipped(line, _SQL) for line in section.lines())
             yield from _pages(heading, section.title, sql)
+
+
+def note_cards(heading: str, annotations: Iterable[Annotation]) -> Iterator[Card]:
+    """Every note in full, so that its own words find it."""
+    said = (each for each in annotations if each.kind == "note")
+    section = Section(notes.NOTES, ())
+    for item in map(notes.item, said):
+        # Each card names the author again, so that no part of a long note stands unsigned.
+        signature = section.line(replace(item, text=""))
+        yield from _pages(heading, clipped(signature, _LINE), [plain(item.text)])
 
 
 def _text(heading: str, sections: Iterable[Section], scale: int = 1) -> str:

@@ -22,10 +22,11 @@ from cognee_iceberg.model import (
     Value,
     View,
 )
+from cognee_iceberg.model.annotations import Annotation
 from cognee_iceberg.model.facts import LINEAGE, UniqueKey
 from cognee_iceberg.model.statistics import ColumnStats, Statistics
 from cognee_iceberg.model.table import is_repeated
-from cognee_iceberg.render import neighbours, phrases
+from cognee_iceberg.render import neighbours, notes, phrases
 from cognee_iceberg.render.neighbours import Neighbour
 from cognee_iceberg.render.results import JoinKey
 from cognee_iceberg.render.sections import Item, Section
@@ -93,6 +94,8 @@ class Description(Value, frozen=True, kw_only=True):
     recent_changes: list[Change]
     """Newest first, without the table's creation."""
     findings: list[Finding]
+    notes: tuple[Annotation, ...] = ()
+    """All that people and agents have said of it."""
     joins: list[JoinKey]
     reads: tuple[str, ...]
     """What it is built from, by its own SQL or by jobs."""
@@ -159,6 +162,7 @@ def describe(
         refs=activity.refs,
         recent_changes=migrations[::-1][:changes],
         findings=audit(record),
+        notes=record.annotations,
         joins=[JoinKey.of(join, unverified) for join in sorted(joins, key=lambda j: -j.confidence)],
         statistics=record.statistics and replace(record.statistics, columns={}),
         reads=neighbours.names(upstream),
@@ -196,6 +200,7 @@ def sections(table: Description) -> list[Section]:
     ]
     every = [
         Section(OVERVIEW, [item for item in _overview(table) if item.text]),
+        notes.section(table.notes),
         *(
             Section(
                 f"{SQL} ({plain(q.dialect)})",
@@ -240,6 +245,7 @@ def _overview(table: Description) -> Iterator[Item]:
         doubt = "" if table.exact else " (the next change has no exact date, and may be older)"
         yield Item("As of", phrases.time(table.as_of) + doubt)
     yield from (Item("BROKEN", reason) for reason in table.broken)
+    yield Item("DEPRECATED", notes.deprecation(table.notes) or "")
     yield Item("Description", phrases.sourced(table.description, table.description_source))
     yield Item("Owner", phrases.sourced(table.owner, table.owner_source))
     for key in table.unique_keys:

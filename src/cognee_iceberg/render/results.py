@@ -60,6 +60,8 @@ class Match(Value, frozen=True):
     description: str | None
     partitioning: tuple[PartitionField, ...]
     unverified: str | None
+    deprecated: str | None = None
+    """For a deprecated table, what replaces it and why."""
 
     def rows(self, prefix: str) -> Iterator[Cells]:
         name = prefix + self.name + (" (view)" if self.kind == "view" else "")

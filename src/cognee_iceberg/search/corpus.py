@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import chain, count
 from operator import attrgetter
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from cognee_iceberg.search.entry import RECIPE, IndexEntry, digest, entry, terms_of
 from cognee_iceberg.search.vectors import BLANK, Floats, Ints, decode
 from cognee_iceberg.search.vocabulary import Vocabulary
-from cognee_iceberg.store import Store, listing, search_entries, sources
+from cognee_iceberg.store import Store, annotations, listing, search_entries, sources
 
 _MANY_COPIES = 3
 
@@ -82,7 +83,6 @@ class Corpus:
         self.embedded = any(blob is not BLANK for blob in blobs)
         """False where no sync could load the model. Then neither does a search."""
         del blobs
-        self.links = self._links(store)
 
         homes = _numbering()
         pairs = zip(self.keys, self.entries, strict=True)
@@ -96,18 +96,47 @@ class Corpus:
         """Equal for copies of a table, with its name and columns, such as each tenant has."""
         self.copies = self._count_copies()
 
-        terms, self._phrase_numbers = _numbering(), _numbering()
+        self._terms, self._phrase_numbers = _numbering(), _numbering()
         self.fields = {
-            field: Postings(list(map(attrgetter(f"{field}_terms"), self.entries)), terms)
+            field: Postings(list(map(attrgetter(f"{field}_terms"), self.entries)), self._terms)
             for field in ("name", "namespace", "column", "description", "comment")
         }
-        owners = {catalog: listing.owners(store, catalog) for catalog in self.catalogs}
-        self.owner_terms = [terms_of(owners[catalog].get(name, "")) for catalog, name in self.keys]
-        self.fields["owner"] = Postings(self.owner_terms, terms)
         self._phrases = Postings([e.phrases for e in self.entries], self._phrase_numbers)
         stored = search_entries.words(store)
-        meanings = {word: blob for word, key, blob in stored if key == digest(word)}
-        self.vocabulary = Vocabulary(dict(terms), meanings)
+        self._meanings = {word: blob for word, key, blob in stored if key == digest(word)}
+        self._load_context(store)
+
+    def with_new_context(self, store: Store) -> "Corpus":
+        """The same entries with the present links, owners and notes, which load far quicker."""
+        corpus = copy(self)
+        corpus._load_context(store)
+        return corpus
+
+    def _load_context(self, store: Store) -> None:
+        self.links = self._links(store)
+        owners = {catalog: listing.owners(store, catalog) for catalog in self.catalogs}
+        self.owner_terms = [terms_of(owners[catalog].get(name, "")) for catalog, name in self.keys]
+
+        number = {key: table for table, key in enumerate(self.keys)}
+        self.replacements: dict[int, int | None] = {}
+        """For each deprecated table, its replacement if it has one."""
+        texts = defaultdict(list)
+        for said in annotations.searched(store.db):
+            if (table := number.get((said.catalog, said.table))) is not None:
+                texts[table].append(terms_of(said.text))
+                if said.kind == "deprecated" and not said.column:
+                    target = said.target_catalog or "", said.target_table or ""
+                    self.replacements[table] = number.get(target)
+        self.note_terms = [""] * len(self.keys)
+        for table, found in texts.items():
+            self.note_terms[table] = " ".join(dict.fromkeys(" ".join(found).split()))
+
+        terms = defaultdict(count(len(self._terms)).__next__, self._terms)
+        self.fields = self.fields | {
+            "owner": Postings(self.owner_terms, terms),
+            "note": Postings(self.note_terms, terms),
+        }
+        self.vocabulary = Vocabulary(dict(terms), self._meanings)
 
     def with_phrases(self, phrases: Iterable[str]) -> tuple[Ints, Ints]:
         """The tables that have one of these names, or a column of it, as `Postings.lookup`."""

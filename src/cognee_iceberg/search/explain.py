@@ -82,6 +82,7 @@ class Explainer:
             ("columns match", entry.column_terms),
             ("namespace matches", entry.namespace_terms),
             ("column comments match", entry.comment_terms),
+            ("notes match", self._corpus.note_terms[table]),
             ("owner matches", self._corpus.owner_terms[table]),
         ):
             weighted = self._word_scores(terms)

@@ -1,17 +1,20 @@
 """`find`: the few tables that a question needs."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from cognee_iceberg.model import fingerprint
 from cognee_iceberg.search.corpus import Corpus
 from cognee_iceberg.search.entry import RECIPE
 from cognee_iceberg.search.explain import Explainer
 from cognee_iceberg.search.matching import exact_matches, match
 from cognee_iceberg.search.ranking import SHORTLIST, rank, shortlist
 from cognee_iceberg.store import Store, search_entries
+
+_DEPRECATED = 0.7
+"""The share of its score that a deprecated table keeps, if no replacement takes its place."""
 
 
 class Hit(NamedTuple):
@@ -28,15 +31,18 @@ class Index:
     _corpus: Corpus
 
     def __init__(self, store: Store) -> None:
-        self._state = ""
+        self._state = "", ""
         self.refresh(store)
 
     def refresh(self, store: Store) -> None:
-        """Load it again, unless no structure, link or entry has changed."""
+        """Load again as much of it as has changed."""
         with store.db.snapshot():
-            state = fingerprint(search_entries.state(store), RECIPE)
-            if state != self._state:
-                self._corpus, self._state = Corpus(store), state
+            state = search_entries.state(store, RECIPE)
+            if state[0] != self._state[0]:
+                self._corpus = Corpus(store)
+            elif state != self._state:
+                self._corpus = self._corpus.with_new_context(store)
+            self._state = state
 
     def find(self, question: str, limit: int, catalog: str | None = None) -> list[Hit]:
         """The best `limit` tables, or with 0 all that have to do with the question."""
@@ -54,13 +60,32 @@ class Index:
         ranking = rank(corpus, matches, tables)
 
         tiers = np.array([exact[table].tier if table in exact else 0 for table in tables.tolist()])
-        scores = (tiers + ranking.scores) / (tiers.max() + 1)
-        order: list[int] = np.lexsort((-ranking.scores, -tiers)).tolist()
+        retired = [table for table, other in corpus.replacements.items() if other is None]
+        own = np.where(np.isin(tables, retired), _DEPRECATED * ranking.scores, ranking.scores)
+        scores = (tiers + own) / (tiers.max() + 1)
+        order: list[int] = np.lexsort((-own, -tiers)).tolist()
         explainer = Explainer(corpus, matches, exact, ranking, order[: limit or None])
-        keys: list[tuple[str, str]] = [corpus.keys[table] for table in tables]
-        hits = (
-            Hit(*keys[at], round(float(scores[at]), 3), why, explainer.columns(at))
-            for at in order
-            if (why := explainer.why(at))
-        )
-        return list(islice(hits, limit or None))
+        place: dict[int, int] = {table: at for at, table in enumerate(tables.tolist())}
+
+        def hits() -> Iterator[Hit]:
+            given: set[int] = set()
+            for at in order:
+                if (first := int(tables[at])) in given or not (why := explainer.why(at)):
+                    continue
+                # Whoever looks for a deprecated table needs its replacement, which takes its place.
+                chain = list(_succession(corpus, first, scope, given))
+                reasons = [why, *(f"replaces {corpus.keys[table][1]}" for table in chain[:-1])]
+                for table, reason in reversed(list(zip(chain, reasons, strict=True))):
+                    columns = explainer.columns(place[table]) if table in place else ()
+                    yield Hit(*corpus.keys[table], round(float(scores[at]), 3), reason, columns)
+
+        return list(islice(hits(), limit or None))
+
+
+def _succession(corpus: Corpus, first: int, scope: range, given: set[int]) -> Iterator[int]:
+    """A table, its replacement and so on, up to one in `given`. Each is added to `given`."""
+    table: int | None = first
+    while table is not None and table in scope and table not in given:
+        given.add(table)
+        yield table
+        table = corpus.replacements.get(table)

@@ -21,6 +21,7 @@ FIELDS = {
     "column": 0.9,
     "comment": 0.4,
     "owner": 0.5,
+    "note": 0.8,
 }
 """The weight of a match in each field."""
 WIDE = 200
@@ -88,6 +89,8 @@ def match(corpus: Corpus, question: str, scope: range) -> Matches:
         np.maximum.at(present.ravel(), cells, matched)
         if field in ("column", "comment"):
             matched *= narrowness[tables]
+        elif field == "note":  # Much text matches by chance, and could lift its table for anything.
+            matched /= 1 + corpus.fields[field].lengths[tables] / WIDE
         np.maximum.at(strengths.ravel(), cells, matched * field_weight)
 
     inside = np.s_[:, scope.start : scope.stop]

@@ -74,6 +74,13 @@ class Database(ABC):
                 self.execute("UPDATE store SET generation = ?", (urandom(8).hex(),))
             yield
 
+    @contextmanager
+    def in_turn(self) -> Iterator[None]:
+        """A quiet transaction that, on PostgreSQL too, no loud one runs beside."""
+        with self.transaction(quiet=True):
+            self.execute("UPDATE store SET generation = generation")
+            yield
+
     def snapshot(self) -> AbstractContextManager[None]:
         """Reads that all see the same state, and block no writer."""
         return self._between(self._begin_read)

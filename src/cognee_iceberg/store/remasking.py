@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from cognee_iceberg.analysis.annotations import masked
 from cognee_iceberg.analysis.personal import personal_data_facts
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.metadata.remasking import remask_described, remask_history, remask_state
 from cognee_iceberg.model import MASK
+from cognee_iceberg.store import annotations
 from cognee_iceberg.store.database import batches, pack
 from cognee_iceberg.store.store import Store, StoredTable
 from cognee_iceberg.store.writer import Update, Writer
@@ -26,6 +28,8 @@ def remask_store(store: Store) -> None:
         for batch in batches(tables):
             _rewrite(store, writer, [u for table in batch if (u := _remasked(store, table))])
         writer.mark_unverified({t.name: mask_text(t.unverified) for t in tables if t.unverified})
+    leaky = (each for each in annotations.every(store.db) if masked(each.said) != each.said)
+    annotations.write(store, [replace(each, said=masked(each.said)) for each in leaky])
     # A stamp quotes why its table was unverified. One that no longer fits has it drawn again.
     sql = "SELECT publication, name, part, stamp FROM published WHERE stamp LIKE ?"
     store.db.executemany(

@@ -95,6 +95,12 @@ ASSET_TABLES = (
     f"""CREATE TABLE day_spans (
         asset {_ASSET}, column_id BIGINT NOT NULL, first_day BIGINT, last_day BIGINT,
         body BYTEA NOT NULL, PRIMARY KEY (asset, column_id))""",
+    # No key ties these to an asset: one may be imported before its table is synced.
+    """CREATE TABLE annotations (
+        id TEXT PRIMARY KEY, catalog TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,
+        by_agent INTEGER NOT NULL, target_catalog TEXT, target_name TEXT, body BYTEA NOT NULL)""",
+    "CREATE INDEX annotations_by_table ON annotations (catalog, name)",
+    "CREATE INDEX annotations_by_target ON annotations (target_catalog, target_name)",
     # A `digest` covers a text and the model that embedded it.
     f"""CREATE TABLE search_entries (
         asset {_ASSET} PRIMARY KEY, digest TEXT NOT NULL, vector BYTEA NOT NULL,

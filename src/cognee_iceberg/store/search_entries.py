@@ -5,7 +5,7 @@ An entry is current while its table's `indexed_by` names today's recipe.
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from cognee_iceberg.model import Value
+from cognee_iceberg.model import Value, fingerprint
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Row
 from cognee_iceberg.store.store import Store
@@ -70,12 +70,11 @@ def put(
         db.executemany(
             "UPDATE assets SET indexed_by = ? WHERE id = ?", [(recipe, t.id) for t in tables]
         )
-        # Someone may have described a table while it was being embedded.
-        db.executemany(
-            f"{sources.OUTDATE} = ? AND context <> ?", [(t.id, t.context) for t in tables]
-        )
         rows = [(t.id, t.digest, vectors[t.digest], t.body) for t in tables]
         db.upsert("search_entries", "asset, digest, vector, body", rows)
+        # Someone may have described a table while it was being embedded.
+        present = contexts(store, (t.id for t in tables))
+        sources.outdate(db, [t.id for t in tables if t.context != present.get(t.id)])
         db.executemany("DELETE FROM search_uses WHERE asset = ?", [(t.id,) for t in tables])
         db.insert("search_uses", [(t.id, digest) for t in tables for digest in t.words])
         db.executemany(
@@ -92,9 +91,12 @@ def prune(store: Store, catalog: str) -> None:
             store.db.execute(f"DELETE {unused}", (catalog,))
 
 
-def state(store: Store) -> list[Row]:
-    """Rows that change when anything that search reads does, and not on a data commit."""
-    return store.db.rows("SELECT id, structure, context, indexed_by FROM live ORDER BY id")
+def state(store: Store, recipe: str) -> tuple[str, str]:
+    """Digests of the entries, and of all else that search reads. A data commit moves neither."""
+    rows = store.db.rows("SELECT id, structure, indexed_by, context FROM live ORDER BY id")
+    # An entry that is not current is made afresh, from descriptions that are part of its context.
+    entries = [row[:3] if row[2] == recipe else row for row in rows]
+    return fingerprint(entries, recipe), fingerprint([row[3] for row in rows])
 
 
 def entries(store: Store, catalog: str, recipe: str) -> Iterator[Row]:

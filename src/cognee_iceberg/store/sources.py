@@ -32,11 +32,7 @@ TOUCH = "UPDATE assets SET context = (SELECT generation FROM store) WHERE id"
 """Tells the search index and Cognee that what is known around a table has changed."""
 
 OUTDATED = "was "
-OUTDATE = (
-    f"UPDATE assets SET indexed_by = '{OUTDATED}' || indexed_by"
-    f" WHERE indexed_by NOT LIKE '{OUTDATED}%' AND id"
-)
-"""Has a table indexed again for its new descriptions. Until then its old vector serves."""
+"""Stands before the recipe of a search entry of which only the vector is still of use."""
 
 T = TypeVar("T")
 _Ids = dict[Endpoint, tuple[int, int]]
@@ -100,6 +96,15 @@ def touch_across(db: Database, catalog: str) -> None:
     if ids := {row for s in sides for row in db.rows(sql.format(*s), catalog, catalog, OUTSIDE)}:
         with db.transaction():
             db.executemany(f"{TOUCH} = ?", ids)
+
+
+def outdate(db: Database, ids: Collection[int]) -> None:
+    """Have tables indexed again for new descriptions. The old words go now, and the vector then."""
+    db.executemany(
+        "UPDATE assets SET indexed_by = ? || indexed_by WHERE indexed_by NOT LIKE ? AND id = ?",
+        [(OUTDATED, f"{OUTDATED}%", id) for id in ids],
+    )
+    db.executemany("UPDATE search_entries SET body = ? WHERE asset = ?", [(b"", id) for id in ids])
 
 
 def remove_unused_outside(db: Database) -> None:
@@ -404,8 +409,7 @@ def _replace(db: Database, table: str, source: str, held: list[Row], rows: list[
         touched.update(end_asset for _, _, end_asset, *_ in before ^ after)
     db.executemany(f"{TOUCH} = ?", [(asset,) for asset in touched])
     if table == "facts":
-        redescribed = [k[:1] for k in changed if _descriptions(old[k]) != _descriptions(new[k])]
-        db.executemany(f"{OUTDATE} = ?", redescribed)
+        outdate(db, [k[0] for k in changed if _descriptions(old[k]) != _descriptions(new[k])])
         flagged = {row[0] for key in changed for row in new[key] if row[3] == PersonalData.__name__}
         erase_personal_days(db, flagged)
 

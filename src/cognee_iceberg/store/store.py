@@ -18,7 +18,7 @@ from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.model.surroundings import Surroundings
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.model.times import from_millis
-from cognee_iceberg.store import sources
+from cognee_iceberg.store import annotations, sources
 from cognee_iceberg.store.database import Database, batches, unpack
 from cognee_iceberg.store.schema import FORMAT, format_of
 from cognee_iceberg.store.sqlite import Sqlite
@@ -98,6 +98,13 @@ class Store:
                 store._confine(catalogs)
             with store.db.snapshot():
                 yield store
+
+    @classmethod
+    @contextmanager
+    def writing(cls, location: Path | str, *, create: bool = False) -> Iterator[Self]:
+        """One short transaction, which waits for a running sync's batch and not for its end."""
+        with cls.open(location, write=create) as store, store.db.in_turn():
+            yield store
 
     def close(self) -> None:
         self.db.close()
@@ -247,6 +254,9 @@ class Store:
             if name in inherited:
                 facts.setdefault(id, []).append(("", inherited[name]))
         measured = {} if brief else statistics_of(self.db, ids)
+        said = defaultdict(list)
+        for each in annotations.shown(self.db, annotations.on(self.db, catalog, ids.values())):
+            said[each.table].append(each)
         changes, edges = defaultdict(list), defaultdict(list)
         if not brief:
             sql = "SELECT asset, number, body FROM changes WHERE asset IN"
@@ -267,6 +277,7 @@ class Store:
                 _time(synced_at),
                 measured.get(id),
                 kinds,
+                annotations=tuple(said[name]),
             )
             for id, name, table, activity, unverified, synced_at in rows
         }

@@ -11,7 +11,7 @@ from cognee_iceberg.model.history import History, TableState
 from cognee_iceberg.model.redaction import redact
 from cognee_iceberg.model.surroundings import Surroundings
 from cognee_iceberg.model.times import now, to_millis
-from cognee_iceberg.store import sources
+from cognee_iceberg.store import annotations, sources
 from cognee_iceberg.store.database import pack
 from cognee_iceberg.store.listing import column_terms, partition_terms, text
 from cognee_iceberg.store.sources import TOUCH
@@ -70,7 +70,7 @@ class Writer:
     def finish(self, skipped: Collection[int]) -> None:
         """Record the time of this sync for all tables but the skipped, and erase old drops."""
         db, catalog = self._db, self._catalog
-        with db.transaction(quiet=True):
+        with db.in_turn():
             [(previous,)] = db.rows("SELECT synced_at FROM catalogs WHERE name = ?", catalog)
             sql = "SELECT id FROM assets WHERE catalog = ? AND synced_at IS NOT NULL"
             own = {id for (id,) in db.rows(sql, catalog)}
@@ -80,12 +80,13 @@ class Writer:
             )
             db.execute("UPDATE catalogs SET synced_at = ? WHERE name = ?", (self._began, catalog))
             expired = db.rows(
-                "SELECT id FROM assets JOIN structures ON asset = id"
+                "SELECT id, name FROM assets JOIN structures ON asset = id"
                 " WHERE catalog = ? AND dropped_at < ?",
                 catalog,
                 self._began - DROPPED_RECORDS_KEPT // timedelta(milliseconds=1),
             )
-            self._delete(_RECORD, [id for (id,) in expired])
+            self._delete(_RECORD, [id for id, _ in expired])
+            annotations.release(db, catalog, [name for _, name in expired])
 
     def put_namespaces(
         self, changed: Sequence[Namespace], gone: Sequence[str], surroundings: Surroundings
@@ -159,6 +160,7 @@ class Writer:
             copy = "INSERT INTO tags SELECT ?, tag, at FROM tags WHERE asset = ?"
             self._db.execute(f"{copy} ON CONFLICT DO NOTHING", (id, twin.id))
             self._db.execute("DELETE FROM assets WHERE id = ?", (twin.id,))
+            annotations.release(self._db, self._catalog, [twin.name])
             self.put([update])
 
     def drop(self, tables: Collection[StoredTable], at: datetime) -> None:
@@ -173,6 +175,7 @@ class Writer:
                 )
                 self._delete(("search_entries", "search_uses"), ids)
                 self._touch_neighbours(ids)
+                annotations.follow(self._store, self._catalog, {t.name: t.name for t in tables})
                 self._unlink(table.name for table in tables)
 
     def add_tombstone(self, name: str, drops: Sequence[Change]) -> None:
@@ -246,6 +249,8 @@ class Writer:
         for source in (CATALOG, INFERENCE):
             own = (pair for pair in flags if pair[1].source == source)
             sources.put_facts(self._store, source, scope, own)
+        names = {(known.get(id) or table).name: table.name for id, table in tables.items()}
+        annotations.follow(self._store, self._catalog, names)
         # Other tables' joins and lineage show this one's name and those of its columns.
         self._touch_neighbours(
             id

@@ -1,0 +1,189 @@
+"""Annotations as one YAML file, which a team can keep in git."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+import yaml
+
+from cognee_iceberg.analysis.annotations import accepted, new_id
+from cognee_iceberg.errors import InputError
+from cognee_iceberg.home import PathLike
+from cognee_iceberg.lakehouse.annotating import MAX_ANNOTATIONS
+from cognee_iceberg.metadata.masking import mask_error
+from cognee_iceberg.model import Value, dotted, split
+from cognee_iceberg.model.annotations import Annotation, AnnotationKind
+from cognee_iceberg.model.times import from_millis, now, to_millis
+from cognee_iceberg.text import clipped, folded
+
+MAX_BYTES = 100_000_000
+
+_KEY = "annotations"
+_SHAPE = f"The file must be `{_KEY}:` and a list of entries, each of plain keys and values."
+_NULLS = ("", "~", "null", "Null", "NULL")
+_PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+# PostgreSQL refuses a NUL in text, and a long key in an index.
+_Name = Annotated[str, msgspec.Meta(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
+
+
+class ImportedAnnotation(NamedTuple):
+    said: Annotation
+    dated: bool
+    """Whether the file gave its time."""
+
+
+class _Fields(Value, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """An entry's keys, in the order that they are written."""
+
+    id: Annotated[str, msgspec.Meta(pattern=r"^\w[\w-]{0,39}\Z")] | None = None
+    catalog: _Name | None = None
+    table: _Name
+    column: str | None = None
+    kind: AnnotationKind
+    text: str = ""
+    target_catalog: _Name | None = None
+    target_table: _Name | None = None
+    target_column: str | None = None
+    author: str | None = None
+    at: str | None = None
+    column_was: str | None = None
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        """Lines stay lines, so that an edit is a small diff. Only quotes can hold escapes."""
+        style = '"' if not text.replace("\n", "").isprintable() else "|" if "\n" in text else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def dump(annotations: Iterable[Annotation]) -> str:
+    """In an order that depends only on what they say."""
+    entries = []
+    for said in sorted(
+        annotations, key=lambda a: (a.catalog, a.table, a.column or "", a.kind, a.at, a.id)
+    ):
+        values = msgspec.structs.asdict(said)
+        values["at"] = said.at.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        if said.target_catalog == said.catalog:
+            values["target_catalog"] = None
+        entries.append({key: values[key] for key in _Fields.__struct_fields__ if values[key]})
+    return yaml.dump(
+        {_KEY: entries}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf
+    )
+
+
+def load(path: PathLike, catalogs: Sequence[str], author: str) -> list[ImportedAnnotation]:
+    """Every entry, checked and masked. `catalogs` are those that are synced."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is larger than {MAX_BYTES // 10**6} MB, the limit.")
+    parser, moment, entries = _Parser(content), now(), dict[str, ImportedAnnotation]()
+    try:
+        for values in parser.entries():
+            entry = _entry(msgspec.convert(values, _Fields), catalogs, author, moment)
+            if entries.setdefault(entry.said.id, entry) is not entry:
+                raise InputError(f"An earlier entry has the id {entry.said.id} too.")
+            if len(entries) > MAX_ANNOTATIONS:
+                raise InputError(f"A store holds at most {MAX_ANNOTATIONS:,} annotations.")
+    except (yaml.YAMLError, msgspec.ValidationError, InputError) as error:
+        line, cause = parser.line, str(error)
+        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+            line, cause = error.problem_mark.line + 1, f"It is not valid YAML: {error.problem}"
+        elif isinstance(error, yaml.YAMLError):
+            cause = f"It is not text in UTF-8 or UTF-16: {cause.splitlines()[0]}"
+        cause = clipped(mask_error(cause), 400).removesuffix(".")
+        raise InputError(f"Nothing was imported. {path}, line {line}: {cause}.") from None
+    return list(entries.values())
+
+
+class _Parser:
+    """Reads YAML's events, so that no tag, alias or nesting is ever built into a value.
+
+    Every value is then text, also `no`, `007` and a date.
+    """
+
+    def __init__(self, content: bytes) -> None:
+        self._events: Iterator[yaml.Event] = yaml.parse(content, _PARSER)
+        self.line = 1
+        """Where the entry in hand starts, or else the last event."""
+
+    def entries(self) -> Iterator[dict[str, str]]:
+        for start in (yaml.StreamStartEvent, yaml.DocumentStartEvent, yaml.MappingStartEvent):
+            self._next(start)
+        if _text(self._next(yaml.ScalarEvent)) != _KEY:
+            raise InputError(_SHAPE)
+        first = self._next(yaml.SequenceStartEvent, yaml.ScalarEvent)
+        if _text(first):
+            raise InputError(_SHAPE)
+        while isinstance(first, yaml.SequenceStartEvent) and isinstance(
+            self._next(yaml.MappingStartEvent, yaml.SequenceEndEvent), yaml.MappingStartEvent
+        ):
+            yield self._entry()
+        for end in (yaml.MappingEndEvent, yaml.DocumentEndEvent, yaml.StreamEndEvent):
+            self._next(end)
+
+    def _entry(self) -> dict[str, str]:
+        start, values = self.line, dict[str, str]()
+        while isinstance(
+            key := self._next(yaml.ScalarEvent, yaml.MappingEndEvent), yaml.ScalarEvent
+        ):
+            if key.value in values:
+                raise InputError(f"The key {key.value!r} is there twice. Is a `-` missing?")
+            values[key.value] = _text(self._next(yaml.ScalarEvent))
+        self.line = start
+        return {key: value for key, value in values.items() if value}
+
+    def _next(self, *expected: type[yaml.Event]) -> yaml.Event:
+        event = next(self._events)
+        self.line = event.start_mark.line + 1 if event.start_mark else self.line
+        if isinstance(event, yaml.AliasEvent) or getattr(event, "tag", None):
+            raise InputError("Aliases and tags are not read. Write the value out, in quotes.")
+        if not isinstance(event, expected):
+            raise InputError(_SHAPE)
+        return event
+
+
+def _text(event: yaml.Event) -> str:
+    """Empty for a null, and for what is no scalar."""
+    is_text = isinstance(event, yaml.ScalarEvent) and (event.style or event.value not in _NULLS)
+    return str(getattr(event, "value", "")) if is_text else ""
+
+
+def _entry(
+    given: _Fields, catalogs: Sequence[str], author: str, moment: datetime
+) -> ImportedAnnotation:
+    def spelled(catalog: str) -> str:
+        return next((each for each in catalogs if folded(each) == folded(catalog)), catalog)
+
+    if not given.catalog and len(catalogs) != 1:
+        raise InputError("The entry needs a `catalog`, unless exactly one is synced.")
+    catalog, far = spelled(given.catalog or catalogs[0]), given.target_table
+    values: dict[str, Any] = msgspec.structs.asdict(given) | {
+        "id": given.id or new_id(),
+        "catalog": catalog,
+        "table": dotted(split(given.table.strip())),
+        "target_catalog": far and spelled(given.target_catalog or catalog),
+        "target_table": far and dotted(split(far.strip())),
+        "author": given.author or author,
+        "at": from_millis(to_millis(_time(given.at))) if given.at else moment,
+    }
+    return ImportedAnnotation(accepted(Annotation(**values)), bool(given.at))
+
+
+def _time(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InputError(f"{text!r} is not a time such as 2026-03-31T09:00:00Z.") from None
