@@ -34,7 +34,7 @@ from cognee_iceberg.model.jobs import (
     Unparsed,
     Write,
 )
-from cognee_iceberg.model.names import fold_case
+from cognee_iceberg.model.names import fold_case, split
 from cognee_iceberg.text import listed
 
 GUESS = 0.7
@@ -290,7 +290,12 @@ def _used_by_former_name(
     ]
     texts = (sql.text, *(each.text for _, each in sql.temporary)) if renamed else ()
     words = {word.casefold() for text in texts for word in _WORD.findall(text)}
-    return [(name, column) for name, column in renamed if name.casefold() in words]
+    # SQL that has the new name has followed the rename, and keeps the old one only as an alias.
+    return [
+        (name, column)
+        for name, column in renamed
+        if name.casefold() in words and split(column.column)[-1].casefold() not in words
+    ]
 
 
 def _merged(traces: list[JobTrace]) -> JobTrace:
