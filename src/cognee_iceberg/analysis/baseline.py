@@ -62,6 +62,8 @@ def outliers(counts: Sequence[int], days: Sequence[int] | None, ratio: float) ->
         level, effect = series.level(normal, index), effects[index]
         # A single other week may itself have been the incident.
         doubtful = peers and peers[index] == 1 and not far(index, level, 0)
+        if doubtful:
+            series.values[index] = logs[index]
         if doubtful or not far(index, level, effect):
             normal.append(index)
             streak = []

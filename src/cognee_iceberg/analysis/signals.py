@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from cognee_iceberg.analysis.volume import volume_anomalies
 from cognee_iceberg.model import Activity, Commit
 from cognee_iceberg.model.facts import COMMITS, FindingKind, Signal
@@ -31,8 +33,9 @@ def commit_signals(activity: Activity) -> list[Signal]:
 
     repeats = [signal("duplicate_load", c.at, c.id, why) for c, why in _repeats(activity)]
     volumes = [
-        signal("volume_anomaly", found.tally.at, found.tally.commit, found.evidence)
+        replace(signal("volume_anomaly", t.at, t.commit, found.evidence), until=t.until)
         for found in volume_anomalies(activity)
+        for t in [found.tally]
     ]
     rollbacks = [signal("rollback", *found) for found in _rollbacks(activity)]
     return sorted([*repeats, *volumes, *rollbacks], key=lambda found: found.at)

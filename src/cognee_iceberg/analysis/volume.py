@@ -42,21 +42,27 @@ _GROWTH = _Measure("grew the table by", lambda tally: max(tally.added - tally.de
 
 
 def volume_anomalies(activity: Activity) -> list[VolumeAnomaly]:
-    """Oldest first. Of those on one day and one side, the first stands for all."""
+    """Oldest first. The first stands for those that follow it on its day and side.
+
+    A fall that comes after sound loads is a new one, even on the same day.
+    """
     recent = recent_loads(activity)
     tallies = [*activity.tallies, *recent]
     days = [tally for tally in merged(tallies, day) if tally.loads]
     measure = _measure(days if len(days) > LEAST_HISTORY else [t for t in tallies if t.loads])
+    by_load = _by_load(recent, days, measure)
     found = [
         *_collapses(tallies, measure),
-        *_by_load(recent, days, measure),
+        *by_load,
         *_by_hour(tallies, days, measure),
         *_by_day(tallies, days, measure),
     ]
     first: dict[tuple[int, bool], VolumeAnomaly] = {}
     for anomaly in found:
         first.setdefault((day(anomaly.tally), anomaly.high), anomaly)
-    return sorted(first.values(), key=lambda anomaly: anomaly.tally.at)
+    anew = [anomaly for anomaly in by_load if anomaly.streak == 1]
+    by_time = {anomaly.tally.at: anomaly for anomaly in (*anew, *first.values())}
+    return [by_time[at] for at in sorted(by_time)]
 
 
 def _measure(tallies: Sequence[Tally]) -> _Measure:

@@ -269,6 +269,8 @@ class Signal(Fact, frozen=True):
     evidence: str
     commit: str | None = None
     cleared_at: datetime | None = None
+    until: datetime | None = None
+    """If it judges several commits as one, the time of the last."""
 
 
 F = TypeVar("F", bound=Fact)
