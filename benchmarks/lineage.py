@@ -73,8 +73,8 @@ class Pipelines:
                 origin = at(read, rng.choice(columns[read][1:COLUMNS_FED]))
                 yield edge(at(reader, column), "derived_from", origin)
 
-    def build(self, home: Path) -> None:
-        lake = workload.catalog(home / "lake", TABLES, commits=0)
+    def build(self, home: Path, commits: int = 0) -> None:
+        lake = workload.catalog(home / "lake", TABLES, commits=commits)
         asyncio.run(sync("lake", properties=lake.properties, home=home, cognee=False))
         traces = [
             (Endpoint("lake", name), JobTrace(unknown, source=SOURCE, job=name))

@@ -197,12 +197,11 @@ def source_rolled_back(world, random, loads):
     node, last, saved = world.shape.source, world.pace.loads - 1, {}
 
     def remember() -> None:
-        table = world.tables.get(node)
-        saved.update(rows=world.rows(node), id=table and table.current_snapshot().snapshot_id)
+        if table := world.tables.get(node):
+            saved["id"] = table.current_snapshot().snapshot_id
 
     def roll_back() -> None:
-        world.db.execute(f"DELETE FROM {node.name}")
-        world.db.from_arrow(saved["rows"]).insert_into(node.name)
+        world.db.execute(f"DELETE FROM {node.name} WHERE batch >= {loads[0]}")
         if table := world.tables.get(node):
             table.manage_snapshots().rollback_to_snapshot(saved["id"]).commit()
 

@@ -95,6 +95,7 @@ async def test_every_tool_answers_and_sees_the_next_sync(lake, home, transport):
         "find_joins": ({"table": "sales.orders"}, "-> sales.customers.customer_id"),
         "trace_impact": ({"table": "sales.orders", "column": "amount"}, "marts.revenue"),
         "trace_lineage": ({"table": "marts.revenue", "depth": 1}, "sales.orders"),
+        "diagnose": ({"table": "marts.revenue"}, "column dropped in sales.orders.amount"),
         "audit_tables": ({"kind": "personal_data"}, "email"),
         "list_notes": ({}, "No notes."),
     }
@@ -147,7 +148,7 @@ async def test_python_the_command_line_and_mcp_take_the_same_parameters(home):
         name = query.method.__name__
         python = set(inspect.signature(getattr(Lakehouse(home), name)).parameters)
         assert {each.name for each in main.commands[name].params} - {"as_json", "mermaid"} == python
-        paging = {"offset"} if name == "show" else set()
+        paging = {"offset"} if name in ("show", "diagnose") else set()
         assert tools[query.tool].input_schema["properties"].keys() == python | paging
 
 

@@ -9,9 +9,9 @@ from cognee_iceberg.cli import options
 from cognee_iceberg.lakehouse import Lakehouse
 from cognee_iceberg.lakehouse.api import QUERIES
 from cognee_iceberg.lakehouse.queries import Parameter, QuerySpec
-from cognee_iceberg.render.description import Description
 from cognee_iceberg.render.results import Page
-from cognee_iceberg.render.terminal import note, print_description, print_json, print_results
+from cognee_iceberg.render.sections import SectionedAnswer
+from cognee_iceberg.render.terminal import note, print_json, print_results, print_sections
 
 _LIMIT = 100
 
@@ -34,8 +34,8 @@ def _command(query: QuerySpec) -> click.Command:
             print_json(answer)
         elif mermaid and query.diagram:
             click.echo(query.diagram(answer, **arguments))
-        elif isinstance(answer, Description):
-            print_description(answer)
+        elif isinstance(answer, SectionedAnswer):
+            print_sections(answer)
         else:
             print_results(answer, qualified=len(catalogs) > 1)
         if not catalogs:

@@ -1,6 +1,7 @@
 """`Lakehouse` has one method for each question that can be asked of the store."""
 
 from cognee_iceberg.lakehouse.audit import AuditQueries
+from cognee_iceberg.lakehouse.diagnosis import DiagnosisQueries
 from cognee_iceberg.lakehouse.history import HistoryQueries
 from cognee_iceberg.lakehouse.joins import JoinQueries
 from cognee_iceberg.lakehouse.lineage import LineageQueries
@@ -14,6 +15,7 @@ class Lakehouse(
     HistoryQueries,
     JoinQueries,
     LineageQueries,
+    DiagnosisQueries,
     AuditQueries,
     NoteQueries,
 ):

@@ -1,6 +1,6 @@
-"""Traces a broken view back to the changes that broke it."""
+"""Traces a broken view or job back to the changes that broke it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from cognee_iceberg.model import Change, Endpoint, SqlTrace, TableRecord
 from cognee_iceberg.render import phrases
@@ -8,7 +8,7 @@ from cognee_iceberg.store import Store, past, sources
 
 
 def explain(store: Store, record: TableRecord) -> tuple[str, ...]:
-    """Its own faults, those of the views beneath it, and the dated change behind each."""
+    """A view's own faults, those of the views beneath it, and the dated change behind each."""
     if not (own := record.known(SqlTrace).get("")):
         return ()
     reasons, missing = list(own.broken), list(own.missing)
@@ -20,11 +20,16 @@ def explain(store: Store, record: TableRecord) -> tuple[str, ...]:
             reasons += [f"in {name}, {fault}" for fault in trace.faults]
             missing += trace.missing
             level.update(trace.broken_upstream)
-    causes = {next(_causes(store, ref), None): None for ref in missing}
-    return (*reasons, *(f"cause: {phrases.change(cause, table=True)}" for cause in causes if cause))
+    causes = (f"cause: {phrases.change(c, table=True)}" for c in removals(store, missing))
+    return (*reasons, *causes)
 
 
-def _causes(store: Store, missing: Endpoint) -> Iterator[Change]:
+def removals(store: Store, missing: Iterable[Endpoint]) -> list[Change]:
+    """The drop or rename that last took each of these names away, where there was one."""
+    return list(filter(None, {next(_removals(store, ref), None): None for ref in missing}))
+
+
+def _removals(store: Store, missing: Endpoint) -> Iterator[Change]:
     """Newest first. A renamed table's history is under its new name, so all are searched."""
     table = missing.table if missing.column else None
     for event in sorted(past.events(store, missing.catalog, table, breaking=True), reverse=True):

@@ -26,7 +26,7 @@ class QuerySpec(NamedTuple):
     """Arguments for the command's help."""
     if_empty: str = ""
     advice: str = ""
-    """What an agent can try after an empty answer."""
+    """What an agent can try after an empty answer, or after sections that were cut."""
     page_size: int = 50
     """How many results an agent gets by default."""
     diagram: Callable[..., str] | None = None

@@ -109,7 +109,12 @@ class TableQueries(BaseQueries):
                 ]
             return Page(rows, len(found))
 
-    @query("describe_table", "finance.orders", "prod:finance.orders --as-of 2026-03-31")
+    @query(
+        "describe_table",
+        "finance.orders",
+        "prod:finance.orders --as-of 2026-03-31",
+        advice="Or narrow it with `columns`.",
+    )
     def show(
         self,
         table: TableName,

@@ -1,6 +1,6 @@
 """Walks along lineage, for any query that needs one. Only the rows asked for are described."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
 from threading import RLock
@@ -11,6 +11,7 @@ from cognee_iceberg.lineage.graph import Asset, Direction, Link, Step
 from cognee_iceberg.lineage.walk import Traversal
 from cognee_iceberg.model import Endpoint, SqlTrace
 from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.render.lineage import Affected, Hop, Upstream, Walk
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.lineage import LineageGraph
@@ -52,7 +53,7 @@ def upstream(
     cache: LineageCache | None = None,
 ) -> Walk[Upstream]:
     """What feeds a table, or the values of one column. A `depth` of 0 sets no bound."""
-    with _walking(store, "upstream", start, depth, cache) as walk:
+    with walking(store, "upstream", start, depth, cache) as walk:
         found = (Upstream(**_described(walk, asset)) for asset in walk.nearest_first(rows))
         return Walk(found, start, walk.addresses(), walk.cut, _gaps(walk, _visible(store)))
 
@@ -66,24 +67,25 @@ def downstream(
     cache: LineageCache | None = None,
 ) -> Walk[Affected]:
     """What depends on a table or column. Either may have been dropped."""
-    visible = _visible(store)
-    with _walking(store, "downstream", start, depth, cache) as walk:
-        found = (
-            Affected(
-                **_described(walk, asset),
-                view=asset.name if asset.kind == "view" else None,
-                filters=asset.rows in walk.reached,
-                broken=bool(faults),
-                faults=faults,
-            )
-            for asset in walk.nearest_first(rows)
-            for faults in [tuple(_faults(asset, visible))]
+    with walking(store, "downstream", start, depth, cache) as walk:
+        return Walk(affected_in(walk, rows, _visible(store)), start, walk.addresses(), walk.cut)
+
+
+def affected_in(walk: Traversal, rows: slice, catalogs: Collection[str]) -> Iterator[Affected]:
+    """Some rows of a walk downstream, for one who may see these catalogs."""
+    for asset in walk.nearest_first(rows):
+        reasons = tuple(faults(asset.traces, catalogs))
+        yield Affected(
+            **_described(walk, asset),
+            view=asset.name if asset.kind == "view" else None,
+            filters=asset.rows in walk.reached,
+            broken=bool(reasons),
+            faults=reasons,
         )
-        return Walk(found, start, walk.addresses(), walk.cut)
 
 
 @contextmanager
-def _walking(
+def walking(
     store: Store, direction: Direction, start: Endpoint, depth: int, cache: LineageCache | None
 ) -> Iterator[Traversal]:
     if depth < 0:
@@ -159,8 +161,10 @@ def _unknown(asset: Asset, arrivals: list[tuple[Link, list[Step]]]) -> str:
     return "a job that is not fully traced reads and writes it"
 
 
-def _faults(asset: Asset, visible: Collection[str]) -> Iterator[str]:
-    for trace in asset.traces:
+def faults(traces: Iterable[SqlTrace | JobTrace], catalogs: Collection[str]) -> Iterator[str]:
+    """Why a view or a job cannot run, without naming any table of another catalog than these."""
+    visible = {OUTSIDE, *catalogs}
+    for trace in traces:
         if isinstance(trace, SqlTrace):
             yield from trace.broken
             continue

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from functools import cached_property
 from itertools import chain, filterfalse, islice
 from operator import attrgetter
 
@@ -93,6 +94,11 @@ class Traversal:
 
     def addresses(self) -> list[Endpoint]:
         return list(map(attrgetter("address"), self.depths))
+
+    @cached_property
+    def assets(self) -> dict[Endpoint, Asset]:
+        """The start and all that was reached, by address."""
+        return dict(zip(map(attrgetter("address"), self.depths), self.depths, strict=True))
 
     def nearest_first(self, span: slice) -> Iterator[Asset]:
         """Some of the assets, without the start. Only the depths that they lie at are sorted."""

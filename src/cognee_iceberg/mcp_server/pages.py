@@ -5,9 +5,8 @@ from datetime import datetime
 
 from cognee_iceberg.model.times import now
 from cognee_iceberg.render import phrases
-from cognee_iceberg.render.description import Description, sections, title
 from cognee_iceberg.render.results import Page, Result, cells
-from cognee_iceberg.render.sections import Budget
+from cognee_iceberg.render.sections import Budget, SectionedAnswer
 from cognee_iceberg.store import CatalogState
 from cognee_iceberg.text import clipped, duration, plain
 
@@ -31,30 +30,27 @@ def listing(
         position = _position("Results", len(shown), offset, results.total)
     else:
         position = f"{len(shown):,} shown." if shown else if_empty.strip()
-    stalest_first = sorted(catalogs, key=lambda state: (bool(state.synced_at), state.synced_at))
-    ages = [_age(s.name, s.synced_at, s.oldest_sync) for s in stalest_first[:_CATALOGS_NAMED]]
-    if len(catalogs) > _CATALOGS_NAMED:
-        ages.append("The others were synced more recently.")
-    ages = ages or ["No catalog has been synced yet. Ask the user to run `cognee-iceberg sync`."]
     return "\n".join(
-        [*shown, "", position, *map(plain, getattr(results, "notes", ())), *ages]
+        [*shown, "", position, *map(plain, getattr(results, "notes", ())), *_ages(catalogs)]
     ).lstrip()
 
 
-def description(table: Description, offset: int) -> str:
-    lines = [title(table)]
-    for section in sections(table):
+def sectioned(
+    answer: SectionedAnswer, catalogs: Sequence[CatalogState], offset: int, advice: str
+) -> str:
+    lines = [answer.title()]
+    for section in answer.sections():
         lines += [
             f"{section.title}:",
             *(part for line in section.lines() for part in _LINE.split(line)),
         ]
     shown = _PAGE.first_page(lines[offset:])
-    footer = [_age(table.catalog, table.synced_at)]
+    footer = [_age(answer.catalog, answer.synced_at)] if answer.catalog else _ages(catalogs)
     if len(shown) < len(lines):
         position = _position("Lines", len(shown), offset, len(lines))
-        footer.insert(0, f"{position} Or narrow it with `columns`.")
-    if offset and table.unverified:
-        footer.append(plain(f"UNVERIFIED: {table.unverified}"))
+        footer.insert(0, f"{position} {advice}".strip())
+    if offset and answer.unverified:
+        footer.append(plain(f"UNVERIFIED: {answer.unverified}"))
     return "\n".join([*shown, "", *footer]).lstrip()
 
 
@@ -65,6 +61,14 @@ def _position(noun: str, count: int, offset: int, total: int) -> str:
         return f"All {total:,}."
     more = f" Next: offset={offset + count}." if offset + count < total else ""
     return f"{noun} {offset + 1:,} to {offset + count:,} of {total:,}.{more}"
+
+
+def _ages(catalogs: Sequence[CatalogState]) -> list[str]:
+    stalest_first = sorted(catalogs, key=lambda state: (bool(state.synced_at), state.synced_at))
+    ages = [_age(s.name, s.synced_at, s.oldest_sync) for s in stalest_first[:_CATALOGS_NAMED]]
+    if len(catalogs) > _CATALOGS_NAMED:
+        ages.append("The others were synced more recently.")
+    return ages or ["No catalog has been synced yet. Ask the user to run `cognee-iceberg sync`."]
 
 
 def _age(catalog: str, synced_at: datetime | None, oldest: datetime | None = None) -> str:

@@ -16,9 +16,9 @@ from cognee_iceberg.model import Namespace, Value
 from cognee_iceberg.model.annotations import Annotation
 from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render import notes
-from cognee_iceberg.render.description import COLUMNS, COMMITS, MIGRATIONS, OVERVIEW, SQL
+from cognee_iceberg.render.description import COLUMNS, COMMITS, MIGRATIONS, SQL
 from cognee_iceberg.render.neighbours import BUILT_FROM, READ_BY
-from cognee_iceberg.render.sections import Budget, Item, Section
+from cognee_iceberg.render.sections import OVERVIEW, Budget, Item, Section
 from cognee_iceberg.text import abridged, clipped, listed, plain
 
 # In characters.

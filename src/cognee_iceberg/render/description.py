@@ -19,7 +19,6 @@ from cognee_iceberg.model import (
     Ref,
     SortField,
     TableRecord,
-    Value,
     View,
 )
 from cognee_iceberg.model.annotations import Annotation
@@ -29,11 +28,11 @@ from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render import neighbours, notes, phrases
 from cognee_iceberg.render.neighbours import Neighbour
 from cognee_iceberg.render.results import JoinKey
-from cognee_iceberg.render.sections import Item, Section
+from cognee_iceberg.render.sections import OVERVIEW, Item, Section, SectionedAnswer
 from cognee_iceberg.render.statistics import STATISTICS, statistics_items
 from cognee_iceberg.text import plain
 
-OVERVIEW, COLUMNS, MIGRATIONS = "Overview", "Columns", "Schema migrations, newest first"
+COLUMNS, MIGRATIONS = "Columns", "Schema migrations, newest first"
 SQL, COMMITS = "SQL", "Recent commits"
 
 _MOST_RELATED = 20
@@ -59,10 +58,9 @@ class DescribedColumn(Column, frozen=True):
         return Item(self.name, doc, tuple(trait for trait in traits if trait), (self,))
 
 
-class Description(Value, frozen=True, kw_only=True):
+class Description(SectionedAnswer, frozen=True, kw_only=True):
     """With `as_of`, the structure of that time, and nothing that holds only for the present."""
 
-    catalog: str
     name: str
     kind: Kind
     description: str | None
@@ -113,8 +111,12 @@ class Description(Value, frozen=True, kw_only=True):
     as_of: datetime | None = None
     exact: bool = True
     """False if the next change is dated "no later than", and so may have come before `as_of`."""
-    unverified: str | None
-    synced_at: datetime | None
+
+    def title(self) -> str:
+        return title(self)
+
+    def sections(self) -> list[Section]:
+        return sections(self)
 
 
 def describe(

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cognee_iceberg.model import Activity, Table, TableRecord, dotted
-from cognee_iceberg.render.description import COLUMNS, COMMITS, OVERVIEW, SQL, describe, sections
-from cognee_iceberg.render.sections import Budget, Item, Section
+from cognee_iceberg.render.description import COLUMNS, COMMITS, SQL, describe, sections
+from cognee_iceberg.render.sections import OVERVIEW, Budget, Item, Section
 from cognee_iceberg.text import clipped, plain
 
 COMMITS_SHOWN = 10

@@ -2,10 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from cognee_iceberg.model import Column, Value
 from cognee_iceberg.text import abridged, plain
+
+OVERVIEW = "Overview"
+"""The title of a first section that needs no heading."""
 
 _SHORTEST_PIECE = 16
 
@@ -35,6 +39,21 @@ class Section(Value, frozen=True):
 
     def lines(self) -> list[str]:
         return abridged(list(map(self.line, self.items)), len(self.items), self.total)
+
+
+class SectionedAnswer(Value, frozen=True, kw_only=True):
+    """An answer that is no list. The command line and MCP print any of them in the same way."""
+
+    catalog: str
+    """Empty if it is about no one catalog."""
+    unverified: str | None
+    synced_at: datetime | None
+
+    def title(self) -> str:
+        raise NotImplementedError
+
+    def sections(self) -> list[Section]:
+        raise NotImplementedError
 
 
 class Budget(NamedTuple):

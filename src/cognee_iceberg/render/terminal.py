@@ -9,8 +9,8 @@ from shutil import get_terminal_size
 import click
 import msgspec
 
-from cognee_iceberg.render.description import OVERVIEW, Description, sections, title
 from cognee_iceberg.render.results import Result, cells
+from cognee_iceberg.render.sections import OVERVIEW, SectionedAnswer
 from cognee_iceberg.text import abridged, plain
 
 _WIDEST_PADDING = 60
@@ -29,9 +29,9 @@ def print_results(results: Iterable[Result], *, qualified: bool = False) -> None
         click.echo("\n".join(fitted(rows) if sys.stdout.isatty() else map("\t".join, rows)))
 
 
-def print_description(table: Description) -> None:
-    click.secho(title(table), bold=True)
-    for section in sections(table):
+def print_sections(answer: SectionedAnswer) -> None:
+    click.secho(answer.title(), bold=True)
+    for section in answer.sections():
         if section.title != OVERVIEW:
             heading(section.title)
         rows = [

@@ -1,0 +1,1 @@
+"""Works out which of the things that went wrong caused the others."""

@@ -1,0 +1,151 @@
+"""What went wrong with one table, and the changes to it that could have harmed others."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cognee_iceberg.analysis.diagnosis.loads import Loads
+from cognee_iceberg.analysis.freshness import cadence
+from cognee_iceberg.model import Change, Endpoint, SqlTrace, TableRecord, Value
+from cognee_iceberg.model.facts import Signal
+
+MIGRATIONS = ("column_renamed", "column_dropped", "type_changed")
+
+
+class Suspect(Value, frozen=True):
+    """A finding or a change. A finding is a symptom, and either may be a cause."""
+
+    where: Endpoint
+    kind: str
+    at: datetime
+    """When it was seen."""
+    began: datetime
+    """When it may have begun to do harm."""
+    until: datetime
+    """What came later than this did not cause it."""
+    evidence: str = ""
+    exact: bool = True
+    """False if it may be older than its times say."""
+    change: Change | None = None
+    commit: str | None = None
+    job: str | None = None
+    ended: datetime | None = None
+    """When the table's loads were sound again."""
+    current: bool = True
+    """Whether the table still suffers from it."""
+    because: tuple["Suspect", ...] = ()
+    """The changes that took away what its SQL names."""
+
+    @classmethod
+    def of(cls, change: Change) -> "Suspect":
+        where = Endpoint(change.catalog, change.table, change.column or "")
+        return cls(
+            where, change.kind, change.at, change.at, change.at, exact=change.exact, change=change
+        )
+
+
+class Breakage(NamedTuple):
+    """A job that reads a name which a change took away."""
+
+    job: str
+    evidence: str
+    change: Change
+    columns: Sequence[str] = ()
+    """The columns that it computes from what is gone, where they are known."""
+
+
+def signals(where: Endpoint, said: Iterable[tuple[str, Signal]], loads: Loads) -> list[Suspect]:
+    """Oldest first. Signals that follow each other with no sound load between are one."""
+    said = sorted(said, key=lambda pair: pair[1].at)
+    repairs = {signal.cleared_at for _, signal in said}
+    found: list[Suspect] = []
+    last: dict[tuple[str, str, str, bool], int] = {}
+    for column, signal in said:
+        if signal.kind == "rollback" and signal.at in repairs:
+            continue
+        new = _signal(replace(where, column=column), signal, loads)
+        rises = signal.kind == "volume_anomaly" and loads.surge(new.at, new.until) > 1
+        key = column, signal.kind, signal.job, rises
+        old = found[last[key]] if key in last else None
+        if old and signal.kind != "failed_test" and (not old.ended or new.at <= old.ended):
+            found[last[key]] = replace(old, ended=new.ended, current=new.current)
+        else:
+            last[key] = len(found)
+            found.append(new)
+    return found
+
+
+def _signal(where: Endpoint, signal: Signal, loads: Loads) -> Suspect:
+    at, cleared = signal.at, signal.cleared_at
+    began, until, ended = at, signal.until or at, cleared
+    match signal.kind:
+        case "volume_anomaly":
+            ended = loads.recovery(at, until)
+        case "duplicate_load" | "rollback":
+            ended = loads.first_after(until)
+        case "failed_run":
+            began, ended = min(at, _stale_from(loads, at)), loads.first_after(at)
+        case "failed_test":
+            began = loads.last_before(at) or at
+    ended = min(filter(None, (ended, cleared)), default=None)
+    if not ended:
+        current = True
+    elif signal.kind in ("failed_run", "failed_test") or loads.replaced_after(until):
+        current = False
+    elif signal.kind == "duplicate_load":
+        current = not cleared
+    elif signal.kind == "null_spike":
+        current = loads.is_recent(ended - loads.gap)
+    else:
+        current = not cleared and loads.is_recent(ended - loads.gap)
+    return Suspect(
+        *(where, signal.kind, at, began, until, signal.evidence),
+        commit=signal.commit,
+        job=signal.job or None,
+        ended=ended,
+        current=current,
+    )
+
+
+def overdue(where: Endpoint, record: TableRecord) -> Iterator[Suspect]:
+    now, pace = record.synced_at, cadence(record.activity)
+    if now and pace and not record.unverified and now > pace.due:
+        began, missed = (pace.last + share * pace.usual_gap for share in (0.5, 1.5))
+        yield Suspect(where, "overdue", pace.due, began, missed, pace.describe(now))
+
+
+def broken_view(
+    where: Endpoint, trace: SqlTrace, removals: Sequence[Change], seen_at: datetime
+) -> Suspect:
+    at, exact = min(((each.at, each.exact) for each in removals), default=(seen_at, False))
+    evidence, because = "; ".join(trace.broken), tuple(map(Suspect.of, removals))
+    return Suspect(where, "broken_view", at, at, at, evidence, exact, because=because)
+
+
+def broken_job(
+    where: Endpoint,
+    breakage: Breakage,
+    loads: Loads,
+    signalled: Sequence[Suspect],
+    *,
+    has_statistics: bool,
+) -> Iterator[Suspect]:
+    job, evidence, change, columns = breakage
+    at, because = change.at, (Suspect.of(change),)
+    found = Suspect(
+        where, "broken_job", at, at, at, evidence, change.exact, job=job, because=because
+    )
+    if not (len(loads) and (ran := loads.first_from(at))):
+        yield found if change.exact else replace(found, began=min(at, _stale_from(loads, at)))
+    # The job still writes. Either it loses the values, or the SQL that was imported is outdated.
+    elif not has_statistics or any(each.until >= at for each in signalled):
+        current = not has_statistics and loads.is_recent(ran)
+        for column in columns or [""]:
+            yield replace(found, where=replace(where, column=column), ended=ran, current=current)
+
+
+def _stale_from(loads: Loads, moment: datetime) -> datetime:
+    last = loads.last_before(moment)
+    return last + loads.gap / 2 if last else moment
