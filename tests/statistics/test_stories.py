@@ -1,6 +1,7 @@
 """`sync --stats` on tables that pyiceberg wrote."""
 
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
+from unittest.mock import patch
 
 import pyarrow as pa
 import pytest
@@ -11,17 +12,10 @@ from cognee_iceberg.home import find_store
 from cognee_iceberg.model.statistics import ColumnStats
 from cognee_iceberg.render.description import sections
 from cognee_iceberg.store import Store, statistics
-from tests.support.loads import ORDERS, column_stats, orders, signals
+from tests.support.loads import ORDERS, column_stats, loaded, orders, signals
 from tests.support.stories import remember
 
 pytestmark = pytest.mark.filterwarnings("ignore:Delete operation did not match")
-
-
-def loaded(catalog, days=4, **options):
-    table = catalog.create_table("shop.orders", ORDERS, **options)
-    for day in range(days):
-        table.append(orders(day))
-    return table
 
 
 def head(table):
@@ -159,3 +153,46 @@ def test_a_column_without_metrics_is_unknown_and_not_zero(catalog):
     loaded(catalog, days=1, properties={"write.metadata.metrics.column.day": "counts"})
     remember(catalog, stats=True)
     assert column_stats()["day"] == ColumnStats(0, None, None)
+
+
+def test_a_retry_that_stamps_its_rows_anew_is_a_duplicate_and_a_daily_snapshot_is_not(catalog):
+    schema = ORDERS.append(pa.field("loaded_at", pa.timestamp("us", "UTC")))
+    plain = {"write.parquet.compression-codec": "uncompressed"}
+    table = catalog.create_table("shop.orders", schema, properties=plain)
+    start = datetime.now(UTC)
+
+    def load(day, hours):
+        at = start + timedelta(hours=hours)
+        with patch("time.time", at.timestamp):
+            table.append(orders(day).append_column("loaded_at", pa.array([at] * 200)))
+
+    for number, day in enumerate([0, 1, 2, 3, 3, 4]):
+        load(day, 24 * number)
+    load(4, 24 * 5 + 1)
+    remember(catalog, stats=True)
+    assert [signal.commit for _, signal in signals()] == [head(table)]
+
+
+def test_a_lasting_spike_outlives_the_loads_that_are_kept(catalog, monkeypatch):
+    monkeypatch.setattr("cognee_iceberg.pipeline.statistics.COMMITS_READ", 2)
+    table = loaded(catalog, days=3)
+    table.append(orders(3, nulls=1))
+    began = head(table)
+    remember(catalog, stats=True)
+    for day in range(4, 8):
+        table.append(orders(day, nulls=1))
+        table.maintenance.expire_snapshots().older_than(datetime.now(UTC)).commit()
+        remember(catalog)
+    assert [(signal.commit, signal.cleared_at) for _, signal in signals()] == [(began, None)]
+
+
+def test_a_rollback_takes_its_signals_along(catalog):
+    table = loaded(catalog)
+    good = table.current_snapshot().snapshot_id
+    table.append(orders(4, nulls=1))
+    remember(catalog, stats=True)
+    assert signals()
+    table.manage_snapshots().rollback_to_snapshot(good).commit()
+    table.append(orders(4))
+    remember(catalog)
+    assert not signals() and column_stats()["amount"] == ColumnStats(0)

@@ -17,6 +17,13 @@ ORDERS = pa.schema(
 FIRST_DAY = date(2026, 3, 1)
 
 
+class Folder:
+    """A warehouse with no catalog, for `remember`."""
+
+    def __init__(self, path):
+        self.properties = {"uri": str(path)}
+
+
 def new_catalog(folder, **properties):
     folder.mkdir(exist_ok=True)
     properties = {"warehouse": f"file://{folder}"} | properties
@@ -37,6 +44,13 @@ def orders(day, rows=200, nulls=0.0):
         },
         ORDERS,
     )
+
+
+def loaded(catalog, days=4, **options):
+    table = catalog.create_table("shop.orders", ORDERS, **options)
+    for day in range(days):
+        table.append(orders(day))
+    return table
 
 
 def column_stats(table="shop.orders"):

@@ -1,5 +1,6 @@
 """Columns that went null, judged against their own past."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -16,12 +17,13 @@ from cognee_iceberg.text import counted
 BASELINE_LOADS = 21
 LEAST_RISE = 0.1
 """Over the usual highest null rate."""
+LEAST_ODDS_RATIO = 4
 LEAST_RISE_IN_TABLE = 0.02
 """For a table that is rewritten whole, and whose column never had a null."""
 CHANCE = 1e-6
 """A spike must be less likely than this, at the usual rate."""
 
-_FEW_LOADS, _MANY_ROWS, _STEADY_REWRITES = 3, 100, 5
+_FEW_LOADS, _MANY_ROWS, _STEADY_REWRITES, _HABITUAL = 3, 100, 5, 3
 _WEEK, _ABOUT = timedelta(weeks=1), timedelta(hours=12)
 
 
@@ -34,6 +36,8 @@ class _Sample(NamedTuple):
     nulls: int
     old_rows: int = 0
     old_nulls: int = 0
+    whole: bool = False
+    """Whether these are all the rows of the table."""
 
     @property
     def rate(self) -> float:
@@ -87,18 +91,19 @@ def _samples(
             old_nulls += load.removed_nulls[key[1]]
         if not load.rows:  # pyiceberg overwrites with a delete and then an append.
             continue
-        if load.whole and not old_rows and last and last.load.whole:  # A rebuild removes no file.
+        if load.whole and not old_rows and last and last.whole:  # A rebuild removes no file.
             old_rows, old_nulls = last.rows, last.nulls
-        if key[1] in load.nulls:
-            yield (last := _Sample(load, key, load.rows, load.nulls[key[1]], old_rows, old_nulls))
+        if (nulls := load.nulls.get(key[1])) is not None:
+            last = _Sample(load, key, load.rows, nulls, old_rows, old_nulls, load.whole)
+            yield last
         old_rows = old_nulls = 0
 
 
 def _in_loads(column: Column, samples: Sequence[_Sample]) -> Iterator[Detection]:
-    as_loaded = _spikes([sample for sample in samples if not _only_moves_rows(sample)])
-    newest = _spikes(list(_newest_rows(samples))) if any(s.old_rows for s in samples) else []
+    as_loaded = [sample for sample in samples if not _only_moves_rows(sample)]
     found = [(spike, "rows") for spike in _unusual(as_loaded)]
-    found += [(spike, "new rows") for spike in _unusual(newest)]
+    if any(sample.old_rows for sample in samples):
+        found += [(spike, "new rows") for spike in _unusual(list(_newest_rows(samples)))]
     last: _Spike | None = None
     for spike, rows in sorted(found, key=lambda pair: pair[0].at):
         if last and not (last.cleared_at and last.cleared_at <= spike.at):
@@ -123,8 +128,8 @@ def _in_loads(column: Column, samples: Sequence[_Sample]) -> Iterator[Detection]
 def _only_moves_rows(sample: _Sample) -> bool:
     """An update of a few rows rewrites their files, with whatever nulls those held."""
     return (
-        not sample.load.whole
-        and sample.rows <= sample.old_rows
+        not sample.whole
+        and sample.rows <= min(sample.old_rows, sample.load.removed_rows)
         and abs(sample.rate - sample.old_nulls / sample.old_rows) < LEAST_RISE / 2
     )
 
@@ -133,9 +138,13 @@ def _newest_rows(samples: Iterable[_Sample]) -> Iterator[_Sample]:
     """What each rewrite added to the rows that it replaced."""
     steady = 0
     for sample in samples:
+        if not (sample.whole or sample.load.removed_rows):  # An append, perhaps after an expiry.
+            yield sample
+            continue
         rows, nulls = sample.rows - sample.old_rows, sample.nulls - sample.old_nulls
         # If the old rows' nulls come and go, only a rise beyond their noise is the new rows'.
-        noise = 0 if steady >= _STEADY_REWRITES else 4 * sqrt(2 * sample.old_nulls)
+        trusted = steady >= (_STEADY_REWRITES if sample.old_nulls else _FEW_LOADS)
+        noise = 0 if trusted else 4 * sqrt(2 * sample.old_nulls + 2)
         if rows > 0 and not 0 < nulls <= noise:
             yield _Sample(sample.load, sample.field, rows, min(max(nulls, 0), rows))
         elif rows <= 0 and -nulls * 2 > sample.old_nulls:  # A repair.
@@ -152,6 +161,8 @@ def _spikes(samples: Sequence[_Sample]) -> list[_Spike]:
     for sample in samples:
         if not spike:
             past = usual[-BASELINE_LOADS:]
+            if sum(each.rows for each in past) < _MANY_ROWS:
+                past = usual[:]
             ceiling = _ceiling(past, sample)
             if sample.rate < ceiling or _held_them_before(sample):
                 usual.append(sample)
@@ -160,7 +171,9 @@ def _spikes(samples: Sequence[_Sample]) -> list[_Spike]:
         if sample.rate >= spike.ceiling:
             spike.samples += [*calm, sample]
             calm = []
-            if not spike.confirmed and _chance(spike.samples, spike.past) < CHANCE:
+            # The same few nulls in each version of a table are no new evidence.
+            evidence = [sample] if sample.whole and sample.rate < 0.5 else spike.samples
+            if not spike.confirmed and _chance(evidence, spike.past) < CHANCE:
                 spike.confirmed = len(spike.samples)
                 found.append(spike)
         else:
@@ -184,14 +197,15 @@ def _ceiling(past: Sequence[_Sample], sample: _Sample) -> float:
     if len(past) < _FEW_LOADS:
         filled = sum(s.rows for s in past) >= _MANY_ROWS and _rate(past) <= LEAST_RISE / 2
         return 0.95 if filled else 2
-    if sample.load.whole and not any(s.nulls for s in past):
+    if sample.whole and not any(s.nulls for s in past):
         return LEAST_RISE_IN_TABLE
     rates = sorted(s.rate for s in past)
     high = rates[-1 - len(rates) // 10]
     if high > 0.95:
         return 2
     # A sparse column has little room to rise: it must lose nine in ten of its values.
-    return high + max(min(LEAST_RISE, 0.9 * (1 - high)), 2 * (high - median(rates)))
+    rise = max(min(LEAST_RISE, 0.9 * (1 - high)), 2 * (high - median(rates)))
+    return max(high + rise, LEAST_ODDS_RATIO * high / (1 + (LEAST_ODDS_RATIO - 1) * high))
 
 
 def _chance(now: Sequence[_Sample], past: Sequence[_Sample]) -> float:
@@ -210,8 +224,9 @@ def _has_ended(spike: _Spike, calm: Sequence[_Sample]) -> bool:
     return _chance(spike.samples, calm) < 0.01 or len(calm) >= BASELINE_LOADS
 
 
-def _unusual(spikes: Sequence[_Spike]) -> Iterator[_Spike]:
+def _unusual(samples: Sequence[_Sample]) -> Iterator[_Spike]:
     """Spikes that keep coming back, as on weekends or from a second writer, are a habit."""
+    spikes = _spikes(samples)
     for spike in spikes:
         alike = [
             other
@@ -221,8 +236,19 @@ def _unusual(spikes: Sequence[_Spike]) -> Iterator[_Spike]:
             and len(spike.samples) <= 2 * len(other.samples) + 1
         ]
         weekly = any(abs(abs(spike.at - other.at) - _WEEK) < _ABOUT for other in alike)
-        if not weekly and len(alike) < 2:
+        if len(alike) < _HABITUAL and not (weekly and _every_week(spike, samples)):
             yield spike
+
+
+def _every_week(spike: _Spike, samples: Sequence[_Sample]) -> bool:
+    """Whether each week of the column's past had such a load at that time."""
+    weeks = defaultdict(list)
+    for sample in samples:
+        week = round((sample.load.at - spike.at) / _WEEK)
+        if (distance := abs(sample.load.at - spike.at - week * _WEEK)) < _ABOUT:
+            weeks[week].append((distance, sample.rate))
+    earlier = range(-((spike.at - samples[0].load.at) // _WEEK), 0)
+    return all(min(weeks[week], default=(0, 0))[1] >= spike.ceiling for week in {*weeks, *earlier})
 
 
 def _added_again(

@@ -1,8 +1,10 @@
 """Follows a table's commits through their manifests, opening only those not read before."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from typing import Any, BinaryIO, TypeVar
 
 from msgspec.structs import replace
@@ -22,11 +24,14 @@ from cognee_iceberg.model.statistics import (
     ManifestLog,
     SchemaVersion,
 )
+from cognee_iceberg.model.times import to_millis
 
 T = TypeVar("T")
 
 _MOST_COMPARED = 3
 """How many earlier loads of the same size are opened again, to see if a new one repeats them."""
+_LEAST_GAPS = 3
+_DAY_MS = 86_400_000
 
 
 class LoadReader:
@@ -48,11 +53,16 @@ class LoadReader:
         }
         self._snapshots = {str(s.snapshot_id): s for s in metadata.file.snapshots or ()}
         self._read: dict[str, ManifestReading] = {}
-        self._contents: dict[str, int | None] = {}
+        self._contents: dict[tuple[str, bool], int | None] = {}
         self._schemas: dict[int, tuple[str, SchemaVersion]] = {}
         current = metadata.activity.current
         self.files = self._list(self._snapshots[current]) if current else []
         """The current commit's manifests."""
+        if not self.files and (latest := metadata.activity.latest) and latest.total_files:
+            raise UnreadableError("Its manifest list is empty, though its commit counts files.")
+        self._by_commit: dict[int | None, list[ManifestFile]] = defaultdict(list)
+        for file in self.files:
+            self._by_commit[file.snapshot].append(file)
 
     def follow(
         self, known: ManifestLog, days: DaySpans, stored: Activity
@@ -144,13 +154,16 @@ class LoadReader:
             if after.removed_rows >= load.rows or (after.removed_rows and after.rows):
                 break
             if other.sizes == load.sizes and not self._differ_in_days(load, other, days):
-                alike.append(other.commit)
+                alike.append(other)
             after = other
-        for commit in alike[:_MOST_COMPARED]:
+        gaps = sorted(b.at - a.at for a, b in pairwise(each for each in earlier if each.rows))
+        for other in alike[:_MOST_COMPARED]:
+            # A retry stamps its rows with a new time. So does a daily snapshot, but on schedule.
+            retry = len(gaps) >= _LEAST_GAPS and load.at - other.at < gaps[len(gaps) // 10] / 2
             with suppress(UnreadableError):
-                theirs = self._content(commit)
-                if theirs is not None and theirs == self._content(load.commit):
-                    return commit
+                theirs = self._content(other, retry)
+                if theirs is not None and theirs == self._content(load, retry):
+                    return other.commit
         return None
 
     def _differ_in_days(self, one: Load, other: Load, days: DaySpans) -> bool:
@@ -163,16 +176,24 @@ class LoadReader:
             for spans in days.values()
         )
 
-    def _content(self, commit: str) -> int | None:
-        if commit not in self._contents and commit in self._snapshots:
+    def _content(self, load: Load, without_stamps: bool) -> int | None:
+        """A stamp is a timestamp column that holds one value, within a day of the commit."""
+        key = load.commit, without_stamps
+        if key not in self._contents and load.commit in self._snapshots:
+            stamps = {
+                column.id: range(now - day, now + day)
+                for column in self._metadata.table.columns
+                if without_stamps and (day := TICKS_PER_DAY.get(column.type, 1)) > 1
+                for now in [to_millis(load.at) * day // _DAY_MS]
+            }
             digests = [
-                self._open(file.path, partial(manifests.read_contents, file=file))
-                for file in self._written_by(commit)
+                self._open(file.path, partial(manifests.read_contents, file=file, stamps=stamps))
+                for file in self._written_by(load.commit)
                 if not file.deletes and file.added_files != 0
             ]
             known = [digest for digest in digests if digest is not None]
-            self._contents[commit] = sum(known) if known and known == digests else None
-        return self._contents.get(commit)
+            self._contents[key] = sum(known) if known and known == digests else None
+        return self._contents.get(key)
 
     def _written_by(self, commit: str) -> list[ManifestFile]:
         snapshot = self._snapshots[commit]
@@ -186,7 +207,7 @@ class LoadReader:
         snapshot = self._snapshots.get(commit)
         if not (snapshot and snapshot.summary and snapshot.summary.operation == "append"):
             return []
-        files = [file for file in self.files if file.snapshot == snapshot.snapshot_id]
+        files = self._by_commit[snapshot.snapshot_id]
         added = sum(file.added_files or 0 for file in files)
         return files if str(added) == str(snapshot.summary.added_data_files) else []
 

@@ -12,6 +12,7 @@ from cognee_iceberg.metadata.avro import Fields, records
 from cognee_iceberg.model import fingerprint
 from cognee_iceberg.model.statistics import DaySpan, FileCounts, ManifestCounts
 
+MAX_MANIFESTS = 200_000
 MAX_PARTITIONS = 10_000
 """A manifest with more is left out of the measure of skew."""
 
@@ -69,10 +70,12 @@ def read_list(stream: BinaryIO) -> list[ManifestFile]:
     files = []
     with _decoding():
         for path, length, spec_id, content, snapshot, ranges, *rest in records(stream, _LIST):
-            key = fingerprint(path.rpartition(b"/")[2], length)
+            key = fingerprint(path.rpartition(b"/")[2], length, snapshot)
             origin = _count(spec_id), bool(content), snapshot, _digest(ranges) if ranges else None
             counts = (None if count is None else _count(count) for count in rest[:4])
             files.append(ManifestFile(path.decode(), key, *origin, *counts))
+            if len(files) > MAX_MANIFESTS:
+                raise UnreadableError(f"it lists more than the limit of {MAX_MANIFESTS:,}")
     return files
 
 
@@ -111,20 +114,26 @@ def read_manifest(
     )
 
 
-def read_contents(stream: BinaryIO, file: ManifestFile) -> int | None:
+def read_contents(stream: BinaryIO, file: ManifestFile, stamps: Mapping[int, range]) -> int | None:
     """A digest of all that a manifest says of the rows that it added, or None if it has no bounds.
 
-    Bounds could be guessed from it, so it is compared in memory and never kept.
+    A field in `stamps` is left out if it holds one value, in its range. Bounds could be guessed
+    from the digest, so it is compared in memory and never kept.
     """
     digest = 0
     with _decoding():
-        for status, (partition, rows, size, *maps) in _entries(stream, file, range(2**31)):
-            if status == _ADDED:
-                if not maps[-1]:
-                    return None
-                digest += _digest(
-                    (partition, rows, size, [sorted((m or {}).items()) for m in maps])
-                )
+        for status, data_file in _entries(stream, file, range(2**31)):
+            partition, rows, size, column_sizes, nulls, lower, upper = data_file
+            if status != _ADDED:
+                continue
+            for field in stamps.keys() & (lower or {}).keys():
+                value = int.from_bytes(lower[field], "little", signed=True)
+                if value in stamps[field] and lower[field] == (upper or {}).get(field):
+                    del lower[field], upper[field]
+            if not lower:
+                return None
+            maps = [sorted((each or {}).items()) for each in (column_sizes, nulls, lower, upper)]
+            digest += _digest((partition, rows, size, maps))
     return digest
 
 
