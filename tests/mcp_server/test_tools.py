@@ -98,6 +98,7 @@ async def test_every_tool_answers_and_sees_the_next_sync(lake, home, transport):
         "diagnose": ({"table": "marts.revenue"}, "column dropped in sales.orders.amount"),
         "audit_tables": ({"kind": "personal_data"}, "email"),
         "list_notes": ({}, "No notes."),
+        "governance_report": ({"namespace": "sales"}, "sales.customers.email (email 0.90"),
     }
     async with connected(transport, home) as client:
         tools = (await client.list_tools()).tools

@@ -8,13 +8,15 @@ from typing import Any
 
 import click
 
-from cognee_iceberg.cli import agents, importing, notes, queries, syncing
+from cognee_iceberg.cli import agents, governance, importing, notes, queries, syncing
 from cognee_iceberg.cli.options import examples
 from cognee_iceberg.errors import InputError, LakehouseError, UnknownNameError
 from cognee_iceberg.text import plain
 from cognee_iceberg.version import __version__
 
 _FAILED, _USAGE, _INTERRUPTED = 1, 2, 130
+
+governance.extend(queries.COMMANDS)
 
 
 class _Commands(click.Group):
@@ -69,7 +71,7 @@ class _Commands(click.Group):
 def main(context: click.Context, home: Path | None) -> None:
     """An exact, current memory of an Apache Iceberg lakehouse for AI agents, in Cognee.
 
-    Exit codes: 0 done, 1 failed, 2 usage, 3 done in part.
+    Exit codes: 0 done, 1 failed, 2 usage, 3 done in part, 4 audit --fail-on found something.
     """
     if isinstance(sys.stdout, TextIOWrapper):  # A name may not fit the locale's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")

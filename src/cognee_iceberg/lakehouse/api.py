@@ -7,6 +7,7 @@ from cognee_iceberg.lakehouse.joins import JoinQueries
 from cognee_iceberg.lakehouse.lineage import LineageQueries
 from cognee_iceberg.lakehouse.notes import NoteQueries
 from cognee_iceberg.lakehouse.queries import declared_in
+from cognee_iceberg.lakehouse.report import ReportQueries
 from cognee_iceberg.lakehouse.tables import TableQueries
 
 
@@ -18,6 +19,7 @@ class Lakehouse(
     DiagnosisQueries,
     AuditQueries,
     NoteQueries,
+    ReportQueries,
 ):
     """What the last syncs found. Threads may share one, and it sees each new sync by itself.
 

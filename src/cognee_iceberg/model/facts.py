@@ -36,6 +36,7 @@ NOT_PERSONAL = "none"
 """The category of a `PersonalData` fact that clears the flags of the sources it outranks."""
 UNSPECIFIED = "unspecified"
 """The category of what is declared personal, without saying in what way."""
+_HIDDEN_ORIGIN = "derived from a column in another catalog"
 
 OUTSIDE = ""
 """The catalog of anything that no synced catalog holds."""
@@ -163,11 +164,15 @@ class PersonalData(Fact, frozen=True):
     def declared(self) -> bool:
         return self.source not in (LINEAGE, INFERENCE)
 
+    @property
+    def origin_hidden(self) -> bool:
+        return self.reason == _HIDDEN_ORIGIN
+
     def within(self, catalogs: Collection[str]) -> "PersonalData":
         """For a reader who may see only these catalogs."""
         if not self.origin or self.origin.catalog == OUTSIDE or self.origin.catalog in catalogs:
             return self
-        reason = self.reason if self.declared else "derived from a column in another catalog"
+        reason = self.reason if self.declared else _HIDDEN_ORIGIN
         return replace(self, reason=reason, origin=None)
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 from cognee_iceberg.lineage.graph import Asset, ColumnEdge, Direction, connect
 from cognee_iceberg.lineage.walk import Traversal
@@ -50,6 +51,18 @@ class LineageGraph:
         # Whichever column is meant, all that read a dropped table have lost it.
         column = "" if dropped else start.column
         return Traversal(asset, column, depth, lambda assets: self._expand(store, assets))
+
+    def beyond(self, store: Store, tables: Iterable[Endpoint]) -> list[Asset]:
+        """Loads these tables and all that they lead to. Returns every asset loaded so far."""
+        names = defaultdict(list)
+        for table in tables:
+            names[table.catalog].append(table.table)
+        self._load(store, [id for each in names.items() for id in store.ids(*each).values()])
+        done = 0
+        while new := set(islice(reversed(self._assets.values()), len(self._assets) - done)):
+            done = len(self._assets)
+            self._expand(store, new)
+        return list(self._assets.values())
 
     def _expand(self, store: Store, assets: set[Asset]) -> None:
         if new := {asset.id: asset for asset in assets - self._expanded}:
