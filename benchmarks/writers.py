@@ -1,8 +1,11 @@
 """Table metadata with the snapshots that real writers leave, at chosen times and of any size."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 from benchmarks import forge
+from cognee_iceberg.metadata.parse import Metadata, parse
+from cognee_iceberg.model import Activity
 from cognee_iceberg.model.times import to_millis
 
 MONDAY = datetime(2026, 1, 5, 3, tzinfo=UTC)
@@ -66,6 +69,13 @@ class TableWriter:
         metadata |= {"current-snapshot-id": int(to), "last-updated-ms": at}
         metadata["refs"]["main"]["snapshot-id"] = int(to)
         metadata["snapshot-log"].append({"timestamp-ms": at, "snapshot-id": int(to)})
+
+    def parsed(self) -> Metadata:
+        return parse(json.dumps(self.metadata).encode(), "lake", ("a", "t"))
+
+    def activity(self, known: Activity | None = None) -> Activity:
+        """What a sync would store now, after one that stored `known`."""
+        return self.parsed().activity_after(known)
 
     def expire(self, keep: int) -> None:
         del self.metadata["snapshots"][:-keep], self.metadata["snapshot-log"][:-keep]

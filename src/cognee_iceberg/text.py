@@ -55,6 +55,14 @@ def duration(span: timedelta) -> str:
     return counted(round(seconds), "second")
 
 
+def size(bytes: float) -> str:
+    """`1.5 KiB`, `512 MiB`, `3.2 TiB`."""
+    for unit, power, digits in (("TiB", 40, 1), ("GiB", 30, 1), ("MiB", 20, 0)):
+        if bytes >= 2**power:
+            return f"{bytes / 2**power:,.{digits}f} {unit}"
+    return f"{bytes / 1024:,.1f} KiB"
+
+
 def abridged(items: Sequence[str], most: int, total: int | None = None) -> list[str]:
     """The first items, then `and 3 more`. Give `total` if some were left out already."""
     shown = list(items[:most])

@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cognee_iceberg.analysis.freshness import cadence
+from cognee_iceberg.analysis.freshness import overdue
 from cognee_iceberg.analysis.personal import stray_declarations
 from cognee_iceberg.model import MASK, Finding, PersonalData, SqlTrace, Table, TableRecord
 from cognee_iceberg.model.facts import OUTSIDE, Signal
 from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.model.owners import stated_owners
-from cognee_iceberg.text import abridged, listed
+from cognee_iceberg.text import abridged, listed, size
 
 MIB = 1024 * 1024
 DEFAULT_TARGET_FILE_SIZE = 512 * MIB
@@ -43,10 +43,9 @@ _DECORATION = re.compile(
 
 def audit(record: TableRecord) -> list[Finding]:
     """Every finding. A table is overdue only if it was when a sync last confirmed it."""
-    now = None if record.unverified else record.synced_at
     findings = [*_governance(record), *_files(record), *_snapshots(record), *_sql(record)]
-    if now and (pace := cadence(record.activity)) and now > pace.due:
-        findings.append(Finding("overdue", pace.describe(now), at=pace.due))
+    if (pace := overdue(record)) and record.synced_at:
+        findings.append(Finding("overdue", pace.describe(record.synced_at), at=pace.due))
     return findings + _signals(record)
 
 
@@ -113,7 +112,7 @@ def _files(record: TableRecord) -> Iterator[Finding]:
         if mean < target * SMALL_SHARE_OF_TARGET:
             yield Finding(
                 "small_files",
-                f"{files:,} data files average {_size(mean)}, against a target of {_size(target)}",
+                f"{files:,} data files average {size(mean)}, against a target of {size(target)}",
             )
     if deletes >= max(MANY_DELETE_FILES, files * DELETE_FILE_SHARE):
         yield Finding("delete_files", f"{deletes:,} delete files against {files:,} of data")
@@ -145,7 +144,3 @@ def _sql(record: TableRecord) -> Iterator[Finding]:
     for _, job in record.every(JobTrace):
         if job.unparsed:
             yield Finding("unparsed_sql", f"job {job.job} of {job.source}: {job.unknown}")
-
-
-def _size(size: float) -> str:
-    return f"{size / MIB:,.0f} MiB" if size >= MIB else f"{size / 1024:,.1f} KiB"

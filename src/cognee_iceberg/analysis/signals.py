@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from cognee_iceberg.analysis.volume import volume_anomalies
 from cognee_iceberg.model import Activity, Commit
-from cognee_iceberg.model.facts import COMMITS, FindingKind, Signal
+from cognee_iceberg.model.facts import COMMITS, Signal
 from cognee_iceberg.text import counted, duration
 
 FINDING_FOR = timedelta(days=7)
 """A signal is cleared by the first write that comes this long after it."""
 
 _LEAST_GAPS = 3
+_SHORTEST_SCHEDULE = timedelta(minutes=5)
 _LEAST_REPEATED_ROWS = 20
 
 
@@ -22,26 +23,29 @@ def commit_signals(activity: Activity) -> list[Signal]:
     """Oldest first, cleared ones included. They depend on the commits alone, not on the clock."""
     if not activity.commits:
         return []
-    written = max((commit.at for commit in activity.commits if commit.is_write), default=None)
-    undone = {commit.id for commit in activity.commits if commit.state == "rolled_back"}
-
-    def signal(kind: FindingKind, at: datetime, commit: str, evidence: str) -> Signal:
-        cleared_at = at + FINDING_FOR if written and written - at >= FINDING_FOR else None
-        if commit in undone and kind != "rollback":
-            cleared_at = next((r.at for r in activity.rollbacks if r.at >= at), cleared_at)
-        return Signal(kind, at, evidence, commit, cleared_at, source=COMMITS)
-
-    repeats = [signal("duplicate_load", c.at, c.id, why) for c, why in _repeats(activity)]
-    volumes = [
-        replace(signal("volume_anomaly", t.at, t.commit, found.evidence), until=t.until)
-        for found in volume_anomalies(activity)
-        for t in [found.tally]
+    found = [*_repeats(activity), *_volumes(activity), *_rollbacks(activity)]
+    return [
+        replace(signal, source=COMMITS, cleared_at=_cleared_at(signal, activity))
+        for signal in sorted(found, key=lambda signal: signal.at)
     ]
-    rollbacks = [signal("rollback", *found) for found in _rollbacks(activity)]
-    return sorted([*repeats, *volumes, *rollbacks], key=lambda found: found.at)
 
 
-def _rollbacks(activity: Activity) -> Iterator[tuple[datetime, str, str]]:
+def _cleared_at(signal: Signal, activity: Activity) -> datetime | None:
+    undone = any(c.id == signal.commit and c.state == "rolled_back" for c in activity.commits)
+    if undone and signal.kind != "rollback":
+        return next((back.at for back in activity.rollbacks if back.at >= signal.at), None)
+    written_since = any(c.is_write and c.at - signal.at >= FINDING_FOR for c in activity.commits)
+    return signal.at + FINDING_FOR if written_since else None
+
+
+def _volumes(activity: Activity) -> Iterator[Signal]:
+    for found in volume_anomalies(activity):
+        tally = found.tally
+        signal = Signal("volume_anomaly", tally.at, found.evidence, tally.commit)
+        yield replace(signal, until=tally.until, tentative=found.tentative)
+
+
+def _rollbacks(activity: Activity) -> Iterator[Signal]:
     commits = {commit.id: commit for commit in activity.commits}
     since = None
     for rollback in activity.rollbacks:
@@ -59,18 +63,23 @@ def _rollbacks(activity: Activity) -> Iterator[tuple[datetime, str, str]]:
             if added := sum(commit.added_records or 0 for commit in undone):
                 said += f" that had added {counted(added, 'row')}"
         since = rollback.at
-        yield rollback.at, rollback.to, said
+        yield Signal("rollback", rollback.at, said, rollback.to)
 
 
-def _repeats(activity: Activity) -> Iterator[tuple[Commit, str]]:
+def _repeats(activity: Activity) -> Iterator[Signal]:
     """Appends of just what the write before added, sooner than the table's rhythm allows."""
     writes = [commit for commit in reversed(activity.commits) if commit.is_write]
     pairs = list(pairwise(writes))
-    for first, second in pairs if len(pairs) > _LEAST_GAPS else ():
-        if not _adds_the_same(first, second):
-            continue
-        gaps = sorted(b.at - a.at for a, b in pairs if b is not second)
-        if second.at - first.at < 0.75 * gaps[len(gaps) // 10]:
+    alike = [pair for pair in pairs if _adds_the_same(*pair)]
+    if not alike or len(pairs) <= _LEAST_GAPS:
+        return
+    gaps = sorted(second.at - first.at for first, second in pairs)
+    # A short one among the usual gaps, with room for a few repeats below it.
+    short = gaps[1 + len(gaps) // 8]
+    if len(alike) > 1 + len(pairs) // 4:  # Equal loads are usual, so only a schedule can tell.
+        short = short / 2 if short >= _SHORTEST_SCHEDULE else timedelta()
+    for first, second in alike:
+        if second.at - first.at < 0.75 * short:
             rows, files = second.added_records or 0, second.added_files or 0
             said = (
                 f"it added the same {counted(rows, 'row')}, {counted(files, 'file')} and "
@@ -78,7 +87,7 @@ def _repeats(activity: Activity) -> Iterator[tuple[Commit, str]]:
                 f"{duration(second.at - first.at)} earlier, "
                 f"where loads are usually {duration(gaps[len(gaps) // 2])} apart"
             )
-            yield second, said
+            yield Signal("duplicate_load", second.at, said, second.id)
 
 
 def _adds_the_same(first: Commit, second: Commit) -> bool:

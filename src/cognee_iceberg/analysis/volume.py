@@ -1,24 +1,36 @@
 """Loads that wrote far fewer or far more rows than usual, and tables that lost most of theirs."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from itertools import groupby, pairwise
 from statistics import median, median_low
 
-from cognee_iceberg.analysis.baseline import LEAST_HISTORY, LEAST_ROWS, Outlier, outliers
-from cognee_iceberg.metadata.tallies import DAYS_BY_HOUR, day, hour, merged, recent_loads
+from msgspec.structs import replace
+
+from cognee_iceberg.analysis.baseline import (
+    FIRST_WEEKEND_RATIO,
+    LEAST_HISTORY,
+    LEAST_ROWS,
+    Outlier,
+    Threshold,
+    is_weekend,
+    outliers,
+)
+from cognee_iceberg.metadata.tallies import DAYS_BY_HOUR, day, every_tally, hour, merged
 from cognee_iceberg.model import Activity, Value
 from cognee_iceberg.model.activity import Tally
 from cognee_iceberg.text import counted
 
-DAY_RATIO = 1.3
-LOAD_RATIO = 3.0
-"""Single loads and hours vary more than days do, and there are more of them to raise an alarm."""
+DAYS = Threshold(1.3, 4.3, bursts=True)
+HOURS = Threshold(3, 5.5)
+"""A day has many hours, and each is a chance of a false alarm."""
+LOADS, REFRESHES = Threshold(3, 4.3), Threshold(1.8, 4.3)
+_YOUNG_DAYS = 14
 COLLAPSE_SHARE = 0.5
 LEAST_EMPTIED = 10
-ROUTINE = 3
-"""What happens this often within `ROUTINE_SPAN` is how the table is written."""
-ROUTINE_SPAN = timedelta(days=28)
+ROUTINE_TIMES, ROUTINE_SPAN = 4, timedelta(days=28)
+"""What happens this often, this long before or after, is how the table is written."""
 
 
 class VolumeAnomaly(Value, frozen=True):
@@ -26,6 +38,7 @@ class VolumeAnomaly(Value, frozen=True):
     evidence: str
     high: bool = False
     streak: int = 1
+    tentative: bool = False
 
 
 class _Measure(Value, frozen=True):
@@ -37,30 +50,32 @@ class _Measure(Value, frozen=True):
 
 _SIZE = _Measure("left the table with", lambda tally: tally.after or 0)
 _ADDED = _Measure("added", lambda tally: tally.added)
+_REWRITTEN = _Measure("wrote", lambda tally: tally.added)
 # A copy-on-write MERGE adds and deletes whole files, so only the difference means anything.
 _GROWTH = _Measure("grew the table by", lambda tally: max(tally.added - tally.deleted, 0))
 
 
 def volume_anomalies(activity: Activity) -> list[VolumeAnomaly]:
-    """Oldest first. The first stands for those that follow it on its day and side.
-
-    A fall that comes after sound loads is a new one, even on the same day.
-    """
-    recent = recent_loads(activity)
-    tallies = [*activity.tallies, *recent]
+    """Oldest first. One stands for those that follow it on its day and side."""
+    tallies = every_tally(activity)
     days = [tally for tally in merged(tallies, day) if tally.loads]
     measure = _measure(days if len(days) > LEAST_HISTORY else [t for t in tallies if t.loads])
-    by_load = _by_load(recent, days, measure)
-    found = [
-        *_collapses(tallies, measure),
-        *by_load,
-        *_by_hour(tallies, days, measure),
-        *_by_day(tallies, days, measure),
-    ]
+    found = _collapses(tallies, measure)
+    if measure is not _SIZE:
+        # Where a table is not usually refreshed, a refresh is a repair or a compaction.
+        tallies = [replace(t, loads=t.loads - t.refreshes) if t.refreshes else t for t in tallies]
+        days = [tally for tally in merged(tallies, day) if tally.loads]
+    streaming = any(commit.streaming for commit in activity.commits)
+    young = list(_while_young(tallies, days, measure, streaming))
+    found += young
+    found += _by_hour(tallies, days, measure)
+    found += _by_day(tallies, days, measure)
+    found += _short_reloads(tallies, days) if measure is _ADDED else ()
     first: dict[tuple[int, bool], VolumeAnomaly] = {}
     for anomaly in found:
         first.setdefault((day(anomaly.tally), anomaly.high), anomaly)
-    anew = [anomaly for anomaly in by_load if anomaly.streak == 1]
+    # A bad load that comes after sound ones is a new incident, even on the same day.
+    anew = [anomaly for anomaly in young if anomaly.streak == anomaly.tally.loads == 1]
     by_time = {anomaly.tally.at: anomaly for anomaly in (*anew, *first.values())}
     return [by_time[at] for at in sorted(by_time)]
 
@@ -71,8 +86,9 @@ def _measure(tallies: Sequence[Tally]) -> _Measure:
 
     if most(lambda tally: tally.refreshes):
         return _SIZE
-    merges = most(lambda tally: tally.deleted) and most(lambda t: t.added > t.deleted, 0.75)
-    return _GROWTH if merges else _ADDED
+    if not most(lambda tally: tally.deleted):
+        return _ADDED
+    return _GROWTH if most(lambda tally: tally.added > tally.deleted, 0.75) else _REWRITTEN
 
 
 def _by_day(tallies: list[Tally], days: list[Tally], measure: _Measure) -> list[VolumeAnomaly]:
@@ -90,12 +106,11 @@ def _by_day(tallies: list[Tally], days: list[Tally], measure: _Measure) -> list[
         whole = [
             tally
             for tally in whole
-            if not (tally.refreshes or day(tally) in cut or (tally.partial and usual > 1))
+            if not (day(tally) in cut or (tally.partial and usual > 1))
             # A first day starts at any hour, and a load near midnight falls on either side of it.
             and not (tally.loads < usual and (tally is days[0] or tally.loads == usual - 1))
         ]
-    counts = [measure.rows(tally) for tally in whole]
-    return _anomalies(whole, counts, measure, "the day's writes", DAY_RATIO, weekly=True)
+    return _anomalies(whole, measure, "day", DAYS, weekly=True)
 
 
 def _by_hour(tallies: list[Tally], days: list[Tally], measure: _Measure) -> Iterator[VolumeAnomaly]:
@@ -105,55 +120,65 @@ def _by_hour(tallies: list[Tally], days: list[Tally], measure: _Measure) -> Iter
     since, found = day(days[-1]) - DAYS_BY_HOUR, []
     hours = [t for t in merged((t for t in tallies if day(t) > since), hour) if t.loads]
     for _, group in groupby(sorted(hours, key=lambda t: t.at.hour), lambda t: t.at.hour):
-        same = list(group)
-        # With more or fewer loads than usual, the hour is not over, or has part of another's.
-        usual = median_low(tally.loads for tally in same)
-        same = [t for t in same if _comparable(t, measure) and abs(t.loads - usual) <= usual / 4]
-        counts = [measure.rows(tally) for tally in same]
-        found += _anomalies(same, counts, measure, "the hour's writes", LOAD_RATIO, weekly=True)
+        same = _whole([tally for tally in group if _comparable(tally, measure)])
+        found += _anomalies(same, measure, "hour", HOURS, weekly=True)
     yield from sorted(found, key=lambda anomaly: anomaly.tally.at)
 
 
-def _by_load(recent: list[Tally], days: list[Tally], measure: _Measure) -> list[VolumeAnomaly]:
+def _while_young(
+    tallies: list[Tally], days: list[Tally], measure: _Measure, streaming: bool
+) -> Iterator[VolumeAnomaly]:
     """On a table's first days there are no others to compare with, only the loads before."""
     young = {day(tally) for tally in days[: LEAST_HISTORY + 1]}
     if len(days) > LEAST_HISTORY:
         young.remove(day(days[0]))  # It often holds a backfill.
-        if median_low(tally.loads for tally in days) == 1 and days[LEAST_HISTORY].loads == 1:
-            return []
-    loads = [t for t in recent if t.loads and day(t) in young and _comparable(t, measure)]
-    counts = [measure.rows(tally) for tally in loads]
-    return _anomalies(loads, counts, measure, "the load", LOAD_RATIO, weekly=False)
+        if len(days) > _YOUNG_DAYS or median_low(tally.loads for tally in days) == 1:
+            return
+    early = [t for t in tallies if t.loads and day(t) in young and _comparable(t, measure)]
+    # Once a busy table's loads are rolled up, its hours stand in for them.
+    series = [] if streaming else [[tally for tally in early if tally.loads == 1]]
+    if streaming or any(tally.loads > 1 for tally in early):
+        series.append(_whole(merged(early, hour)))
+    threshold = REFRESHES if measure is _SIZE else LOADS
+    for each in series:
+        for _, part in groupby(each, lambda tally: is_weekend(day(tally))):
+            yield from _anomalies(list(part), measure, "hour", threshold, weekly=False)
+        extreme = Threshold(FIRST_WEEKEND_RATIO, threshold.deviations)
+        yield from _anomalies(each, measure, "hour", extreme, weekly=False)
+
+
+def _whole(hours: list[Tally]) -> list[Tally]:
+    """With more or fewer loads than usual, an hour is not over, or has part of another's."""
+    usual = median_low([tally.loads for tally in hours] or [0])
+    return [tally for tally in hours if abs(tally.loads - usual) <= usual / 4]
 
 
 def _comparable(tally: Tally, measure: _Measure) -> bool:
     if measure is _SIZE:
         return tally.after is not None
-    return not tally.refreshes and (tally.loads == 1 or not tally.partial)
+    return tally.loads == 1 or not tally.partial
 
 
 def _anomalies(
-    tallies: list[Tally],
-    counts: list[int],
-    measure: _Measure,
-    subject: str,
-    ratio: float,
-    *,
-    weekly: bool,
+    tallies: list[Tally], measure: _Measure, period: str, threshold: Threshold, *, weekly: bool
 ) -> list[VolumeAnomaly]:
-    found = []
-    for outlier in outliers(counts, list(map(day, tallies)) if weekly else None, ratio):
-        tally, rows = tallies[outlier.index], counts[outlier.index]
+    found, counts = [], [measure.rows(tally) for tally in tallies]
+    for outlier in outliers(counts, list(map(day, tallies)) if weekly else None, threshold):
+        tally, rows, expected = tallies[outlier.index], counts[outlier.index], outlier.expected
         if outlier.high and measure is not _SIZE and _is_backfill(outlier, tallies, counts):
             continue
+        # An update that rewrites fewer files than usual loses no row.
+        lost = tally.deleted - tally.added
+        if not outlier.high and measure is _REWRITTEN and lost < (expected - rows) / 2:
+            continue
+        subject = "the load" if tally.loads == 1 else f"the {period}'s {tally.loads:,} loads"
+        weekday = f" on a {tally.at:%A}" if outlier.by_weekday else ""
         said = (
-            f"{'the load' if tally.loads == 1 else subject} {measure.verb} {counted(rows, 'row')}, "
-            f"where about {outlier.expected:,} are usual"
-            f"{f' on a {tally.at:%A}' if outlier.by_weekday else ''}"
+            f"{subject} {measure.verb} {counted(rows, 'row')}, "
+            f"where about {expected:,} are usual{weekday} ({_change(rows, expected)})"
         )
-        change = _change(rows, outlier.expected)
-        found.append(VolumeAnomaly(tally, f"{said} ({change})", outlier.high, outlier.streak))
-    return _without_routine(found)
+        found.append(VolumeAnomaly(tally, said, outlier.high, outlier.streak, outlier.tentative))
+    return _without_routine(found, max(ROUTINE_TIMES, min(len(tallies), 56) // 8))
 
 
 def _is_backfill(spike: Outlier, tallies: list[Tally], counts: list[int]) -> bool:
@@ -167,7 +192,7 @@ def _is_backfill(spike: Outlier, tallies: list[Tally], counts: list[int]) -> boo
     return (
         tally.loads > 1.25 * median(each.loads for each in earlier)
         or 0 < 2 * median(each.partitions for each in earlier) < tally.partitions
-        or tally.added - tally.deleted < DAY_RATIO * expected
+        or tally.added - tally.deleted < DAYS.ratio * expected
         or (
             (skipped >= 0.75 or short >= 0.75 * expected)
             and counts[spike.index] <= 1.5 * (expected * (1 + max(skipped, 0)) + short)
@@ -177,6 +202,7 @@ def _is_backfill(spike: Outlier, tallies: list[Tally], counts: list[int]) -> boo
 
 def _collapses(tallies: list[Tally], measure: _Measure) -> list[VolumeAnomaly]:
     found = []
+    refreshed = measure is _SIZE and sum(tally.loads for tally in tallies) > LEAST_HISTORY
     for index, tally in enumerate(tallies):
         before, after = tally.before, tally.after
         if before is None or after is None or after > COLLAPSE_SHARE * before:
@@ -187,25 +213,40 @@ def _collapses(tallies: list[Tally], measure: _Measure) -> list[VolumeAnomaly]:
         # Taking out what a spike or a repeated load put in restores the table.
         if len(earlier) > 1 and after >= 0.8 * median_low(earlier):
             continue
-        if measure is _SIZE and len(earlier) > LEAST_HISTORY and after > before / 10:
+        if refreshed and tally.refreshes and after > before / FIRST_WEEKEND_RATIO:
             continue  # The baseline judges it, and knows how much the table's size varies.
-        how = "a rebuild or overwrite" if tally.refreshes else "a delete or overwrite"
+        how = "an overwrite or rebuild" if tally.loads else "a delete"
         said = f"{how} took the table from {counted(before, 'row')} to {after:,}"
         found.append(VolumeAnomaly(tally, f"{said} ({_change(after, before)})"))
-    return _without_routine(found)
+    return _without_routine(found, ROUTINE_TIMES)
 
 
-def _without_routine(found: list[VolumeAnomaly]) -> list[VolumeAnomaly]:
-    def is_routine(anomaly: VolumeAnomaly) -> bool:
-        alike = (
-            other
-            for other in found
-            if (other.streak, other.high) == (1, anomaly.high)
-            and abs(other.tally.at - anomaly.tally.at) <= ROUTINE_SPAN
+def _short_reloads(tallies: list[Tally], days: list[Tally]) -> list[VolumeAnomaly]:
+    """Overwrites of about a day's rows with far fewer, which the day's own load would hide."""
+    usual = median(tally.added for tally in days) if days else 0
+    found = [
+        VolumeAnomaly(
+            tally,
+            f"an overwrite replaced {counted(tally.deleted, 'row')} with {tally.added:,} "
+            f"({_change(tally.added, tally.deleted)})",
         )
-        return sum(1 for _ in alike) > ROUTINE
+        for tally in tallies
+        if max(10 * tally.added, LEAST_ROWS) <= tally.deleted <= 3 * usual
+    ]
+    return _without_routine(found, ROUTINE_TIMES)
 
-    return [anomaly for anomaly in found if not is_routine(anomaly)]
+
+def _without_routine(found: list[VolumeAnomaly], times: int) -> list[VolumeAnomaly]:
+    starts = {
+        high: [each.tally.at for each in found if (each.streak, each.high) == (1, high)]
+        for high in (False, True)
+    }
+
+    def nearby(anomaly: VolumeAnomaly) -> int:
+        alike, at = starts[anomaly.high], anomaly.tally.at
+        return bisect_right(alike, at + ROUTINE_SPAN) - bisect_left(alike, at - ROUTINE_SPAN)
+
+    return [anomaly for anomaly in found if nearby(anomaly) < times]
 
 
 def _change(rows: int, usual: int) -> str:

@@ -39,6 +39,12 @@ _FINDINGS: dict[FindingKind, str] = {
     "no_description": f"undocumented|{_LACKING}description",
     "secret_in_properties": "secret",
     "small_files": "small file",
+    "volume_anomaly": "anomal(?:y|ies|ous)|collaps|(?:fewer|missing|lost) (?:row|record)",
+    "duplicate_load": "(?:loaded|ran|run|written) twice|(?:duplicated?|double) (?:load|row)",
+    "null_spike": "null spike|(?:gone|went|became|turned) null",
+    "rollback": "rollback|rolled back",
+    "failed_test": "(?:failed|failing) test|tests? (?:that )?(?:failed|(?:is|are) failing)",
+    "failed_run": "(?:failed|failing) (?:run|job)|(?:run|job)s? (?:that )?failed",
 }
 _PARTITIONED_BY = re.compile(r"\b(?:partition|bucket)\w* (?:by|on) (.+)", re.IGNORECASE)
 

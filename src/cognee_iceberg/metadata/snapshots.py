@@ -213,6 +213,7 @@ def _commit(snapshot: wire.Snapshot, state: CommitState, branches: tuple[str, ..
     parent = snapshot.parent_snapshot_id
     job = s.app_name or s.spark_app or s.flink_job or s.kafka_commit or s.trino_query or s.app_id
     wap_id = s.wap_id or s.published_wap_id
+    hidden = _count(s.added_position_deletes)
     return Commit(
         id=str(snapshot.snapshot_id),
         at=from_millis(snapshot.timestamp_ms),
@@ -222,6 +223,8 @@ def _commit(snapshot: wire.Snapshot, state: CommitState, branches: tuple[str, ..
         parent=None if parent is None else str(parent),
         added_records=_count(s.added_records),
         deleted_records=_count(s.deleted_records),
+        # A deletion vector repeats the positions of the one that it replaces.
+        hidden_records=hidden and max(hidden - (_count(s.removed_position_deletes) or 0), 0),
         added_files=_count(s.added_data_files),
         deleted_files=_count(s.deleted_data_files),
         added_bytes=_count(s.added_files_size),

@@ -34,9 +34,9 @@ def roll_up(tallies: Sequence[Tally], newest_first: Sequence[Commit]) -> tuple[T
     return tuple(merged(kept, lambda t: hour(t) if today - day(t) < DAYS_BY_HOUR else day(t)))
 
 
-def recent_loads(activity: Activity) -> list[Tally]:
-    """A tally for each load since the last of the activity's own tallies, oldest first."""
-    return list(_loads(activity.tallies, activity.commits))
+def every_tally(activity: Activity) -> list[Tally]:
+    """Oldest first: those that are rolled up, then one for each load since."""
+    return [*activity.tallies, *_loads(activity.tallies, activity.commits)]
 
 
 def merged(tallies: Iterable[Tally], period: Callable[[Tally], Hashable]) -> list[Tally]:
@@ -106,6 +106,8 @@ def _overwrites(commits: Iterable[Commit]) -> Iterator[list[Commit]]:
 def _load(commits: list[Commit], previous: Tally | None, follows_known: bool) -> Tally:
     first, last = commits[0], commits[-1]
     before, after = None, last.total_records
+    if after is not None:  # The total still counts the rows that a merge-on-read delete hides.
+        after = max(after - (last.hidden_records or 0), 0)
     if first.total_records is not None:
         before = first.total_records - (first.added_records or 0) + (first.deleted_records or 0)
     rebuilt = previous is not None and before == 0 and first.parent is None
@@ -132,8 +134,8 @@ def _load(commits: list[Commit], previous: Tally | None, follows_known: bool) ->
         last.id,
         loads=1,
         refreshes=int(refresh),
-        added=added,
-        deleted=(before or 0) if rebuilt else deleted,
+        added=0 if refresh else added,
+        deleted=0 if refresh else deleted,
         partitions=last.changed_partitions or 0,
         before=before,
         after=after,

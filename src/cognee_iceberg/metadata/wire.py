@@ -89,6 +89,8 @@ class SnapshotSummary(Wire):
     operation: str | None = None
     added_records: Count = None
     deleted_records: Count = None
+    added_position_deletes: Count = None
+    removed_position_deletes: Count = None
     added_data_files: Count = None
     deleted_data_files: Count = None
     added_files_size: Count = None

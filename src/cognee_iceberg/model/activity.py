@@ -28,6 +28,8 @@ class Commit(Value, frozen=True):
     parent: str | None = None
     added_records: int | None = None
     deleted_records: int | None = None
+    hidden_records: int | None = None
+    """Those that it deleted by position, as merge-on-read does."""
     added_files: int | None = None
     deleted_files: int | None = None
     added_bytes: int | None = None
@@ -99,7 +101,7 @@ class Tally(Value, frozen=True, array_like=True):
     """The loads that replaced every row."""
     added: int = 0
     deleted: int = 0
-    """By loads. A delete on its own shows only in `before` and `after`."""
+    """By the other loads. A refresh, or a delete on its own, shows in `before` and `after`."""
     partitions: int = 0
     """The most that one load changed."""
     before: int | None = None

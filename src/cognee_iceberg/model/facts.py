@@ -276,6 +276,8 @@ class Signal(Fact, frozen=True):
     cleared_at: datetime | None = None
     until: datetime | None = None
     """If it judges several commits as one, the time of the last."""
+    tentative: bool = False
+    """True if it is worth a look, but the table is noisy enough for it to be chance."""
 
 
 F = TypeVar("F", bound=Fact)

@@ -1,14 +1,18 @@
 """What a sync did."""
 
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from itertools import groupby
 from typing import Literal, get_args
 
 import msgspec
 
 from cognee_iceberg.errors import Cause
-from cognee_iceberg.model import Value
+from cognee_iceberg.model import Finding, Value
+from cognee_iceberg.model.facts import FindingKind
+from cognee_iceberg.render import phrases
 from cognee_iceberg.store.ledger import PublishReport
+from cognee_iceberg.store.signals import PlacedSignals
 from cognee_iceberg.text import abridged, counted, listed, plain
 
 Progress = Callable[[str, int, int], None]
@@ -44,6 +48,15 @@ class Timing(Value, frozen=True):
     seconds: float
 
 
+class RaisedSignal(Value, frozen=True):
+    table: str
+    kind: FindingKind
+    column: str | None
+    at: datetime
+    commit: str | None
+    evidence: str
+
+
 class SyncReport(msgspec.Struct, kw_only=True):
     catalog: str
     address: str
@@ -75,6 +88,8 @@ class SyncReport(msgspec.Struct, kw_only=True):
     """Tables whose statistics were brought up to date from their manifests."""
     no_statistics: list[Failure] = []
     """Tables that were synced, but whose manifests could not be read."""
+    signals: list[RaisedSignal] = []
+    """Those that this sync raised and that are not yet cleared, newest first."""
     slowest: list[Timing] = []
     embedded: int = 0
     """Texts embedded for the search index."""
@@ -97,6 +112,18 @@ class SyncReport(msgspec.Struct, kw_only=True):
             self.slowest.append(Timing(name, round(seconds, 4)))
             self.slowest = sorted(self.slowest, key=lambda timing: -timing.seconds)[:_SLOWEST]
 
+    def note_signals(self, before: PlacedSignals, after: PlacedSignals) -> None:
+        # A signal is the same one after its table is renamed, or its evidence is reworded.
+        known = {(signal.kind, signal.commit or signal.at, on.column) for on, signal in before}
+        new = {
+            (on, s.kind, s.commit or s.at): RaisedSignal(
+                on.table, s.kind, on.column or None, s.at, s.commit, s.evidence
+            )
+            for on, s in after
+            if not s.cleared_at and (s.kind, s.commit or s.at, on.column) not in known
+        }
+        self.signals = list(new.values())[::-1]
+
     def lines(self) -> list[str]:
         """The report for a person."""
         verb = "Would sync" if self.dry_run else "Synced" if self.complete else "Partly synced"
@@ -113,6 +140,11 @@ class SyncReport(msgspec.Struct, kw_only=True):
             yield outcome, listed(names, _EXAMPLES, getattr(self, outcome))
         if self.renamed:
             yield "renamed", listed([f"{old} to {new}" for old, new in self.renamed.items()])
+        raised = [
+            f"{s.table}: {s.kind}, {phrases.finding(Finding(s.kind, s.evidence, s.column, s.at))}"
+            for s in self.signals
+        ]
+        yield from (("signal", line) for line in abridged(raised, _EXAMPLES))
         for cause, failures in groupby(self.failed, lambda failure: failure.cause):
             said = [f"{failure.name}: {failure.error}" for failure in failures]
             yield from ((cause, line) for line in abridged(said, _EXAMPLES))

@@ -22,6 +22,7 @@ from cognee_iceberg.pipeline.report import Progress, SyncReport
 from cognee_iceberg.search.update import update_index
 from cognee_iceberg.store import Store, statistics
 from cognee_iceberg.store.locks import lock_for_sync
+from cognee_iceberg.store.signals import all_signals
 from cognee_iceberg.store.writer import Writer
 from cognee_iceberg.version import __version__
 
@@ -118,6 +119,7 @@ def _read(
             writer.begin(reader.address, reader.warehouse, __version__)
             if stats is not None:
                 (statistics.turn_on if stats else statistics.turn_off)(store.db, reader.name)
+        signals = all_signals(store, reader.name)
         refresh = Refresh(reader, store, writer, report, progress)
         skipped = refresh.run(listing, selection, allow_mass_removal)
         if writer:
@@ -131,6 +133,7 @@ def _read(
                 from cognee_iceberg.pipeline.statistics import read_statistics
 
                 read_statistics(reader, store, listing, skipped, report, progress)
+            report.note_signals(signals, all_signals(store, reader.name))
 
 
 async def _project(

@@ -27,6 +27,7 @@ from cognee_iceberg.model.statistics import ColumnStats, Statistics
 from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render import neighbours, notes, phrases
 from cognee_iceberg.render.neighbours import Neighbour
+from cognee_iceberg.render.pruning import pruning_filters
 from cognee_iceberg.render.results import JoinKey
 from cognee_iceberg.render.sections import OVERVIEW, Item, Section, SectionedAnswer
 from cognee_iceberg.render.statistics import STATISTICS, statistics_items
@@ -73,6 +74,8 @@ class Description(SectionedAnswer, frozen=True, kw_only=True):
     unique_keys: tuple[UniqueKey, ...] = ()
     """Those that imports declare, besides the identifier fields."""
     partitioning: tuple[PartitionField, ...]
+    pruning_filters: list[str]
+    """For each partition field, the filters that let a query skip files."""
     sort_order: tuple[SortField, ...]
     properties: dict[str, str]
     moving_properties: tuple[str, ...]
@@ -83,6 +86,8 @@ class Description(SectionedAnswer, frozen=True, kw_only=True):
     view: View | None
     latest_commit: Commit | None
     row_count: int | None
+    file_count: int | None
+    size_bytes: int | None
     last_write: Commit | None
     """The newest commit that changed rows, as a compaction or an empty commit does not."""
     recent_commits: list[Commit]
@@ -149,6 +154,7 @@ def describe(
         ],
         unique_keys=tuple({key.columns: key for _, key in record.every(UniqueKey)}.values()),
         partitioning=table.partitioning,
+        pruning_filters=pruning_filters(table.partitioning),
         sort_order=table.sort_order,
         properties=record.properties,
         moving_properties=tuple(activity.properties),
@@ -158,6 +164,8 @@ def describe(
         view=table.view,
         latest_commit=latest,
         row_count=latest.exact_rows if latest else None,
+        file_count=latest.total_files if latest else None,
+        size_bytes=latest.total_bytes if latest else None,
         last_write=next((c for c in activity.commits if c.is_write and c.state == "main"), None),
         recent_commits=sorted(activity.commits, key=lambda each: each is not latest)[:commits],
         next_write_by=pace.due if pace else None,
@@ -256,6 +264,7 @@ def _overview(table: Description) -> Iterator[Item]:
         yield Item(
             "Layout", phrases.partitioning(table.partitioning), (), sources(table.partitioning)
         )
+        yield Item("Filters that prune", "; ".join(table.pruning_filters))
         yield Item(
             "Sort order", ", ".join(map(str, table.sort_order)), (), sources(table.sort_order)
         )
@@ -273,10 +282,13 @@ def _findings(table: Description, *, activity: bool) -> list[Item]:
 
 
 def _commits(table: Description) -> Iterator[Item]:
+    if table.latest_commit and (said := phrases.table_size(table.latest_commit)):
+        yield Item("Size", said)
     for commit in table.recent_commits:
         label = "Latest commit" if commit is table.latest_commit else "Commit"
         yield Item(f"{label} {commit.id}", phrases.commit(commit))
-    if table.last_write and table.last_write is not table.latest_commit:
-        yield Item("Last write of data", phrases.commit(table.last_write))
+    if write := table.last_write:
+        told = write is table.latest_commit
+        yield Item("Last write of data", phrases.time(write.at) if told else phrases.commit(write))
     if table.next_write_by:
         yield Item("Next write expected by", phrases.time(table.next_write_by))

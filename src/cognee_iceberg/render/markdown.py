@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from cognee_iceberg.analysis.audit import SIGNAL_KINDS
+from cognee_iceberg.analysis.signals import commit_signals
 from cognee_iceberg.model import Activity, Table, TableRecord, dotted
 from cognee_iceberg.render.description import COLUMNS, COMMITS, SQL, describe, sections
 from cognee_iceberg.render.sections import OVERVIEW, Budget, Item, Section
@@ -62,9 +64,12 @@ def full_name(table: Table) -> str:
 
 def render(table: Table, activity: Activity, budget: Budget) -> TableMarkdown:
     """The table's lines, each short enough for a page."""
-    description = describe(TableRecord(table, activity), commits=COMMITS_SHOWN)
+    signals = tuple(("", signal) for signal in commit_signals(activity))
+    description = describe(TableRecord(table, activity, signals), commits=COMMITS_SHOWN)
+    findings = [found for found in description.findings if found.kind in SIGNAL_KINDS]
     rendered, name = TableMarkdown(table, [], []), full_name(table)
-    for section in sections(replace(description, findings=[])):
+    # The filters follow from the layout, and every line costs LLM calls.
+    for section in sections(replace(description, findings=findings, pruning_filters=[])):
         title = f"{'Commits to ' * section.activity}Iceberg {table.kind} {_name(name)}"
         heading = _HEADINGS.get(section.title, f"## {_name(section.title)}\n")
         room = budget.less(MarkdownLine(title, heading, "").after(None))

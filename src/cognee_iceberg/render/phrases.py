@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from cognee_iceberg.model import Change, Commit, Finding, PartitionField
 from cognee_iceberg.model.facts import CATALOG, INFERENCE, NAMESPACE, PERSON
-from cognee_iceberg.text import clipped, counted, plain
+from cognee_iceberg.text import clipped, counted, plain, size
 
 _SUBJECTS = {
     "type_changed": "type of column {column}",
@@ -113,6 +113,17 @@ def rows(snapshot: Commit) -> str:
     if snapshot.total_delete_files:
         return f"{bound} ({counted(snapshot.total_delete_files, 'delete file')} not counted)"
     return bound
+
+
+def table_size(snapshot: Commit) -> str:
+    """What is known of the rows, files and bytes after a commit."""
+    files, bytes = snapshot.total_files, snapshot.total_bytes
+    known = (
+        snapshot.total_records is not None and rows(snapshot).removesuffix(" in all"),
+        files is not None and counted(files, "data file"),
+        bytes is not None and size(bytes),
+    )
+    return ", ".join(said for said in known if said)
 
 
 def _state(snapshot: Commit) -> str:

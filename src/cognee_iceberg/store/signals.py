@@ -6,8 +6,10 @@ from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store.database import unpack
 from cognee_iceberg.store.store import Store
 
+PlacedSignals = list[tuple[Endpoint, Signal]]
 
-def all_signals(store: Store, catalog: str | None = None) -> list[tuple[Endpoint, Signal]]:
+
+def all_signals(store: Store, catalog: str | None = None) -> PlacedSignals:
     """From every source, oldest first, with those that are cleared."""
     # SQLite takes CROSS JOIN as the order to join in, and so starts from the index of kinds.
     rows = store.db.rows(

@@ -10,6 +10,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from cognee_iceberg.analysis.freshness import is_overdue
 from cognee_iceberg.errors import ConfigError
 from cognee_iceberg.model import Activity, Change, Kind, Namespace, Table, TableRecord, Value
 from cognee_iceberg.model.facts import NAMESPACE, OUTSIDE, Owned
@@ -190,13 +191,16 @@ class Store:
         sql = (
             "SELECT t.name, structure, activity || COALESCE(digest, '') || COALESCE(error, ''),"
             " context || COALESCE(unverified, ''),"
-            " unverified IS NULL AND due_at < COALESCE(t.synced_at, c.synced_at)"
+            " due_at, COALESCE(t.synced_at, c.synced_at), unverified"
             " FROM live t JOIN catalogs c ON c.name = catalog"
             " LEFT JOIN statistics ON asset = id WHERE catalog = ?"
         )
+        rows = self.db.rows(sql, catalog)
         return {
-            name: Fingerprints(structure, activity, context, bool(overdue))
-            for name, structure, activity, context, overdue in self.db.rows(sql, catalog)
+            name: Fingerprints(
+                structure, activity, context, is_overdue(_time(due), _time(synced), unverified)
+            )
+            for name, structure, activity, context, due, synced, unverified in rows
         }
 
     def tables(self, catalog: str, names: Iterable[str] | None = None) -> Iterator[Table]:
