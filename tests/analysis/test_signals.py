@@ -112,6 +112,13 @@ def test_a_past_incident_does_not_hide_the_next():
     assert flagged(writer) == [first, second]
 
 
+@pytest.mark.parametrize("first", range(7))
+def test_an_incident_is_not_expected_again_a_week_later(first):
+    writer = loaded(count=5, writer=TableWriter().wait(days=first))
+    bad = [writer.append(40), writer.wait(days=1).append(40)]
+    assert flagged(loaded(count=10, writer=writer.wait(days=1))) == bad
+
+
 @pytest.mark.parametrize("write", [append, overwrite])
 @pytest.mark.parametrize("level", [100, 9000])
 def test_a_lasting_level_becomes_the_baseline_and_a_recovery_is_no_incident(write, level):

@@ -110,6 +110,13 @@ class Tally(Value, frozen=True, array_like=True):
     partial: bool = False
     """True if commits before it expired unseen, or a writer recorded no count."""
 
+    @property
+    def growth(self) -> int:
+        """The rows that its loads gained, or lost if it is negative."""
+        if self.refreshes:
+            return (self.after or 0) - (self.before or 0)
+        return self.added - self.deleted
+
 
 class Activity(Value, frozen=True):
     commits: tuple[Commit, ...] = ()

@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import log1p
 from statistics import median
 
-from cognee_iceberg.metadata.tallies import recent_loads
+from cognee_iceberg.metadata.tallies import every_tally
 from cognee_iceberg.model import Activity
 from cognee_iceberg.model.activity import Tally
 
@@ -19,7 +19,7 @@ class Loads:
     """A view, or anything outside the catalogs, has none."""
 
     def __init__(self, activity: Activity) -> None:
-        every = [*activity.tallies, *recent_loads(activity)]
+        every = every_tally(activity)
         self._tallies = [t for t in every if t.loads or t.before not in (None, t.after)]
         self._ends = [tally.until for tally in self._tallies]
         gaps = [(b.at - a.at) / max(a.loads, 1) for a, b in pairwise(self._tallies)]
@@ -52,7 +52,7 @@ class Loads:
     def surge(self, start: datetime, end: datetime) -> float:
         """The most rows that a load of this period added, against the usual number."""
         first, stop = bisect_left(self._ends, start), bisect_right(self._ends, end)
-        gains = [max(tally.added - tally.deleted, 1) for tally in self._tallies]
+        gains = [max(tally.growth, 1) for tally in self._tallies]
         return max(gains[first:stop]) / median(gains) if first < stop else 0
 
     def is_recent(self, moment: datetime) -> bool:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from cognee_iceberg.analysis import freshness
 from cognee_iceberg.analysis.diagnosis.loads import Loads
-from cognee_iceberg.analysis.freshness import cadence
 from cognee_iceberg.model import Change, Endpoint, SqlTrace, TableRecord, Value
 from cognee_iceberg.model.facts import Signal
 
@@ -63,7 +63,7 @@ def signals(where: Endpoint, said: Iterable[tuple[str, Signal]], loads: Loads) -
     found: list[Suspect] = []
     last: dict[tuple[str, str, str, bool], int] = {}
     for column, signal in said:
-        if signal.kind == "rollback" and signal.at in repairs:
+        if signal.tentative or (signal.kind == "rollback" and signal.at in repairs):
             continue
         new = _signal(replace(where, column=column), signal, loads)
         rises = signal.kind == "volume_anomaly" and loads.surge(new.at, new.until) > 1
@@ -110,8 +110,7 @@ def _signal(where: Endpoint, signal: Signal, loads: Loads) -> Suspect:
 
 
 def overdue(where: Endpoint, record: TableRecord) -> Iterator[Suspect]:
-    now, pace = record.synced_at, cadence(record.activity)
-    if now and pace and not record.unverified and now > pace.due:
+    if (pace := freshness.overdue(record)) and (now := record.synced_at):
         began, missed = (pace.last + share * pace.usual_gap for share in (0.5, 1.5))
         yield Suspect(where, "overdue", pace.due, began, missed, pace.describe(now))
 
