@@ -285,6 +285,20 @@ def test_columns_outlive_a_partial_compile_but_not_an_edit(shop):
     assert (edges("derived_from"), edges("reads")) == ([], ["lake.marts.orders < lake.raw.orders"])
 
 
+def test_a_new_run_keeps_the_lineage_and_traces_no_sql_again(shop, lake, monkeypatch):
+    shop.project.model("marts.odd", "select from from ((", [shop.orders])
+    first, before = (
+        imported(shop),
+        (edges("reads", "derived_from"), list(lake.impact("raw.orders"))),
+    )
+    monkeypatch.delattr("cognee_iceberg.jobs.linker.trace_write")
+    statuses = {shop.orders: "error", "model.shop.odd": "success"}
+    shop.project.ran(shop.target, hour(1).isoformat(), statuses)
+    assert imported(shop) == first
+    assert (edges("reads", "derived_from"), list(lake.impact("raw.orders"))) == before
+    assert failures(lake) == [("failed_run", None, hour(1))]
+
+
 def test_a_column_that_is_newer_than_catalog_json_is_traced(shop):
     sql = ORDERS_SQL.replace("who,", "who, cents as fresh,")
     shop.project.model("marts.orders", sql, [shop.raw], "order_id who amount")

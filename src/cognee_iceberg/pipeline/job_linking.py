@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from cognee_iceberg.errors import StoreError
 from cognee_iceberg.jobs.matching import Matcher, TableDirectory
 from cognee_iceberg.model import Endpoint, Job, fingerprint
@@ -76,9 +78,10 @@ class _SourceLinker:
         for batch in batches(list(_producers_first(self._jobs))):
             linked: dict[str, tuple[StoredJob, JobLinker]] = {}
             for job in batch:
-                if job.outcome.stamp != self._stamp(job):
+                is_traced = job.outcome.stamp == self._stamp(job)
+                if not is_traced or job.outcome.digest != job.digest:
                     [body] = jobs.load_jobs(self._store.db, self._source, [job.name]).values()
-                    job, linker = self._link(job, body)
+                    job, linker = self._link(job, body, is_traced=is_traced)
                     linked[job.name] = job, linker
                 for label, columns in job.outcome.produced.items():
                     # A source's list of columns may be older than its SQL.
@@ -92,27 +95,36 @@ class _SourceLinker:
     def _stamp(self, job: StoredJob) -> str:
         return fingerprint(
             __version__,
-            job.digest,
+            job.outline.lineage,
             [
                 (placed, placed.table or self._schemas.get(outside(dataset.label)))
-                for dataset in named_by(job)
+                for dataset in dict.fromkeys(named_by(job))
                 for placed in [self._matcher.place(dataset)]
             ],
         )
 
-    def _link(self, job: StoredJob, body: Job) -> tuple[StoredJob, "JobLinker"]:
+    def _link(self, job: StoredJob, body: Job, *, is_traced: bool) -> tuple[StoredJob, "JobLinker"]:
+        """A job that `is_traced` keeps its edges, and only its claims are placed again."""
         from cognee_iceberg.jobs.linker import JobLinker  # sqlglot is slow to import.
 
+        body = replace(body, writes=(), keys=()) if is_traced else body
         linker = JobLinker(self._source, body, self._matcher, self._relation, self._schemas)
         linker.link()
+        outcome = job.outcome
+        if is_traced:
+            linker.facts[:0] = outcome.traces
+        else:
+            traces = tuple((about, f) for about, f in linker.facts if isinstance(f, JobTrace))
+            found = tuple(linker.mentions), linker.produced, tuple(linker.unparsed)
+            outcome = LinkOutcome("", *found, traces=traces)
+            outcome = replace(outcome, stamp=self._stamp(replace(job, outcome=outcome)))
         shapes_joins = any(
             (isinstance(f, UniqueKey) and about.catalog)
             or (isinstance(f, JobTrace) and f.equalities)
             for about, f in linker.facts
         )
-        found = tuple(linker.mentions), linker.produced, tuple(linker.unparsed), shapes_joins
-        stamp = self._stamp(StoredJob(job.name, job.digest, job.outline, LinkOutcome("", *found)))
-        return StoredJob(job.name, job.digest, job.outline, LinkOutcome(stamp, *found)), linker
+        outcome = replace(outcome, shapes_joins=shapes_joins, digest=job.digest)
+        return replace(job, outcome=outcome), linker
 
     def _load(self, known: KnownTable) -> "Relation":
         from cognee_iceberg.jobs.relations import of_our_table
@@ -131,7 +143,10 @@ class _SourceLinker:
                 raise _OvertakenError
             facts = [pair for _, linker in linked for pair in linker.facts]
             edges = [edge for _, linker in linked for edge in linker.edges]
-            sources.put_job_links(store, self._source, list(outcomes), facts, edges)
+            same = {
+                j.name for j in before if j.outcome.stamp == outcomes.get(j.name, j.outcome).stamp
+            }
+            sources.put_job_links(store, self._source, list(outcomes), facts, edges, same)
             jobs.put_outcomes(store.db, self._source, outcomes)
             old = (job.outcome for job in before if job.name in outcomes)
             if any(outcome.shapes_joins for outcome in (*old, *outcomes.values())):

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
-from cognee_iceberg.model import Change, Job, Value, fingerprint
+from cognee_iceberg.model import Change, Endpoint, Job, Value, fingerprint
 from cognee_iceberg.model.facts import OUTSIDE
-from cognee_iceberg.model.jobs import Dataset, KnownTable, Unparsed
+from cognee_iceberg.model.jobs import Dataset, JobTrace, KnownTable, Unparsed
 from cognee_iceberg.model.times import from_millis, now, to_millis
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Database, pack, unpack
@@ -37,6 +37,8 @@ class JobOutline(Value, frozen=True):
     outputs: tuple[Dataset, ...]
     others: tuple[Dataset, ...]
     schemas: tuple[tuple[Dataset, tuple[str, ...]], ...]
+    lineage: str = ""
+    """A digest of all that gives it edges. A new run changes only its claims."""
 
     @classmethod
     def of(cls, job: Job) -> "JobOutline":
@@ -46,18 +48,21 @@ class JobOutline(Value, frozen=True):
         others += (dataset for key in job.keys for dataset in (key.dataset, key.target))
         outputs = [write.output for write in job.writes]
         read, written, rest = (tuple(dict.fromkeys(each)) for each in (inputs, outputs, others))
-        return cls(read, written, rest, job.schemas)
+        return cls(read, written, rest, job.schemas, fingerprint(job.writes, job.keys))
 
 
 class LinkOutcome(Value, frozen=True):
     """What linking a job found, besides its edges and facts."""
 
     stamp: str = ""
-    """Covers the job and all the tables that it named, as they were then."""
+    """Covers the job's lineage and all the tables that it named, as they were then."""
     mentions: tuple[Dataset, ...] = ()
     produced: dict[str, tuple[str, ...]] = {}
     unparsed: tuple[Unparsed, ...] = ()
     shapes_joins: bool = False
+    digest: str = ""
+    """Of the whole job, as it was then."""
+    traces: tuple[tuple[Endpoint, JobTrace], ...] = ()
 
 
 class StoredJob(Value, frozen=True):

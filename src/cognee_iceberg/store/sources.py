@@ -72,16 +72,19 @@ def put_job_links(
     jobs: Sequence[str],
     facts: Sequence[tuple[Endpoint, Fact]],
     edges: Sequence[Edge],
+    keeping_edges: Collection[str] = (),
 ) -> None:
     """Make these the only facts and edges that these jobs of a source have."""
     db = store.db
     with db.transaction():
         ends = (end for edge in edges for end in (edge.start, edge.end))
         ids = _ids(db, [*(about for about, _ in facts), *ends])
-        for table, rows in (("facts", _fact_rows(ids, facts)), ("edges", _edge_rows(ids, edges))):
-            _replace(
-                db, table, source, _rows_of(db, table, source, "job <> '' AND job", jobs), rows
-            )
+        for table, names, rows in (
+            ("facts", jobs, _fact_rows(ids, facts)),
+            ("edges", [job for job in jobs if job not in keeping_edges], _edge_rows(ids, edges)),
+        ):
+            held = _rows_of(db, table, source, "job <> '' AND job", names)
+            _replace(db, table, source, held, rows)
         remove_unused_outside(db)
 
 
