@@ -12,10 +12,12 @@ import os
 import sys
 from collections import defaultdict
 from pathlib import Path
+from shutil import copytree
 from statistics import median
 from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks.dbt_project import generate
+from benchmarks.forge import Forge, table
 from benchmarks.processes import ours, timed
 from cognee_iceberg.home import find_store
 from cognee_iceberg.store import Store, sources
@@ -73,22 +75,33 @@ def peers(folder: Path, options) -> None:
         "dbt-colibri": (options.peers, "colibri"),
     }
     successes = {id: "success" for id in project.nodes if id.startswith(("model", "test"))}
+    lake = Forge(folder / "lake")
+    lake.put_all(
+        ("{schema}.{name}".format(**project.nodes[id]), table([(c, "string") for c in columns]))
+        for id, columns in project.columns.items()
+    )
+    ours(folder / "synced", "sync", "lake", "--uri", lake.uri, "--no-cognee")
+    small = generate(20).write(folder / "small")  # Each side first compiles its bytecode.
+    ours(folder / "warm", "import", "dbt", small)
+    for python, peer in rivals.values():
+        timed(python, PEERS, peer, small, folder / f"{peer}.json", DO_NOT_TRACK="1")
     for _ in range(options.rounds):
+        synced = copytree(folder / "synced", mkdtemp(dir=folder), dirs_exist_ok=True)
         home = Path(mkdtemp(dir=folder))
         project.ran(target, "2026-01-01T00:00:00Z", successes)
         timings.measure("import dbt", ours, home, "import", "dbt", target)
         timings.measure("again, unchanged", ours, home, "import", "dbt", target)
         project.ran(target, "2026-01-02T00:00:00Z", successes)
         timings.measure("again, after another build", ours, home, "import", "dbt", target)
+        timings.measure("with every table synced", ours, synced, "import", "dbt", target)
         for name, (python, peer) in rivals.items():
             command = python, PEERS, peer, target, folder / f"{peer}.json"
             timings.measure(name, timed, *command, DO_NOT_TRACK="1")
     timings.print("import dbt")
     found = column_edges(home)
     theirs = set(map(tuple, json.loads((folder / "sqlglot.json").read_text())))
-    print(
-        f"Column edges: {len(found):,} ours, {len(theirs):,} sqlglot's, {len(found & theirs):,} both"
-    )
+    both = len(found & theirs)
+    print(f"Column edges: {len(found):,} ours, {len(theirs):,} sqlglot's, {both:,} in both")
 
 
 def memory(folder: Path, options) -> None:
@@ -101,6 +114,7 @@ def memory(folder: Path, options) -> None:
 
 def scale(folder: Path, options) -> None:
     timings = Timings()
+    ours(folder / "warm", "import", "dbt", generate(20).write(folder / "small"))
     for models in (MODELS, 10 * MODELS):
         project, home = generate(models), folder / f"home-{models}"
         describe(target := project.write(folder / str(models)), project)
@@ -116,5 +130,6 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
+        os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
         for name in options.parts:
             parts[name](Path(folder), options)

@@ -51,7 +51,7 @@ def imports() -> None:
     An import reads no catalog, and can come before or after a sync.
     """
     # Syntax trees are many small objects, and by default the collector takes a fifth of the time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(10_000, 100)
 
 
 @imports.command(epilog=examples("import dbt target/", "import dbt shop/ --catalog iceberg=prod"))

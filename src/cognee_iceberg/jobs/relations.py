@@ -1,6 +1,7 @@
 """A job's datasets as the SQL tracer sees them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -20,7 +21,8 @@ def of_our_table(table: Table, changes: Sequence[Change]) -> Relation:
     return _with_former_names(of_table(table), former) if former else of_table(table)
 
 
-def of_outside(dataset: Endpoint, columns: Iterable[str] | None) -> Relation:
+@lru_cache(maxsize=4096)
+def of_outside(dataset: Endpoint, columns: tuple[str, ...] | None) -> Relation:
     """With no list of its columns, it has any that a job asks of it."""
     if columns is None:
         anything = Endpoint(dataset.catalog, dataset.table, ANY_COLUMN)

@@ -3,16 +3,14 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
-from inspect import isfunction
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlglot import Dialect, ParseError, TokenType, exp
-from sqlglot.parsers.base import BaseParser
 from sqlglot.tokenizer_core import Token
 
 from cognee_iceberg.lineage import dialects
+from cognee_iceberg.lineage.parser import TooComplexError, limit_parser
 from cognee_iceberg.lineage.simplify import LOOSE_CALL, MISREAD, simplify
 from cognee_iceberg.lineage.tokens import tokenize
 from cognee_iceberg.model import MASK, Query
@@ -91,13 +89,10 @@ def _parse(grammar: str, sql: str, writes: bool) -> exp.Expr:
     try:
         tokens = tokenize(grammar, dialect, sql)
         is_query = bool(tokens) and (writes or tokens[0].text.upper() in _QUERY_STARTS)
-        steps = min(MAX_STEPS, _BASE_STEPS + _STEPS_PER_TOKEN * len(tokens))
-        # Set on the dialect, so that it also limits the parsers that sqlglot starts for hints.
-        dialect.parser_class = _step_limited(dialect.parser_class)
-        dialect.settings["steps"] = iter(range(steps, 0, -1))
+        limit_parser(dialect, min(MAX_STEPS, _BASE_STEPS + _STEPS_PER_TOKEN * len(tokens)))
         trees = _trees(dialect, sql, tokens) if is_query else []
-    except UntraceableError:
-        raise
+    except TooComplexError:
+        raise UntraceableError("its SQL is too complex to parse") from None
     # On malformed calls, sqlglot's function builders raise built-in errors of many kinds.
     except Exception:
         raise UntraceableError(f"its SQL cannot be parsed as {grammar}") from None
@@ -150,30 +145,3 @@ def _suspects(tokens: list[Token], column: int) -> Iterator[str]:
             calls[-1] = ""
     if calls[-1] and calls[-1] not in _NOT_CALLS:
         yield calls[-1] + "("
-
-
-@cache
-def _step_limited(base: type[BaseParser]) -> type[BaseParser]:
-    """A parser class whose instances together may try to match only as many tokens as `steps`.
-
-    Two dozen nested brackets make sqlglot backtrack for hours, which its `max_nodes` does not
-    stop. A timeout would, but the result would then depend on how busy the machine is.
-    """
-    # The compiled build, sqlglot[c], cannot be subclassed.
-    if not isfunction(base._match):
-        return base
-
-    class StepLimitedParser(base):  # type: ignore[misc, valid-type]
-        def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options)
-            self._steps = self.dialect.settings["steps"]
-
-        def _match(
-            self, token_type: TokenType, advance: bool = True, expression: Any = None
-        ) -> bool:
-            if not next(self._steps, 0):
-                raise UntraceableError("its SQL is too complex to parse")
-            matches = self._curr.token_type == token_type
-            return matches and base._match(self, token_type, advance, expression)
-
-    return StepLimitedParser

@@ -19,7 +19,8 @@ def follow_personal_data(store: Store) -> None:
         sql = "SELECT DISTINCT asset FROM facts WHERE kind = ? AND source = ?"
         flagged = {id for (id,) in db.rows(sql, PersonalData.__name__, LINEAGE)}
         assets = _within_reach(store)
-        found = _flags(store, assets) if assets else {}
+        # Only our own tables are flagged.
+        found = _flags(store, assets) if any(a.catalog for a in assets.values()) else {}
         # This takes in dropped tables, whose flags may name an origin that is being forgotten.
         db.executemany(
             "DELETE FROM facts WHERE asset = ? AND source = ?",

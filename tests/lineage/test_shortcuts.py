@@ -1,6 +1,7 @@
-"""Our tokenizer gives the tokens, and so the trees, that sqlglot itself does."""
+"""Our shortcuts give the tokens and the trees that sqlglot itself does."""
 
 import json
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -36,6 +37,20 @@ def test_every_keyword_is_read_as_sqlglot_reads_it(grammar):
         for sql in (f"a {keyword.lower()} b", f"a.{keyword}(b)"):
             if (tokens := plain_tokens(dialect.tokenizer_class, sql)) is not None:
                 assert outline(tokens) == outline(dialect.tokenize(sql)), sql
+
+
+@pytest.mark.parametrize("grammar", [*sorted(GRAMMARS), "tsql", "oracle", "mysql", "clickhouse"])
+def test_names_that_look_plain_give_sqlglots_own_trees(grammar):
+    quote = "`" if grammar in ("bigquery", "databricks", "hive", "mysql", "spark") else '"'
+    names = "a t.a t.a.b 'A' 'a.b' t.'a' any current_role sysdate information_schema.tables"
+    for name in names.replace("'", quote).split():
+        for sql in (
+            f"SELECT {name}, {name} AS b, {name} AS c FROM t",
+            f"WITH c AS (SELECT * FROM {name}) SELECT * FROM c",
+        ):
+            with suppress(ParseError):
+                [expected] = Dialect.get_or_raise(grammar).parse(sql)
+                assert parse([Query(grammar, sql)]).tree == expected, sql
 
 
 @needs_shared_data
