@@ -283,6 +283,7 @@ def test_columns_outlive_a_partial_compile_but_not_an_edit(shop):
     shop.project.model("marts.orders", "select 1 as amount from raw.orders", [shop.raw])
     imported(shop, compiled=False, catalog=False)
     assert (edges("derived_from"), edges("reads")) == ([], ["lake.marts.orders < lake.raw.orders"])
+    assert "dbt compile" in Lakehouse().lineage("lake.marts.orders")[0].unknown
 
 
 def test_a_new_run_keeps_the_lineage_and_traces_no_sql_again(shop, lake, monkeypatch):
@@ -367,6 +368,10 @@ def test_a_wrong_file_names_the_cause_and_changes_nothing(shop, name, spoil, cau
     with pytest.raises(InputError, match=cause):
         import_dbt(shop.target)
     assert edges("reads", "derived_from") == before
+
+
+def test_numbers_that_only_python_calls_json(shop):
+    assert job_with(shop, meta={"low": float("nan"), "high": float("inf")}) == job_with(shop)
 
 
 def test_a_missing_or_oversized_manifest(shop, tmp_path):

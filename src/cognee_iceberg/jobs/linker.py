@@ -102,7 +102,7 @@ class JobLinker:
 
     def _follow_links(self, write: Write, output: Endpoint) -> JobTrace:
         if write.inputs and not any(link.column for link in write.links):
-            unknown = "its source gives no lineage of columns"
+            unknown = write.untraceable or "its source gives no lineage of columns"
         else:
             unknown = None
         missing, renamed = [], []

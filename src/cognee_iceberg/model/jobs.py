@@ -75,6 +75,8 @@ class Write(Value, frozen=True):
     inputs: tuple[Dataset, ...] = ()
     links: tuple[ColumnLink, ...] = ()
     sql: Sql | None = None
+    untraceable: str = ""
+    """Why it has neither, if its reader knows."""
 
 
 class Claim(Value, frozen=True):

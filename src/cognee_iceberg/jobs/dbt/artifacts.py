@@ -195,7 +195,7 @@ class Artifacts(NamedTuple):
     results: RunResults | None = None
 
 
-_Artifact = TypeVar("_Artifact", DbtManifest, DbtCatalog, RunResults)
+_Artifact = TypeVar("_Artifact", bound=_Part)
 
 
 def find_artifacts(path: Path) -> ArtifactFiles:
@@ -228,14 +228,24 @@ def _read(path: Path, shape: type[_Artifact], kind: str) -> _Artifact:
             if (encoding := json.detect_encoding(data)) != "utf-8":
                 data = data.decode(encoding).encode()
             # That it is another of dbt's files, or too old, says more than the field that it lacks.
-            _check(path, msgspec.json.decode(data, type=_AnyArtifact).metadata, kind)
-            return msgspec.json.decode(data, type=shape)
+            _check(path, _decode(data, _AnyArtifact).metadata, kind)
+            return _decode(data, shape)
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is not a dbt {kind} file: {_brief(error)}.") from None
-    except (msgspec.DecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not valid JSON: {_brief(error)}. If dbt was writing it, import it again."
         ) from None
+
+
+def _decode(data: bytes, shape: type[_Artifact]) -> _Artifact:
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except msgspec.DecodeError:
+        # dbt writes with Python's encoder, which allows these. JSON and msgspec do not.
+        if not re.search(rb"[:,\[] ?(?:NaN|-?Infinity)\b", data):
+            raise
+        return msgspec.convert(json.loads(data, parse_constant=lambda _: None), shape)
 
 
 def _check(path: Path, header: ArtifactHeader, kind: str) -> None:

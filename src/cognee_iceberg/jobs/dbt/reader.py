@@ -16,6 +16,9 @@ from cognee_iceberg.model.jobs import Claim, Dataset, External, Job, JobRun, Sql
 from cognee_iceberg.model.value import fingerprint
 
 _EXPOSURES = ("dashboard", "notebook", "analysis", "ml", "application")
+_NOT_COMPILED = "its SQL was not compiled (run `dbt compile`, and import again)"
+_NOT_SQL = "its model is not written in SQL"
+_EXPOSED = "an exposure does not say which columns it reads"
 
 
 class _NodeState(Value, frozen=True):
@@ -49,6 +52,8 @@ def _table_job(
     kept = old if code == before.code else Job(id)
     columns = _columns(entry) if entry else next((names for _, names in kept.schemas), ())
     sql = _sql(project, node, table, kept.writes[0].sql if kept.writes else None)
+    why = _NOT_COMPILED if node.language in (None, "sql") else _NOT_SQL
+    write = Write(table, inputs, sql=sql, untraceable="" if sql else why)
 
     facts: list[tuple[str, Fact]] = [*documented_facts(node, project.groups, columns)]
     facts += (("", UniqueKey(key)) for key in unique_keys(project, id))
@@ -63,7 +68,7 @@ def _table_job(
             facts += [(column, outcome.signal)] if outcome.signal else []
     return Job(
         id,
-        () if node.resource_type == "source" else (Write(table, inputs, sql=sql),),
+        () if node.resource_type == "source" else (write,),
         ((table, columns),) if columns else (),
         tuple(Claim.of(table, fact, column) for column, fact in facts),
         tuple(foreign_keys(project, id)),
@@ -112,4 +117,4 @@ def _exposure_job(project: DbtProject, id: str) -> Job:
     external = External(kind, mask_text(node.url) if node.url else None)  # type: ignore[arg-type]
     facts = [("", external), *documented_facts(node, project.groups)]
     claims = tuple(Claim.of(exposure, fact, column) for column, fact in facts)
-    return Job(id, (Write(exposure, inputs),), claims=claims)
+    return Job(id, (Write(exposure, inputs, untraceable=_EXPOSED),), claims=claims)
