@@ -84,7 +84,7 @@ def test_planted_values_are_in_no_file_and_no_data_file_is_opened(people, catalo
     assert all(re.fullmatch(r"people/metadata/[^/]+\.(avro|json)", name) for name in opened)
 
 
-@pytest.mark.parametrize("by", ["a property", "lineage"])
+@pytest.mark.parametrize("by", ["a person", "a property", "lineage"])
 def test_a_column_that_is_flagged_later_loses_its_days(people, catalog, tmp_path, home, by):
     catalog.create_table("shop.source", PEOPLE.schema)
     remember(catalog, stats=True)
@@ -92,7 +92,9 @@ def test_a_column_that_is_flagged_later_loses_its_days(people, catalog, tmp_path
     assert column_stats("shop.people")["birth_date"] == ColumnStats(0)
     assert holding(home, spellings(SIGNED_UP))
 
-    if by == "lineage":
+    if by == "a person":
+        Lakehouse().annotate("shop.people", column="signed_up", personal_data="health")
+    elif by == "lineage":
         script = tmp_path / "job.sql"
         script.write_text("INSERT INTO shop.people (signed_up) SELECT birth_date FROM shop.source")
         import_sql(script)

@@ -128,14 +128,22 @@ def test_equal_sizes_and_idempotent_overwrites_are_no_duplicates(catalog):
     ids = pa.schema([("id", pa.int64())])
     plain = {"write.parquet.compression-codec": "uncompressed"}
     same_size = catalog.create_table("shop.ids", ids, properties=plain)
-    for start in (100, 200, 300):
-        same_size.append(pa.table([range(start, start + 50)], ids))
+    now = datetime.now(UTC)
+    for number, hours in enumerate([0, 24, 48, 72, 96, 97], 1):
+        with patch("time.time", (now + timedelta(hours=hours)).timestamp):
+            same_size.append(pa.table([range(100 * number, 100 * number + 50)], ids))
     assert len(set(same_size.inspect.files()["file_size_in_bytes"].to_pylist())) == 1
     table = loaded(catalog)
     for _ in range(2):
         table.overwrite(orders(3), "day = '2026-03-04'")
+
+    def suspected():
+        return "duplicate_load" in [found.kind for found in Lakehouse().show("shop.ids").findings]
+
+    remember(catalog)
+    assert suspected()  # Sizes and timing are all that snapshot summaries have.
     remember(catalog, stats=True)
-    assert not signals() and not signals("shop.ids")
+    assert not signals() and not suspected()
 
 
 def test_old_partition_specs_and_skew(catalog):

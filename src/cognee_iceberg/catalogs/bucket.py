@@ -19,7 +19,7 @@ from cognee_iceberg.metadata.wire import check_size
 
 T = TypeVar("T")
 
-_READ_AHEAD = 4 * 2**20
+_READ_AHEAD = 2**20
 _REFUSED = re.compile(
     "ACCESS_DENIED|SIGNATURE_DOES_NOT_MATCH|INVALID_ACCESS_KEY_ID"
     "|ErrorCode:Auth(entication|orization)"

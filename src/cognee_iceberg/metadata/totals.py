@@ -71,12 +71,11 @@ def countable(columns: Iterable[Column]) -> list[Column]:
 def _added_later(metadata: Metadata) -> set[int]:
     """The added columns for which a file without metrics must be a file without the column."""
     table = metadata.table
-    if len(countable(table.columns)) > _INFERRED_COLUMNS or any(
-        key.startswith("write.metadata.metrics.") and ("max-inferred" in key or mode == "none")
-        for key, mode in zip(
-            table.properties, map(str.lower, table.properties.values()), strict=True
-        )
-    ):
+    limited = any(
+        key.startswith("write.metadata.metrics.") and ("max-" in key or mode.lower() == "none")
+        for key, mode in table.properties.items()
+    )
+    if limited or len(countable(table.columns)) > _INFERRED_COLUMNS:
         return set()
     first = max((column.id for column in metadata.columns(min(metadata.schemas))), default=0)
     defaulted = {column.id for column in table.columns if column.initial_default}

@@ -15,6 +15,7 @@ from cognee_iceberg.errors import CatalogError, UnreadableError
 from cognee_iceberg.metadata.loads import LoadReader
 from cognee_iceberg.metadata.totals import countable, summarize
 from cognee_iceberg.model import Change, Endpoint, dotted
+from cognee_iceberg.model.facts import COMMITS, Signal
 from cognee_iceberg.model.history import TableState
 from cognee_iceberg.model.statistics import (
     COMMITS_READ,
@@ -138,3 +139,15 @@ def _save(store: Store, stored: _StoredState, new: _Measurement) -> None:
     with store.db.transaction():
         statistics.put(store.db, stored.id, stored.version, new.statistics, new.log, days)
         sources.put_facts(store, STATISTICS, [Endpoint(table.catalog, table.name)], signals)
+        _overrule_summaries(store, stored, new.log)
+
+
+def _overrule_summaries(store: Store, stored: _StoredState, log: ManifestLog) -> None:
+    """Snapshot summaries suggest a duplicate from sizes alone. Manifests have the last word."""
+    table, judged = stored.state.table, {load.commit for load in log.loads if load.nulls}
+    facts = sources.facts_of(store.db, [stored.id]).get(stored.id, ())
+    said = [fact for _, fact in facts if isinstance(fact, Signal) and fact.source == COMMITS]
+    kept = [each for each in said if each.kind != "duplicate_load" or each.commit not in judged]
+    if kept != said:
+        about = Endpoint(table.catalog, table.name)
+        sources.put_facts(store, COMMITS, [about], [(about, signal) for signal in kept])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from cognee_iceberg.analysis.audit import ABOUT_ACTIVITY, audit
 from cognee_iceberg.analysis.freshness import cadence
@@ -112,7 +112,7 @@ class Description(SectionedAnswer, frozen=True, kw_only=True):
     broken: tuple[str, ...] = ()
     """For a view, why it cannot run, down to the change that caused it."""
     statistics: Statistics | None = None
-    """From `sync --stats`. Each column has its own as `stats`."""
+    """From `sync --stats`."""
     as_of: datetime | None = None
     exact: bool = True
     """False if the next change is dated "no later than", and so may have come before `as_of`."""
@@ -174,7 +174,7 @@ def describe(
         findings=audit(record),
         notes=record.annotations,
         joins=[JoinKey.of(join, unverified) for join in sorted(joins, key=lambda j: -j.confidence)],
-        statistics=record.statistics and replace(record.statistics, columns={}),
+        statistics=record.statistics,
         reads=neighbours.names(upstream),
         read_by=neighbours.names(downstream),
         may_read=neighbours.names(upstream, possible=True),

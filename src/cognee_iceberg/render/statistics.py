@@ -33,12 +33,10 @@ def statistics_items(table: "Description") -> Iterator[Item]:
     nulls = {n: s.null_fraction for n, s in columns.items() if s.null_fraction is not None}
     if nulls:
         worst = sorted(filter(nulls.get, nulls), key=lambda name: -nulls[name])
-        some = [listed([f"{name} {_percent(nulls[name])}" for name in worst])] if worst else []
-        clean = [f"none in {counted(len(nulls) - len(worst), 'column')}"] * (
-            len(worst) < len(nulls)
-        )
+        some = listed([f"{name} {_percent(nulls[name])}" for name in worst])
+        clean = f"none in {counted(len(nulls) - len(worst), 'column')}" * (len(worst) < len(nulls))
         hidden = ("deleted rows included",) if statistics.delete_files else ()
-        yield Item("Nulls", "; ".join(some + clean), hidden)
+        yield Item("Nulls", "; ".join(filter(None, (some, clean))), hidden)
     for spec in statistics.specs:
         if not spec.current and statistics.rows:
             yield Item(

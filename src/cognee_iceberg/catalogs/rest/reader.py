@@ -33,6 +33,7 @@ MAX_PAGES = 100_000
 
 _LIST_VIEWS = "GET /v1/{prefix}/namespaces/{namespace}/views"
 _STORAGE_KEYS = ("s3.", "client.", "gcs.", "adls.", "hdfs.", "py-io-impl")
+_CREDENTIAL = re.compile("key|token|secret|role|profile|credential|connection|anon|hdfs")
 
 
 class RestReader:
@@ -157,7 +158,7 @@ class RestReader:
         return {key: str(value) for key, value in properties.items() if value is not None}
 
     def _storage_for(self, entry: ListedTable) -> Storage:
-        if self._storage_keys.difference(vending.PLACE_KEYS):
+        if any(map(_CREDENTIAL.search, self._storage_keys)):
             return self._storage
         try:
             reply = self._client.get(self._table_url(entry), also=vending.HEADER)
@@ -170,7 +171,7 @@ class RestReader:
             refusal = "The catalog vends no credentials for its storage."
         except (DeniedError, UnreadableError) as error:
             refusal = f"The catalog refused to vend credentials for its storage: {error}"
-        if self._storage_keys:  # The keys may be in the environment.
+        if self._storage_keys:  # The credentials may be in the environment.
             return self._storage
         raise DeniedError(
             f"{refusal} Give storage settings, such as s3.access-key-id or s3.region."

@@ -12,6 +12,10 @@ PLACE_KEYS = ("s3.endpoint", "s3.region", "client.region", "s3.force-virtual-add
 """They say where S3 is, and give no access to it."""
 
 _S3_KEYS = ("s3.access-key-id", "s3.secret-access-key")
+_TOKENS = {
+    "gs": ("gcs.oauth2.token",),
+    **dict.fromkeys(("abfs", "abfss", "wasb", "wasbs"), ("adls.sas-token",)),
+}
 
 
 def vended_settings(reply: wire.VendingResult, place: Mapping[str, Any]) -> Settings | None:
@@ -26,11 +30,9 @@ def vended_settings(reply: wire.VendingResult, place: Mapping[str, Any]) -> Sett
         key=lambda each: len(each.prefix),
     )
     given = Settings(place, reply.config or {}, *(each.config for each in fitting[-1:]))
-    if not location.startswith("s3"):
-        keys = [key for key in given if key.startswith(("gcs.oauth2.token", "adls.sas-token"))]
-        keys *= location.startswith(("gs:", "abfs", "wasb"))
-    elif all(key in given for key in _S3_KEYS):
-        keys = [*_S3_KEYS, "s3.session-token", *PLACE_KEYS]
+    scheme = location.partition(":")[0]
+    if scheme in ("s3", "s3a", "s3n") and all(key in given for key in _S3_KEYS):
+        wanted: tuple[str, ...] = (*_S3_KEYS, "s3.session-token", *PLACE_KEYS)
     else:
-        keys = []
-    return Settings({key: str(given[key]) for key in keys if key in given}) or None
+        wanted = _TOKENS.get(scheme, ())
+    return Settings({key: str(given[key]) for key in given if key.startswith(wanted)}) or None
