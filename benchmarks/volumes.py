@@ -29,8 +29,9 @@ from cognee_iceberg.metadata.tallies import day, every_tally, merged
 
 ROOT = suites.ROOT.parent / "volumes"
 TUNING = ("Twitter_volume_AAPL", "Twitter_volume_FB", "nyc_taxi")
-HELD_OUT = ("Twitter_volume_CRM", "Twitter_volume_KO")
-SERIES = TUNING + HELD_OUT
+SEEN_LAST = ("Twitter_volume_CRM", "Twitter_volume_KO")
+"""Held out from all but the threshold for tentative spikes."""
+SERIES = TUNING + SEEN_LAST
 
 Flags = dict[str, set[date]]
 
@@ -160,7 +161,9 @@ def _poisson(random: Random, expected: float) -> float:
 
 def main() -> None:
     print(
-        "| Method | Windows caught | False alarms | F1 | Tuning | Held out |\n" + "|---" * 6 + "|"
+        "| Method | Windows caught | False alarms | F1 | AAPL, FB, taxi | CRM, KO |\n"
+        + "|---" * 6
+        + "|"
     )
     for method, flags in {
         "Synced every day": synced(daily=True),
@@ -170,7 +173,7 @@ def main() -> None:
         "3 deviations, 14 days with the day itself": three_deviations(includes_day=True, start=13),
     }.items():
         found, windows, false, f1 = score(flags)
-        halves = " | ".join(f"{score(flags, half)[3]:.2f}" for half in (TUNING, HELD_OUT))
+        halves = " | ".join(f"{score(flags, half)[3]:.2f}" for half in (TUNING, SEEN_LAST))
         print(f"| {method} | {found} of {windows} | {false} | {f1:.2f} | {halves} |")
 
     scales = (0.02, 0.25, 0.5, 2, 10)

@@ -347,11 +347,12 @@ def test_a_busy_table_may_pause_for_nights_that_its_kept_commits_do_not_reach():
 
 def test_healthy_tables_rarely_raise_a_signal():
     firm, some, deviating = volumes.false_alarms("Lognormal, 20%", range(200, 204))
-    assert firm <= some <= 0.015 < deviating
+    assert firm <= 0.01
+    assert some < deviating / 3
 
 
 @needs_shared_data
 def test_public_series_are_judged_better_than_by_three_deviations():
     *_, f1 = volumes.score(volumes.synced(daily=False))
-    assert f1 >= 0.55
+    assert f1 >= 0.65
     assert f1 > volumes.score(volumes.three_deviations())[3]

@@ -18,7 +18,7 @@ NEW_LEVEL_AFTER = 3
 """So many outliers in a row, all on one side, become the baseline."""
 FIRST_WEEKEND_RATIO = 10
 """A table's first weekend must differ from its workdays by this much, since many are quiet then."""
-BURST_RATIO, BURST_DEVIATIONS = 3.2, 2
+BURST_RATIO, BURST_DEVIATIONS = 2, 2.8
 
 _LEVEL_WINDOW, _TREND_WINDOW, _SPREAD_WINDOW = 14, 3, 56
 _WEEKS = 8

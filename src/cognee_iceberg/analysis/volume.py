@@ -177,6 +177,7 @@ def _anomalies(
             f"{subject} {measure.verb} {counted(rows, 'row')}, "
             f"where about {expected:,} are usual{weekday} ({_change(rows, expected)})"
         )
+        said += "; the table varies enough for this to be chance" if outlier.tentative else ""
         found.append(VolumeAnomaly(tally, said, outlier.high, outlier.streak, outlier.tentative))
     return _without_routine(found, max(ROUTINE_TIMES, min(len(tallies), 56) // 8))
 
