@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import mean, quantiles
+from statistics import mean, median, quantiles
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from unittest.mock import patch
@@ -137,6 +137,17 @@ def speed(folder: Path, tables: int) -> None:
             times.append((perf_counter() - start) * 1e3)
         cuts = quantiles(times, n=20)
         print(f"Warm find, {suite}: median {cuts[9]:.1f} ms, 95th percentile {cuts[18]:.1f} ms")
+
+    for kind in ("note", "description"):
+        writes, finds = [], []
+        for table in lakehouse.tables(limit=5):
+            start = perf_counter()
+            lakehouse.annotate(table.name, **{kind: "Loaded every night"})
+            writes.append((written := perf_counter()) - start)
+            lakehouse.find("customers")
+            finds.append(perf_counter() - written)
+        write, find = median(writes) * 1e3, median(finds) * 1e3
+        print(f"annotate --{kind}: median {write:.0f} ms, and the next find: {find:.0f} ms")
 
     code = "import sys, cognee_iceberg as c; c.Lakehouse(sys.argv[1]).find('customer orders')"
     start = perf_counter()

@@ -86,6 +86,14 @@ def test_an_edit_is_taken_and_an_old_file_undoes_nothing_newer(lake, file):
     assert [each.text for each in lake.notes("hr.staff")] == ["New", "second"]
 
 
+@pytest.mark.parametrize("typo", ["table: hr.staf, column: badge", "table: hr.staff, column: b"])
+def test_an_entry_that_waits_for_a_misspelt_name_can_be_corrected(lake, file, typo):
+    for place, waiting in ((typo, 1), ("table: hr.staff, column: badge", 0)):
+        file.write_text(f"annotations: [{{id: a, {place}, kind: note, text: x}}]")
+        assert lake.import_notes(file).waiting == waiting
+    assert [(note.id, note.column, note.changed) for note in lake.notes()] == [("a", "badge", None)]
+
+
 @pytest.mark.parametrize(
     ("rest", "cause"),
     [

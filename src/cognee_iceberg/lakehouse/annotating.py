@@ -80,13 +80,21 @@ def take_back(store: Store, id: str, author: str, catalogs: Collection[str] | No
 def merge(store: Store, entries: Sequence["ImportedAnnotation"]) -> ImportedNotes:
     """Add a file's entries. One whose id is known stays where it is, and takes the file's text."""
     held = {each.said.id: each for each in annotations.every(store.db)}
-    slots = defaultdict(list)
-    for each in held.values():
-        slots[each.slot].append(each)
     present = _PresentNames(store)
     given = [StoredAnnotation(present.of(entry)) for entry in entries]
     live = LiveColumns(store.db, [*given, *held.values()])
     given = list(map(live.bound, given))
+    # One that has never found its table or column may have been misspelt, and so can move.
+    removed = [
+        held.pop(each.said.id)
+        for each in given
+        if (old := held.get(each.said.id))
+        and _place(old) != _place(each)
+        and present.lacks(old.said)
+    ]
+    slots = defaultdict(list)
+    for each in held.values():
+        slots[each.slot].append(each)
 
     known = [(held[each.said.id], each) for each in given if each.said.id in held]
     edited = [
@@ -96,7 +104,7 @@ def merge(store: Store, entries: Sequence["ImportedAnnotation"]) -> ImportedNote
     ]
     newest = {each.slot: each for each in sorted(given, key=lambda each: each.said.at)}
     newest = {slot: each for slot, each in newest.items() if each.said.id not in held}
-    added, removed, unchanged = [], [], len(known) - len(edited)
+    added, unchanged = [], len(known) - len(edited)
     for slot, each in newest.items():
         if _content(each) in map(_content, slots[slot]):
             unchanged += 1
@@ -130,6 +138,12 @@ class _PresentNames:
             for event in sorted(past.events(store, catalog, breaking=True), key=lambda e: e[:4]):
                 if (change := event.change()).kind == "table_renamed" and change.old:
                     self._renamed[catalog, change.old] = change.table, change.at
+
+    def lacks(self, said: Annotation) -> bool:
+        """Whether a table or column that it names has never been seen."""
+        tables = (said.catalog, said.table), (said.target_catalog or "", said.target_table or "")
+        unseen = any(name and self._held.get((catalog, name)) != name for catalog, name in tables)
+        return unseen or bool(said.column and not said.column_was)
 
     def of(self, entry: "ImportedAnnotation") -> Annotation:
         def present(catalog: str, name: str) -> str:

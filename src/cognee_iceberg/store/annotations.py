@@ -78,6 +78,7 @@ class LiveColumns:
             for name, *bodies in db.rows_in(sql, names, catalog)
         }
         self._columns: dict[Endpoint, dict[int, _LiveColumn]] = {}
+        self._ids: dict[Endpoint, dict[str, int]] = {}
 
     def has(self, table: Endpoint | None, column: str | None = None, id: int | None = None) -> bool:
         return table in self._packed and (not column or id in self._of(table))
@@ -122,10 +123,10 @@ class LiveColumns:
     def _find(
         self, table: Endpoint | None, name: str | None, id: int | None
     ) -> tuple[int | None, _LiveColumn | None]:
-        columns = self._of(table) if name else {}
-        if name and not id:
-            alike = [id for id, column in columns.items() if folded(column.name) == folded(name)]
-            id = min(alike, key=lambda id: columns[id].name != name, default=None)
+        if not table or not name:
+            return None, None
+        columns, ids = self._of(table), self._ids.get(table, {})
+        id = id or ids.get(name) or ids.get(folded(name))
         return id, columns.get(id or 0)
 
     def _of(self, table: Endpoint | None) -> dict[int, _LiveColumn]:
@@ -136,6 +137,7 @@ class LiveColumns:
             types = {column.name: column.type for column in unpack(structure, Table).columns}
             names = unpack(ids, ColumnIds).names
             self._columns[table] = {id: _LiveColumn(n, types[n]) for id, n in names.items()}
+            self._ids[table] = {key(n): id for key in (folded, str) for id, n in names.items()}
         return self._columns[table]
 
 
