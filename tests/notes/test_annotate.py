@@ -13,6 +13,7 @@ from cognee_iceberg.cli.main import main
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.lakehouse import annotating
 from cognee_iceberg.mcp_server import pages
+from tests.support.loads import FIRST_DAY, ORDERS, column_stats, new_catalog, orders
 from tests.support.stories import COMMAND, names, remember, run_command
 
 SECRET = "Zq8vN2xLp0Rt7YwK4mB9"
@@ -83,6 +84,19 @@ def test_a_correction_of_personal_data_reaches_the_views_downstream(shop, lake):
     assert flags("sales.customers", as_of="1d") == {"code": "government_id"}
     lake.annotate(remove=cleared.id)
     assert flags("sales.copy") == {"a": "email", "b": "government_id"}
+
+
+def test_a_column_that_a_person_flags_loses_its_days(tmp_path):
+    with new_catalog(tmp_path / "lake") as catalog:
+        catalog.create_table("shop.orders", ORDERS).append(orders(0))
+        remember(catalog, stats=True)
+        assert column_stats()["day"].first_day == FIRST_DAY
+        Lakehouse().annotate("shop.orders", column="day", personal_data="demographic")
+        assert column_stats()["day"].first_day is None
+
+        catalog.load_table("shop.orders").append(orders(1))
+        remember(catalog)
+        assert column_stats()["day"].last_day is None
 
 
 def test_joins_are_confirmed_and_rejected_from_either_end(shop, lake):

@@ -158,11 +158,14 @@ class TableQueries(BaseQueries):
             if not among:
                 return []
             hits = self._fresh_index(store).find(question, most, among[0] if catalog else None)
-            return [
-                _match(hit, record)
-                for hit in hits
-                for record in store.records(hit.catalog, [hit.name], brief=True)
-            ]
+            records = {
+                (each, record.table.name): record
+                for each in among
+                for record in store.records(
+                    each, (hit.name for hit in hits if hit.catalog == each), brief=True
+                )
+            }
+            return [_match(hit, records[hit[:2]]) for hit in hits if hit[:2] in records]
 
     def _fresh_index(self, store: Store) -> "Index":
         from cognee_iceberg.search.index import Index
