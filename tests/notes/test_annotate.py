@@ -19,6 +19,10 @@ from tests.support.stories import COMMAND, names, remember, run_command
 SECRET = "Zq8vN2xLp0Rt7YwK4mB9"
 
 
+def described(lake, table):
+    return pages.sectioned(lake.show(table), lake.catalogs(), 0, "")
+
+
 def found(lake, question, **options):
     return [hit.name for hit in lake.find(question, **options)]
 
@@ -42,7 +46,7 @@ def test_a_later_owner_replaces_the_earlier_and_clears_the_findings(lake):
 
     assert [note.kind for note in lake.notes()] == ["description", "owner"]
     assert (names(owner="payroll"), lake.audit("hr.staff")) == (["hr.staff"], [])
-    assert "Owner: payroll (from a person)" in pages.description(lake.show("hr.staff"), 0)
+    assert "Owner: payroll (from a person)" in described(lake, "hr.staff")
     lake.annotate(remove=owner.id)
     assert [finding.kind for finding in lake.audit("hr.staff")[0].findings] == ["no_owner"]
 
@@ -63,7 +67,7 @@ def test_a_deprecated_table_ranks_below_its_replacement(lake):
     for question in ("orders", "sales.orders", "amt of each order"):
         assert found(lake, question)[:3] == ["hr.staff", "sales.ledger", "sales.orders"]
     assert lake.find("orders")[1].why.startswith("DEPRECATED (replaced by hr.staff; Frozen)")
-    assert "DEPRECATED: replaced by sales.ledger" in pages.description(lake.show("sales.orders"), 0)
+    assert "DEPRECATED: replaced by sales.ledger" in described(lake, "sales.orders")
 
     lake.annotate("hr.staff", replaced_by="sales.orders")
     assert sorted(found(lake, "orders", limit=0)) == names()
@@ -118,7 +122,7 @@ def test_text_is_masked_and_stays_text(lake, home):
 
     assert not [file for file in home.glob("store.db*") if SECRET.encode() in file.read_bytes()]
     for shown in (
-        pages.description(lake.show("hr.staff"), 0),
+        described(lake, "hr.staff"),
         CliRunner().invoke(main, ["notes"]).output + "\nColumns:",
     ):
         assert "password=***" in shown and "\x1b" not in shown and shown.count("\nColumns:") == 1
@@ -159,7 +163,7 @@ def test_agents_cannot_use_up_the_room_of_people(lake, monkeypatch):
             lake.annotate(table, note="One more", author="agent:c@d")
 
     lake.annotate("hr.staff", note="From a person", author="ada")
-    page = pages.description(lake.show("hr.staff"), 0)
+    page = described(lake, "hr.staff")
     assert page.index("From a person") < page.index("agent:") < page.index("badge")
 
 
