@@ -40,6 +40,7 @@ _KEYWORD_ARGUMENT = re.compile(
 _NEARBY = 40
 """How far up the tree a name's context is sought. A long chain of ORs is as deep as it is long."""
 _TAKE_OTHER_NAMES = (LOOSE_CALL, "descriptor", "classifier")
+_CONSTANTS = frozenset((exp.Literal, exp.Null, exp.Boolean, exp.Identifier))
 _KEEPS_IDENTITY = (exp.Paren, exp.Cast, exp.Lower, exp.Upper, exp.Trim)
 
 
@@ -271,7 +272,7 @@ class ExpressionReader(ABC):
 
 def _operands(node: exp.Expr, scope: Scope, how: Derivation) -> list[tuple[exp.Expr, Derivation]]:
     """Each with how the whole expression comes from it, given `how` that comes from `node`."""
-    operands = list(node.iter_expressions())
+    operands = [each for each in node.iter_expressions() if type(each) not in _CONSTANTS]
     if isinstance(node, exp.Window) and (defined := scope.windows.get(node.alias.casefold())):
         operands.append(defined)
     return [

@@ -127,8 +127,10 @@ def blend(parts: Iterable[Datum], name: str = "", how: Derivation = "expression"
     """A value computed from others, which reveals no more of them than `how` does."""
     parts = list(parts)
     origins = frozenset[Endpoint]().union(*(part.origins for part in parts))
-    if how == "expression" and not any(part.derivations for part in parts):
+    if not origins or (how == "expression" and not any(part.derivations for part in parts)):
         return Datum(name, origins)
+    if how == "aggregate":
+        return Datum(name, origins, derivations=dict.fromkeys(origins, how))
     best: dict[Endpoint, Derivation] = {}
     for part in parts:
         for origin in part.origins:
