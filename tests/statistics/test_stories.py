@@ -5,15 +5,17 @@ from unittest.mock import patch
 
 import pyarrow as pa
 import pytest
+from mcp import Client, StdioServerParameters
 from pyiceberg.types import DoubleType
 
-from cognee_iceberg import Lakehouse
+from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.home import find_store
 from cognee_iceberg.model.statistics import ColumnStats
 from cognee_iceberg.render.description import sections
 from cognee_iceberg.store import Store, statistics
+from tests.support.cognee_env import plain_env
 from tests.support.loads import ORDERS, column_stats, loaded, orders, signals
-from tests.support.stories import remember
+from tests.support.stories import COMMAND, remember
 
 pytestmark = pytest.mark.filterwarnings("ignore:Delete operation did not match")
 
@@ -112,7 +114,7 @@ def test_a_load_that_ran_twice_until_it_is_repaired(catalog):
     remember(catalog, stats=True)
     table.append(orders(4))
     table.append(orders(3))
-    remember(catalog)
+    assert [raised.kind for raised in remember(catalog).signals] == ["duplicate_load"]
     [(_, signal)] = signals()
     assert (signal.kind, signal.commit, signal.cleared_at) == ("duplicate_load", head(table), None)
     assert f"the same 200 rows as commit {original}" in signal.evidence
@@ -155,6 +157,16 @@ def test_old_partition_specs_and_skew(catalog):
     remember(catalog, stats=True)
     assert "Under an old partition spec (unpartitioned): 1 of 7 files, 25% of the rows" in said()
     assert "Skew: the largest of 2 partitions holds 90% of the rows, 1.8 times the mean" in said()
+
+
+async def test_an_agent_reads_them_over_mcp(catalog, home):
+    loaded(catalog)
+    await sync("lake", properties=catalog.properties, stats=True, cognee=False)
+    arguments = [*COMMAND[1:], "--home", str(home), "mcp"]
+    server = StdioServerParameters(command=COMMAND[0], args=arguments, env=plain_env())
+    async with Client(server) as client:
+        answer = await client.call_tool("describe_table", {"table": "shop.orders"})
+    assert "2026-03-01 to 2026-03-04 (day)" in answer.content[0].text
 
 
 def test_a_column_without_metrics_is_unknown_and_not_zero(catalog):

@@ -144,12 +144,12 @@ def _newest_rows(samples: Iterable[_Sample]) -> Iterator[_Sample]:
         rows, nulls = sample.rows - sample.old_rows, sample.nulls - sample.old_nulls
         # If the old rows' nulls come and go, only a rise beyond their noise is the new rows'.
         trusted = steady >= (_STEADY_REWRITES if sample.old_nulls else _FEW_LOADS)
-        noise = 0 if trusted else 4 * sqrt(2 * sample.old_nulls + 2)
+        noise = 0 if trusted else 5 * sqrt(2 * sample.old_nulls + 2)
         if rows > 0 and not 0 < nulls <= noise:
             yield _Sample(sample.load, sample.field, rows, min(max(nulls, 0), rows))
         elif rows <= 0 and -nulls * 2 > sample.old_nulls:  # A repair.
             yield _Sample(sample.load, sample.field, sample.rows, sample.nulls)
-        steady = steady + 1 if 0 <= nulls <= rows else 0
+        steady = steady + 1 if 0 <= nulls <= rows else -BASELINE_LOADS
 
 
 def _spikes(samples: Sequence[_Sample]) -> list[_Spike]:

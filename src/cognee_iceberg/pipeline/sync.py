@@ -127,9 +127,7 @@ def _read(
             relink(store, reader.name, skipped)
             writer.finish(skipped)
             # Linking comes first, since it can flag a column as personal data.
-            if statistics.is_on(store.db, reader.name) and statistics.pending(
-                store.db, reader.name
-            ):
+            if statistics.pending(store.db, reader.name):
                 from cognee_iceberg.pipeline.statistics import read_statistics
 
                 read_statistics(reader, store, listing, skipped, report, progress)

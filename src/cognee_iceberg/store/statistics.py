@@ -73,6 +73,8 @@ def missing(db: Database, catalog: str, names: Iterable[str] | None = None) -> d
 
 def pending(db: Database, catalog: str) -> list[tuple[int, str, str]]:
     """The id, name and version of each table that has changed since its manifests were read."""
+    if not is_on(db, catalog):
+        return []
     return db.rows(
         "SELECT id, name, t.version FROM live t LEFT JOIN statistics s ON asset = id"
         " WHERE catalog = ? AND kind = 'table' AND t.version IS NOT NULL"
