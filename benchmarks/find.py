@@ -16,7 +16,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean, median, quantiles
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time
 from unittest.mock import patch
 from zlib import crc32
 
@@ -141,13 +141,13 @@ def speed(folder: Path, tables: int) -> None:
     for kind in ("note", "description"):
         writes, finds = [], []
         for table in lakehouse.tables(limit=5):
-            start = perf_counter()
+            start = process_time()
             lakehouse.annotate(table.name, **{kind: "Loaded every night"})
-            writes.append((written := perf_counter()) - start)
+            writes.append((written := process_time()) - start)
             lakehouse.find("customers")
-            finds.append(perf_counter() - written)
+            finds.append(process_time() - written)
         write, find = median(writes) * 1e3, median(finds) * 1e3
-        print(f"annotate --{kind}: median {write:.0f} ms, and the next find: {find:.0f} ms")
+        print(f"annotate --{kind}: median {write:.0f} ms, and the next find: {find:.0f} ms of CPU")
 
     code = "import sys, cognee_iceberg as c; c.Lakehouse(sys.argv[1]).find('customer orders')"
     start = perf_counter()

@@ -1,6 +1,7 @@
 """Notes from agents over MCP, and to agents through MCP and Cognee."""
 
 import asyncio
+import subprocess
 from uuid import uuid4
 
 import pytest
@@ -43,6 +44,20 @@ async def test_one_clients_note_is_read_by_the_next_and_by_a_stock_cognee(shop, 
 
     await asyncio.to_thread(run_command, home, "sync", "lake", "--uri", shop.uri, check=True)
     assert stock_reader.read(cognee_env(home), "lakehouse").mentions(NOTE)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_notes_are_written_over_http_too(lake, home, mode):
+    command = [*COMMAND, "--home", home, "mcp", "--port", "0", "--allow-notes", "--agent-name", "x"]
+    with subprocess.Popen(command, env=plain_env(), stderr=subprocess.PIPE, text=True) as server:
+        try:
+            async with Client(server.stderr.readline().split()[-1], mode=mode) as agent:
+                await call(agent, "add_note", table="hr.staff", column="badge", note=NOTE)
+                [note] = lake.notes()
+                await call(agent, "remove_note", id=note.id)
+        finally:
+            server.terminate()
+    assert note.by_agent and note.author.endswith("@x") and lake.notes() == []
 
 
 async def test_an_agent_adds_notes_and_removes_its_own_and_nothing_else(lake):

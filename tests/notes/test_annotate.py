@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from benchmarks.forge import view
 from cognee_iceberg import Lakehouse
+from cognee_iceberg.ask.exact import Consultant
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.lakehouse import annotating
@@ -68,6 +69,8 @@ def test_a_deprecated_table_ranks_below_its_replacement(lake):
         assert found(lake, question)[:3] == ["hr.staff", "sales.ledger", "sales.orders"]
     assert lake.find("orders")[1].why.startswith("DEPRECATED (replaced by hr.staff; Frozen)")
     assert "DEPRECATED: replaced by sales.ledger" in described(lake, "sales.orders")
+    exact = Consultant(None, None).consult("Which tables are deprecated?").blocks
+    assert any("as deprecated" in block and "replaced by hr.staff" in block for block in exact)
 
     lake.annotate("hr.staff", replaced_by="sales.orders")
     assert sorted(found(lake, "orders", limit=0)) == names()

@@ -3,6 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from random import Random
 
 import pytest
 
@@ -127,3 +128,35 @@ def test_a_description_written_while_its_table_is_embedded_is_found(shop, lake, 
         slow.setattr(embedding, "embed", embed)
         remember(shop)
     assert lake.find("zookeepers")[0].why == "description matches zookeepers"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_they_come_through_any_sequence_of_changes(shop, lake, monkeypatch, seed):
+    random, name, amount = Random(seed), "sales.orders", "amt"
+    for step in range(8):
+        current = shop.get(name)
+        schema = current["schemas"][-1]["fields"]
+        match random.choice(["rename", "rebuild", "column", "hide", "twin"]):
+            case "rename":
+                shop.rename(name, name := f"sales.t{step}")
+            case "rebuild":
+                columns = [(field["name"], field["type"]) for field in random.sample(schema, 4)]
+                shop.put(name, table(columns, seed=50 + step))
+            case "column":
+                old, amount = amount, f"c{step}"
+                renamed = [f | {"name": amount} if f["name"] == old else f for f in schema]
+                shop.put(name, evolve(current, renamed))
+            case "hide":
+                shop.drop(name)
+                monkeypatch.setattr(
+                    writer, "DROPPED_RECORDS_KEPT", timedelta(random.choice([-1, 9]))
+                )
+                remember(shop)
+                shop.put(name, current)
+            case "twin":
+                shop.register(f"sales.t{step}", f"file://{shop.path(name)}")
+                remember(shop)
+                shop.drop(name)
+                name = f"sales.t{step}"
+        remember(shop)
+        assert_whole(lake, name, amount)

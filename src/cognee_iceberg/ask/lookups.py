@@ -114,6 +114,12 @@ def by_partitioning(question: Question, lake: Lakehouse) -> Iterator[Section]:
                 yield _names(question, f"partitioned by {term}", found)
 
 
+@lookup("deprecat|obsolete|retired")
+def deprecations(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    found = lake.notes(kind="deprecated", limit=_ROWS)
+    yield _rows(question, "Tables and columns that someone has marked as deprecated", found)
+
+
 @lookup("personal|pii|gdpr|sensitive|privacy")
 def personal_data(question: Question, lake: Lakehouse) -> Iterator[Section]:
     flagged = lake.tables(personal_data=True, limit=_ROWS)
