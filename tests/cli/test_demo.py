@@ -19,5 +19,7 @@ def test_the_demo_answers_the_headline_question_and_touches_nothing_of_the_users
         assert fact in figures["context"] and fact in result.stderr
     assert figures["before"]["nodes"] > 0
     assert [figures["after"][part] for part in ("nodes", "edges", "vectors")] == [0, 0, 0]
+    [cause] = figures["diagnosis"]["causes"]
+    assert (cause["kind"], cause["path"][0]) == ("column_renamed", "bronze.orders")
     assert "not-a-real-key" not in result.stdout + result.stderr
     assert not home.exists() and not theirs.exists()

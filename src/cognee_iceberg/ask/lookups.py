@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import islice, product
 from typing import TypeVar
 
+from cognee_iceberg.ask.known import Source
 from cognee_iceberg.ask.question import Question
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.lakehouse import Lakehouse
@@ -16,7 +17,7 @@ from cognee_iceberg.model import split
 from cognee_iceberg.model.facts import FindingKind
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.results import Page, Result, TableSummary, cells
-from cognee_iceberg.render.sections import Item, Section
+from cognee_iceberg.render.sections import Item, Section, SectionedAnswer
 from cognee_iceberg.text import folded, listed
 
 R = TypeVar("R", bound=Result)
@@ -68,6 +69,24 @@ def lookup(words: str = "") -> Callable[[Lookup], Lookup]:
         return run
 
     return register
+
+
+@lookup(
+    f"{_TROUBLE}|diagnos|caus|incident|fail|failure|anomal(?:y|ies)|stale|late|empty|null|spik|"
+    r"duplicat|doubl|discrepanc(?:y|ies)|troubleshoot|problem|outage|(?:look|seem)s? off|"
+    r"why\b.{0,80}\b(?:low|high|down|drop|dropp|fall|fell|missing|zero|differ\w*|not)"
+)
+def diagnosis(question: Question, lake: Lakehouse) -> Iterator[Section]:
+    """Of each subject, or of its column if the question names one. With none, of the lakehouse."""
+    for table in question.subjects:
+        # In "why is revenue wrong", the word names the table and not its column.
+        own = {folded(split(table.name)[-1])} if table not in question.named else set()
+        for column in (*(c for c in _columns(question, table) if c not in own), None):
+            with suppress(InputError):
+                yield _whole(lake.diagnose(str(table), column=column, since=question.since))
+                break
+    if not question.named:
+        yield _whole(lake.diagnose(since=question.since))
 
 
 @lookup()
@@ -186,17 +205,27 @@ def audit(question: Question, lake: Lakehouse) -> Iterator[Section]:
 def _walks(question: Question, heading: str, walk: Callable[..., Page[R]]) -> Iterator[Section]:
     """From each subject, and before that from each of its columns that the question may name."""
     for table in question.subjects:
-        terms = (folded(term).rpartition(f"{folded(table.name)}.")[2] for term in question.terms)
-        likely = (
-            term
-            for term in dict.fromkeys(terms)
-            if term != folded(table.name) and term.rpartition(".")[2] in question.known.columns
-        )
-        for term in islice(likely, _MOST_COLUMNS):
+        for term in _columns(question, table):
             with suppress(InputError):
                 found = walk(str(table), column=term, limit=_ROWS)
                 yield _rows(question, heading.format(f"column {term} of {table}"), found)
         yield _rows(question, heading.format(table), walk(str(table), limit=_ROWS))
+
+
+def _columns(question: Question, table: Source) -> Iterator[str]:
+    """The terms of a question that may be columns of a table."""
+    terms = (folded(term).rpartition(f"{folded(table.name)}.")[2] for term in question.terms)
+    likely = (
+        term
+        for term in dict.fromkeys(terms)
+        if term != folded(table.name) and term.rpartition(".")[2] in question.known.columns
+    )
+    return islice(likely, _MOST_COLUMNS)
+
+
+def _whole(answer: SectionedAnswer) -> Section:
+    lines = (line for each in answer.sections() for line in (f"{each.title}:", *each.lines()))
+    return Section(answer.title(), list(map(Item, lines)))
 
 
 def _names(question: Question, trait: str, found: Page[TableSummary], besides: str = "") -> Section:

@@ -9,14 +9,15 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from cognee_iceberg.demo import sample_lake
+from cognee_iceberg.demo import incident, sample_lake
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.lakehouse import Lakehouse
+from cognee_iceberg.pipeline.import_sql import import_sql
 from cognee_iceberg.pipeline.report import Progress, SyncReport
 from cognee_iceberg.pipeline.sync import sync
 from cognee_iceberg.render.results import Result, cells
-from cognee_iceberg.render.terminal import fitted, heading
+from cognee_iceberg.render.terminal import fitted, heading, print_sections
 from cognee_iceberg.text import plain
 
 QUESTION = (
@@ -75,6 +76,15 @@ async def tour(
             )
         _print(lake.changes(sample_lake.TEMPORARY))
 
+        heading(f"5. Run a pipeline until it breaks. Why has {incident.TABLE} gone null?")
+        jobs = incident.run(catalog, folder)
+        click.echo("$ cognee-iceberg sync demo --stats --no-cognee")
+        await sync(catalog, cognee=False, stats=True, home=home)
+        click.echo(f"$ cognee-iceberg import sql {jobs.name}")
+        import_sql(jobs, home=home)
+        click.echo(f"$ cognee-iceberg diagnose {incident.TABLE} --column {incident.COLUMN}")
+        print_sections(diagnosis := lake.diagnose(incident.TABLE, column=incident.COLUMN))
+
     heading("Next: cognee-iceberg sync NAME --uri URI")
     return {
         "syncs": [first, second],
@@ -82,6 +92,7 @@ async def tour(
         "context": context,
         "before": before,
         "after": after,
+        "diagnosis": diagnosis,
     }
 
 
