@@ -192,7 +192,7 @@ def _is_backfill(spike: Outlier, tallies: list[Tally], counts: list[int]) -> boo
     short = sum(max(expected - count, 0) for count in counts[start : spike.index][-3:])
     return (
         tally.loads > 1.25 * median(each.loads for each in earlier)
-        or (counts[spike.index] > LOAD_RATIO * expected and tally.at - earlier[-1].at < gap / 4)
+        or (counts[spike.index] > 3 * expected and tally.at - earlier[-1].at < gap / 4)
         or 0 < 2 * median(each.partitions for each in earlier) < tally.partitions
         or tally.added - tally.deleted < DAYS.ratio * expected
         or (

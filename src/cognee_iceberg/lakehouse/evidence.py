@@ -1,12 +1,13 @@
 """What the store holds for a diagnosis. It is read when first needed, and then kept."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from msgspec.structs import replace
 
 from cognee_iceberg.analysis.diagnosis.loads import Loads
 from cognee_iceberg.analysis.diagnosis.ranking import CauseFinder
+from cognee_iceberg.analysis.diagnosis.spread import KEPT
 from cognee_iceberg.analysis.diagnosis.suspects import (
     MIGRATIONS,
     Breakage,
@@ -39,10 +40,9 @@ class StoredEvidence:
         self._migrated = trouble.migrated(store)
         self._suspected = self.troubled | self._migrated
         self.loads, self.suspects = cache(self._loads), cache(self._suspects)
-        self.suspects_upstream = cache(self._suspects_upstream)
         self.without_statistics = cache(lambda name: statistics.missing(self.store.db, name))
         self.alterations = cache(self._alterations)
-        self._walk = cache(self._traverse)
+        self._walk = lru_cache(KEPT)(self._traverse)
         self.causes = CauseFinder(self)
 
     def upstream(self, table: Endpoint) -> Traversal:
@@ -50,6 +50,11 @@ class StoredEvidence:
 
     def downstream(self, start: Endpoint) -> Traversal:
         return self._walk("downstream", start)
+
+    def suspects_upstream(self, table: Endpoint) -> Iterator[list[Suspect]]:
+        for level in self.upstream(table).levels:
+            tables = sorted(self._suspected.intersection(asset.address for asset in level))
+            yield [suspect for each in tables for suspect in self.suspects(each)]
 
     def record(self, table: Endpoint) -> TableRecord | None:
         """None for a dropped table, and outside the catalogs."""
@@ -62,10 +67,6 @@ class StoredEvidence:
     def _loads(self, table: Endpoint) -> Loads:
         record = self.record(table)
         return Loads(record.activity if record else Activity())
-
-    def _suspects_upstream(self, table: Endpoint) -> Sequence[Suspect]:
-        tables = sorted(self._suspected & self.upstream(table).assets.keys())
-        return [suspect for each in tables for suspect in self.suspects(each)]
 
     def _suspects(self, table: Endpoint) -> Sequence[Suspect]:
         changes = self._changes(table) if table in self._migrated else []

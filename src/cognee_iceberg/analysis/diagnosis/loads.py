@@ -13,6 +13,7 @@ from cognee_iceberg.model.activity import Tally
 RECENT_LOADS = 3
 LONGEST_RECENT = timedelta(days=2)
 _USUAL_LOADS = 7
+_STREAM_LOADS, _STREAM_DELAY = 100, timedelta(hours=1)
 
 
 class Loads:
@@ -25,6 +26,11 @@ class Loads:
         gaps = [(b.at - a.at) / max(a.loads, 1) for a, b in pairwise(self._tallies)]
         self.gap: timedelta = sorted(gaps)[len(gaps) // 2] if gaps else timedelta()
         """The usual time between two."""
+
+    @property
+    def delay(self) -> timedelta:
+        """How long after a fault arrives it can first show. A stream needs some loads for that."""
+        return max(self.gap / 2, _STREAM_DELAY * (len(self) >= _STREAM_LOADS))
 
     def __len__(self) -> int:
         return sum(tally.loads for tally in self._tallies)

@@ -1,79 +1,37 @@
 """Follows each symptom back to what came first and reaches it, and ranks what it finds."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from enum import IntEnum, auto
 from functools import cache
-from heapq import heappop, heappush
-from typing import NamedTuple, Protocol
+from itertools import chain
+from typing import NamedTuple
 
-from msgspec.structs import replace
+from cognee_iceberg.analysis.diagnosis.fit import Fit, fit
+from cognee_iceberg.analysis.diagnosis.spread import Evidence, Spread
+from cognee_iceberg.analysis.diagnosis.suspects import STOPPED, Suspect
+from cognee_iceberg.model import Endpoint
 
-from cognee_iceberg.analysis.diagnosis.loads import Loads
-from cognee_iceberg.analysis.diagnosis.suspects import MIGRATIONS, Suspect
-from cognee_iceberg.lineage.graph import Asset
-from cognee_iceberg.lineage.walk import Traversal
-from cognee_iceberg.model import Change, Endpoint
-from cognee_iceberg.model.names import ancestors
-
-STOPPED = ("overdue", "failed_run", "broken_job", "broken_view")
-"""These harm what lies downstream by bringing nothing, so they need no write to arrive."""
-_ROWS = ("volume_anomaly", "duplicate_load", "rollback")
-# Within one table, each of these can explain only those after it.
-_ORDER = (
-    "broken_view",
-    "broken_job",
-    "failed_run",
-    "rollback",
-    "duplicate_load",
-    "volume_anomaly",
-    "null_spike",
-    "overdue",
-    "failed_test",
-)
 _LOOK_BACK = timedelta(days=14)
+"""What ended this long before the last sync, or before `since`, is not even mentioned."""
 _MOMENT = timedelta(milliseconds=1)
 _BACKFILL, _MOST_INPUTS = 2.5, 50
 """A backfill is so many times the usual load. It is looked for in so many tables upstream."""
-_NO, _PLAUSIBLE, _LIKELY = range(3)
-_BUSY, _BUSY_DELAY = 100, timedelta(hours=1)
-"""A table with so many loads is a stream, which may show a fault only after some of them."""
 
 
-class Evidence(Protocol):
-    """What is known of a lakehouse. Equal questions get equal answers."""
+class Urgency(IntEnum):
+    """How directly a suspect speaks for the trouble that was asked about. The first most."""
 
-    now: datetime
-    """When it was last synced."""
-    troubled: set[Endpoint]
-    """The tables that may have symptoms."""
-
-    def suspects(self, table: Endpoint) -> Sequence[Suspect]: ...
-
-    def suspects_upstream(self, table: Endpoint) -> Sequence[Suspect]:
-        """Those of the table too."""
-
-    def loads(self, table: Endpoint) -> Loads: ...
-
-    def upstream(self, table: Endpoint) -> Traversal: ...
-
-    def downstream(self, start: Endpoint) -> Traversal: ...
-
-    def alterations(self, change: Change) -> list[str]:
-        """The columns that a view's change can have altered. The empty name stands for its rows."""
+    SINCE_THEN = auto()
+    ONGOING = auto()
+    INDIRECT = auto()
+    """It is recent but over, or gives no value of the column."""
+    ONLY_A_CHANGE = auto()
 
 
-class Reach(NamedTuple):
-    """How a suspect bears on a table."""
-
-    columns: Collection[str] = ()
-    whole: bool = False
-    rows: bool = False
-    """It filters, joins or groups on the way."""
-    untraced: bool = False
-
-    def feeds(self, column: str) -> bool:
-        """The empty name stands for any column."""
-        return self.whole or any(_overlap(column, each) for each in self.columns)
+_Rank = tuple[Urgency, bool]
+"""With whether it lies upstream, since the table's own symptoms count for more."""
 
 
 class Incident(NamedTuple):
@@ -92,77 +50,68 @@ class Verdict(NamedTuple):
 
 class CauseFinder:
     def __init__(self, evidence: Evidence) -> None:
-        self._evidence = evidence
+        self._evidence, self._spread = evidence, Spread(evidence)
         self._explanations = cache(self._best_explanations)
 
     def of_table(self, target: Endpoint, since: datetime | None) -> Verdict:
         """`since` is the user's word that something is wrong, even if no signal shows it."""
-        table, ranks, aside = target.whole, dict[Suspect, int](), list[Suspect]()
-        horizon = min(since or self._evidence.now, self._evidence.now) - _LOOK_BACK
-        for suspect in self._evidence.suspects_upstream(table):
-            if not _is_of_interest(suspect, horizon) or not (
-                reach := self._bearing(suspect, target)
-            ):
-                continue
-            if (rank := self._rank(suspect, reach, target, since)) is None:
-                aside.append(suspect)
-            else:
-                ranks[suspect] = rank
+        table, now = target.whole, self._evidence.now
+        horizon = min(since or now, now) - _LOOK_BACK
+        urgencies = {
+            suspect: self._urgency(suspect, target, since)
+            for suspect in chain.from_iterable(self._evidence.suspects_upstream(table))
+            if _is_of_interest(suspect, horizon)
+            and self._spread.reach(suspect, table).touches(target.column)
+        }
+        ranks = {
+            s: (urgency, s.where.whole != table) for s, urgency in urgencies.items() if urgency
+        }
         incidents = self._incidents(ranks, since)
-        told = {each for found in incidents for each in (found.cause, *found.effects)}
-        symptoms = [each for each in told if each.where.whole == table and not each.change]
-        return Verdict(_by_time(symptoms), incidents, _by_time({*aside, *ranks} - told)[::-1])
+        told = _told(incidents)
+        symptoms = (each for each in told if each.where.whole == table and not each.change)
+        return Verdict(_by_time(symptoms), incidents, _by_time(urgencies.keys() - told)[::-1])
 
     def of_lakehouse(self, since: datetime | None) -> Verdict:
-        """The incidents that harm the most come first."""
-        symptoms = [
-            suspect
-            for table in sorted(self._evidence.troubled)
+        """The incidents with symptoms in the most tables come first."""
+        ranks = {
+            suspect: (Urgency.ONGOING, False)
+            for table in self._evidence.troubled
             for suspect in self._evidence.suspects(table)
-            if not suspect.change and (suspect.current or (since and _lasts_until(suspect, since)))
-        ]
-        incidents = self._incidents(dict.fromkeys(symptoms, 0), since)
+            if not suspect.change and (suspect.current or self._went_on(suspect, since))
+        }
+        incidents = self._incidents(ranks, since)
         incidents.sort(key=lambda found: -len({each.where.whole for each in found.effects}))
-        told = {each for found in incidents for each in (found.cause, *found.effects)}
-        return Verdict(_by_time(told.intersection(symptoms)), incidents, [])
+        return Verdict(_by_time(ranks.keys() & _told(incidents)), incidents, [])
 
     def path(self, incident: Incident, end: Endpoint) -> list[Endpoint]:
         """The tables from a cause to one that it reaches."""
-        start = incident.cause.where.whole
-        for suspect in (incident.cause, *incident.effects) if start != end else ():
-            walk = self._evidence.downstream(suspect.where)
-            if asset := walk.assets.get(end):
-                path = [asset]
-                while path[-1] is not walk.start:
-                    path.append(walk.arrivals(path[-1])[0][0].near)
-                return list(dict.fromkeys([start, *(each.address for each in path[::-1])]))
-        return [start]
+        cause, effects = incident
+        routes = (self._spread.route(each.where, end) for each in (cause, *effects))
+        return list(dict.fromkeys([cause.where.whole, *next(filter(None, routes), ())]))
 
-    def _bearing(self, suspect: Suspect, target: Endpoint) -> Reach | None:
-        reach = self._reach(suspect, target.whole)
-        return reach if reach.feeds(target.column) or reach.rows or reach.untraced else None
-
-    def _rank(
-        self, suspect: Suspect, reach: Reach, target: Endpoint, since: datetime | None
-    ) -> int | None:
-        """How directly it speaks for trouble in the target. Lower is more direct."""
-        table = target.whole
-        if not (arrived := self._arrival(suspect, suspect.began, table)):
+    def _urgency(
+        self, suspect: Suspect, target: Endpoint, since: datetime | None
+    ) -> Urgency | None:
+        table, spread = target.whole, self._spread
+        if not (arrived := spread.arrival(suspect, suspect.began, table)):
             return None
-        reported = since is not None and arrived >= since
+        reach, reported = spread.reach(suspect, table), since is not None and arrived >= since
         if suspect.change:
-            return 6 if reported or self._did_harm(suspect) else None
-        if not (reach.feeds(target.column) or reported or self._sees_only(suspect, reach, table)):
-            return None
-        healed = suspect.ended and self._arrival(suspect, suspect.ended, table)
-        upstream = suspect.where.whole != table
+            return Urgency.ONLY_A_CHANGE if reported or self._did_harm(suspect) else None
+        feeds = reach.feeds(target.column)
         if reported:
-            return upstream + (0 if reach.feeds(target.column) else 4)
-        if not healed:
-            return 2 + upstream
-        if suspect.current:
-            return 4 + upstream
-        return None
+            return Urgency.SINCE_THEN if feeds else Urgency.INDIRECT
+        # A table would show a change in its rows, but a view cannot.
+        if not (feeds or (reach.rows and not len(self._evidence.loads(table)))):
+            return None
+        if not (suspect.ended and spread.arrival(suspect, suspect.ended, table)):
+            return Urgency.ONGOING
+        return Urgency.INDIRECT if suspect.current or self._went_on(suspect, since) else None
+
+    def _went_on(self, suspect: Suspect, since: datetime | None) -> bool:
+        """Whether it spoiled a load at or after that time."""
+        first = since and self._evidence.loads(suspect.where.whole).first_from(since)
+        return bool(first and (not suspect.ended or suspect.ended > first))
 
     def _did_harm(self, change: Suspect) -> bool:
         """Whether it accounts for a present symptom in any table."""
@@ -173,196 +122,113 @@ class CauseFinder:
             for symptom in evidence.suspects(table)
         )
 
-    def _sees_only(self, suspect: Suspect, reach: Reach, table: Endpoint) -> bool:
-        """Whether it decides the rows of a table that has no commits to show the harm in."""
-        return reach.rows and not len(self._evidence.loads(table))
-
-    def _incidents(self, ranks: dict[Suspect, int], since: datetime | None) -> list[Incident]:
+    def _incidents(self, ranks: dict[Suspect, _Rank], since: datetime | None) -> list[Incident]:
         """One for each place and kind of first cause. Of equal ranks, the earliest leads."""
-        best: dict[Suspect, int] = {}
-        effects: dict[Suspect, set[Suspect]] = {}
-        for suspect, rank in ranks.items():
-            for chain in self._chains(suspect):
-                if self._is_excused(suspect, chain[-1], since):
-                    continue
-                best[chain[-1]] = min(rank, best.get(chain[-1], rank))
-                effects.setdefault(chain[-1], set()).update(chain[:-1])
+        ranked = []
+        for cause, effects in self._first_causes(ranks):
+            own = (
+                s for s in (cause, *effects) if s in ranks and not self._is_past(s, cause, since)
+            )
+            rank = min(map(ranks.__getitem__, own), default=None)
+            if rank and not self._passes_on_backfill(cause):
+                ranked.append((rank, cause, effects))
+        ranked.sort(key=lambda each: (each[0], each[1].at, -len(each[2])))
         found: dict[tuple[Endpoint, str, str | None], Incident] = {}
-        for cause in sorted(best, key=lambda c: (best[c], c.at, -len(effects[c]), c.where, c.kind)):
+        for _, cause, effects in ranked:
             first = found.setdefault((cause.where, cause.kind, cause.job), Incident(cause, []))
-            first.effects[:] = _by_time({*first.effects, *effects[cause]})
+            first.effects[:] = _by_time({*first.effects, *effects})
         return list(found.values())
 
-    def _is_excused(self, symptom: Suspect, cause: Suspect, since: datetime | None) -> bool:
-        """Whether it is a backfill passing through, or only the trace of an incident long over."""
-        loads = self._evidence.loads(symptom.where.whole)
-        asked = since is not None and symptom.until >= since
-        if not (cause.current or asked or loads.is_recent(symptom.at)) and cause != symptom:
-            return True
-        return cause.kind == "volume_anomaly" and self._passes_on_backfill(cause)
+    def _first_causes(self, symptoms: Iterable[Suspect]) -> Iterator[tuple[Suspect, set[Suspect]]]:
+        """Each with all that it accounts for. Of a cycle, the earliest is taken for the first."""
+        suspects, effects = _closure(symptoms, self._explanations), defaultdict(list)
+        for suspect in suspects:
+            for cause in self._explanations(suspect):
+                effects[cause].append(suspect)
+        for cause in sorted(_by_time(suspects), key=lambda each: bool(self._explanations(each))):
+            if cause in suspects:
+                reached = _closure([cause], effects.__getitem__)
+                suspects -= reached
+                yield cause, reached - {cause}
 
-    def _passes_on_backfill(self, anomaly: Suspect) -> bool:
-        """A job loads a backfill in one commit, so only the table that got it first can tell."""
-        table, loads = anomaly.where.whole, self._evidence.loads
-        start = loads(table).last_before(anomaly.at - _MOMENT)
-        if not start or loads(table).surge(anomaly.at, anomaly.until) < _BACKFILL:
+    def _is_past(self, symptom: Suspect, cause: Suspect, since: datetime | None) -> bool:
+        """Whether it is only the trace that a rewritten table keeps of an incident long over."""
+        if cause.current or cause == symptom or (since and symptom.until >= since):
             return False
-        inputs = self._evidence.upstream(table).nearest_first(slice(_MOST_INPUTS))
-        return any(loads(each.address).surge(start, anomaly.until) >= _BACKFILL for each in inputs)
+        return not self._evidence.loads(symptom.where.whole).is_recent(symptom.at)
 
-    def _chains(self, symptom: Suspect) -> Iterator[list[Suspect]]:
-        """From a symptom back to each first cause."""
-        chains, seen = [[symptom]], {symptom}
-        for chain in chains:
-            causes = [each for each in self._explanations(chain[-1]) if each not in chain]
-            if not causes:
-                yield chain
-            chains += ([*chain, cause] for cause in causes if cause not in seen)
-            seen.update(causes)
+    def _passes_on_backfill(self, cause: Suspect) -> bool:
+        """A job loads a backfill in one commit, so only the table that got it first can tell."""
+        table, loads = cause.where.whole, self._evidence.loads
+        if cause.kind != "volume_anomaly" or loads(table).surge(cause.at, cause.until) < _BACKFILL:
+            return False
+        start = loads(table).last_before(cause.at - _MOMENT) or cause.at
+        inputs = self._evidence.upstream(table).nearest_first(slice(_MOST_INPUTS))
+        return any(loads(each.address).surge(start, cause.until) >= _BACKFILL for each in inputs)
 
     def _best_explanations(self, symptom: Suspect) -> Sequence[Suspect]:
         if symptom.change or symptom.because:
             return symptom.because
-        fits = {
-            cause: fit
-            for cause in self._evidence.suspects_upstream(symptom.where.whole)
-            if _could_precede(cause, symptom)
-            and (fit := _fit(cause, symptom, self._reach(cause, symptom.where.whole)))
-            and self._came_first(cause, symptom)
-        }
-        best = max(fits.values(), default=_NO)
-        return [cause for cause, fit in fits.items() if fit == best]
+        table, fits = symptom.where.whole, dict[Suspect, Fit]()
+        # The nearest likely cause is enough, since it is followed back in its turn.
+        for level in self._evidence.suspects_upstream(table):
+            for cause in level:
+                if (
+                    _could_precede(cause, symptom)
+                    and (how_well := fit(cause, symptom, self._spread.reach(cause, table)))
+                    and self._came_first(cause, symptom)
+                ):
+                    fits[cause] = how_well
+            if Fit.LIKELY in fits.values():
+                break
+        best = max(fits.values(), default=Fit.NONE)
+        return [cause for cause, how_well in fits.items() if how_well == best]
 
     def _came_first(self, cause: Suspect, symptom: Suspect) -> bool:
+        """Whether it had arrived, and had not healed, when the symptom began."""
         table = symptom.where.whole
-        if symptom.kind == "broken_view":
-            return True
         if symptom.kind in STOPPED:
             return not cause.ended or cause.ended > symptom.began
-        arrived = self._arrival(cause, cause.began, table)
+        arrived = self._spread.arrival(cause, cause.began, table)
         if not arrived or (arrived > symptom.until and cause.exact):
             return False
-        loads = self._evidence.loads(table)
-        delay = max(loads.gap / 2, _BUSY_DELAY * (len(loads) >= _BUSY))
-        at_once = symptom.began <= arrived + delay
+        at_once = symptom.began <= arrived + self._evidence.loads(table).delay
         if cause.change:  # It did no harm if a sound load has followed it.
             return at_once
-        healed = cause.ended and self._arrival(cause, cause.ended, table)
+        healed = cause.ended and self._spread.arrival(cause, cause.ended, table)
         return not healed or symptom.began < healed or (healed == arrived and at_once)
-
-    def _reach(self, suspect: Suspect, table: Endpoint) -> Reach:
-        where, change = suspect.where, suspect.change
-        columns = [where.column]
-        if change and change.kind == "view_sql_changed":
-            columns = self._evidence.alterations(change)
-        if where.whole == table:
-            former = (
-                [change.old] if change and change.old and change.kind == "column_renamed" else []
-            )
-            return Reach([*filter(None, columns), *former], whole="" in columns)
-        walks = (self._evidence.downstream(replace(where, column=column)) for column in columns)
-        ends = [(walk, walk.assets[table]) for walk in walks if table in walk.assets]
-        return Reach(
-            [column for walk, asset in ends for column in walk.columns(asset)],
-            any(asset.whole in walk.reached for walk, asset in ends),
-            any(asset.rows in walk.reached for walk, asset in ends),
-            any(asset.untraced in walk.reached for walk, asset in ends),
-        )
-
-    def _arrival(self, suspect: Suspect, moment: datetime, table: Endpoint) -> datetime | None:
-        """When a table first held what the suspect's own held at a moment. None if not yet."""
-        if suspect.kind in STOPPED and not suspect.ended:
-            return moment
-        loads = self._evidence.loads
-        start = loads(suspect.where.whole).first_from(moment)
-        if suspect.where.whole == table:
-            return start if suspect.change else moment
-        walk = self._evidence.downstream(suspect.where)
-        if not (end := walk.assets.get(table)):
-            return None
-        onward: dict[Asset, list[Asset]] = {end: []}
-        for asset in (between := [end]):
-            for near in {link.near for link, _ in walk.arrivals(asset)}:
-                between += [near] * (near not in onward and near is not walk.start)
-                onward.setdefault(near, []).append(asset)
-        queue = [(moment, walk.start.id, walk.start)]
-        while queue:
-            at, _, asset = heappop(queue)
-            if asset is end:
-                return at
-            for reader in onward.pop(asset, ()):
-                if reader in onward and (written := loads(reader.address).first_from(at)):
-                    heappush(queue, (written, reader.id, reader))
-        return None
 
 
 def _could_precede(cause: Suspect, symptom: Suspect) -> bool:
     """What can be told without a walk."""
     if cause.where.whole == symptom.where.whole and not cause.change:
-        if _ORDER.index(cause.kind) >= _ORDER.index(symptom.kind):
+        if cause.precedence >= symptom.precedence:
             return False
         if symptom.kind in STOPPED:
             return True
     return cause.began <= symptom.until or not cause.exact or symptom.kind == "broken_view"
 
 
-def _fit(cause: Suspect, symptom: Suspect, reach: Reach) -> int:
-    """How well one kind of trouble accounts for another, given how it reaches it."""
-    same_table, column = cause.where.whole == symptom.where.whole, symptom.where.column
-    feeds = reach.feeds(column)
-    if not (feeds or reach.rows or reach.untraced):
-        return _NO
-    if symptom.kind == "broken_view":
-        changed = same_table and cause.kind == "view_sql_changed"
-        return _LIKELY if cause.kind == "broken_view" else _PLAUSIBLE * changed
-    if symptom.kind == "broken_job":
-        return _NO
-    if symptom.kind == "failed_run":
-        named = cause.change and (cause.change.old if cause.kind == "column_renamed" else None)
-        blamed = cause.change and (named or cause.where.column or "\0") in symptom.evidence
-        return _LIKELY if cause.kind.startswith("broken") else _PLAUSIBLE * bool(blamed)
-    if symptom.kind == "duplicate_load":
-        return _LIKELY if cause.kind == "duplicate_load" else _PLAUSIBLE * (cause.kind in STOPPED)
-    if symptom.kind == "rollback":
-        return _NO
-    decides_rows = reach.whole or reach.rows
-    if symptom.kind in ("volume_anomaly", "overdue"):
-        if cause.kind in (*_ROWS, *STOPPED, "view_sql_changed") and decides_rows:
-            return _LIKELY
-        return _PLAUSIBLE * (decides_rows or (reach.untraced and cause.kind not in MIGRATIONS))
-    if symptom.kind == "failed_test":
-        return _LIKELY if feeds and not cause.change else _PLAUSIBLE * (feeds or reach.rows)
-    # What is left is a spike of nulls.
-    if cause.kind == "null_spike":
-        namesake = reach.untraced and cause.where.column.casefold() == column.casefold()
-        return _LIKELY if feeds or namesake else _PLAUSIBLE
-    if cause.kind in ("broken_job", "view_sql_changed"):
-        return _LIKELY if feeds else _PLAUSIBLE
-    if cause.change or cause.kind == "failed_test":
-        return _LIKELY if same_table and cause.change else _PLAUSIBLE
-    # Rows that one side of a join lacks become nulls in the columns that it gives.
-    gives = reach.untraced or (reach.rows and any(_overlap(column, c) for c in reach.columns))
-    return _PLAUSIBLE * (gives and cause.kind != "duplicate_load")
-
-
 def _is_of_interest(suspect: Suspect, horizon: datetime) -> bool:
     """A drop or a rename does harm only by breaking SQL, or by way of a signal."""
     if suspect.change:
         return suspect.kind in ("view_sql_changed", "type_changed") and suspect.at >= horizon
-    return suspect.current or _lasts_until(suspect, horizon)
+    return suspect.current or not suspect.ended or suspect.ended > horizon
 
 
-def _lasts_until(suspect: Suspect, moment: datetime) -> bool:
-    return not suspect.ended or suspect.ended > moment
+def _closure(
+    start: Iterable[Suspect], onward: Callable[[Suspect], Iterable[Suspect]]
+) -> set[Suspect]:
+    found, level = set[Suspect](), set(start)
+    while level:
+        found |= level
+        level = set(chain.from_iterable(map(onward, level))) - found
+    return found
 
 
-def _overlap(column: str, other: str) -> bool:
-    return column in ("", other, *ancestors(other)) or other in ancestors(column)
+def _told(incidents: Iterable[Incident]) -> set[Suspect]:
+    return {each for cause, effects in incidents for each in (cause, *effects)}
 
 
 def _by_time(suspects: Iterable[Suspect]) -> list[Suspect]:
-    return sorted(suspects, key=lambda each: (each.at, _place(each), each.where))
-
-
-def _place(suspect: Suspect) -> int:
-    return -1 if suspect.change else _ORDER.index(suspect.kind)
+    return sorted(suspects, key=lambda s: (s.at, s.precedence, s.where, s.kind, s.evidence))

@@ -12,6 +12,20 @@ from cognee_iceberg.model import Change, Endpoint, SqlTrace, TableRecord, Value
 from cognee_iceberg.model.facts import Signal
 
 MIGRATIONS = ("column_renamed", "column_dropped", "type_changed")
+STOPPED = ("overdue", "failed_run", "broken_job", "broken_view")
+"""These harm what lies downstream by bringing nothing, so they need no write to arrive."""
+
+_PRECEDENCE = (
+    "broken_view",
+    "broken_job",
+    "failed_run",
+    "rollback",
+    "duplicate_load",
+    "volume_anomaly",
+    "null_spike",
+    "overdue",
+    "failed_test",
+)
 
 
 class Suspect(Value, frozen=True):
@@ -37,6 +51,16 @@ class Suspect(Value, frozen=True):
     """Whether the table still suffers from it."""
     because: tuple["Suspect", ...] = ()
     """The changes that took away what its SQL names."""
+
+    @property
+    def precedence(self) -> int:
+        """Within one table, a suspect can account only for those with a higher number."""
+        return -1 if self.change else _PRECEDENCE.index(self.kind)
+
+    @property
+    def former_name(self) -> str | None:
+        """For the rename of a column."""
+        return self.change.old if self.change and self.kind == "column_renamed" else None
 
     @classmethod
     def of(cls, change: Change) -> "Suspect":
