@@ -5,6 +5,7 @@ import random
 import pytest
 
 from benchmarks.forge import Forge, append, evolve, table, view
+from benchmarks.writers import TableWriter
 from cognee_iceberg import Lakehouse, forget
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.ledger import targets
@@ -52,6 +53,20 @@ async def test_a_data_commit_embeds_nothing_and_rewrites_only_commits(shop, memo
     assert changed == ["DocumentChunk", "IcebergCatalog", *["IcebergCommit"] * 3]
     assert report.cognee.written == len(changed)
     assert f"Latest commit {orders['current-snapshot-id']}" in after.search["orders"]
+
+
+async def test_bad_loads_reach_the_card_and_embed_nothing(shop, memory):
+    writer = TableWriter()
+    for rows in (2000, 2100, 1900, 2050, 40, 30):
+        writer.wait(days=1).append(rows)
+        if rows in (2050, 30):
+            shop.put("sales.visits", writer.metadata)
+            report = await memory.attempt(shop)
+    seen = await memory.look("visits")
+
+    assert (len(report.signals), report.embedded, report.cognee.embedded) == (2, 0, 0)
+    assert "volume anomaly: 2026-01-11 03:00:00 UTC: the load added 30" in seen.search["visits"]
+    assert sum(node.get("kind") == "volume_anomaly" for node in seen.nodes) == 2
 
 
 async def test_a_drop_takes_its_namespace_and_owner_along(shop, memory):

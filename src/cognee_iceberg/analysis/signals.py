@@ -32,8 +32,9 @@ def commit_signals(activity: Activity) -> list[Signal]:
 
 def _cleared_at(signal: Signal, activity: Activity) -> datetime | None:
     undone = any(c.id == signal.commit and c.state == "rolled_back" for c in activity.commits)
-    if undone and signal.kind != "rollback":
-        return next((back.at for back in activity.rollbacks if back.at >= signal.at), None)
+    rollbacks = [back.at for back in activity.rollbacks if back.at >= signal.at]
+    if undone and rollbacks and signal.kind != "rollback":
+        return rollbacks[0]
     written_since = any(c.is_write and c.at - signal.at >= FINDING_FOR for c in activity.commits)
     return signal.at + FINDING_FOR if written_since else None
 
