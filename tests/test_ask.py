@@ -66,6 +66,14 @@ def exact(question, heading):
     return section(consult(question).blocks, heading)
 
 
+async def test_a_question_about_anomalies_gets_every_one(lake):
+    lake.put("raw.clicks", append(table(ORDERS, commits=6), records=40))
+    await synced(lake)
+
+    [line] = exact("Which tables have volume anomalies?", "Audit findings for all tables (volume")
+    assert "raw.clicks | volume_anomaly | 2026-01-01 07:00:00 UTC: the load added 40 rows" in line
+
+
 async def test_every_table_with_a_column_is_listed(lake):
     names = [f"crm.t{n:02}" for n in range(69)]
     lake.put_all((name, table([("tenant_id", "long")])) for name in names)

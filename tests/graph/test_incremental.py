@@ -42,7 +42,7 @@ async def test_a_tables_card_takes_its_vector_from_the_search_index(shop, memory
 async def test_a_data_commit_embeds_nothing_and_rewrites_only_commits(shop, memory):
     await memory.sync(shop)
     before = await memory.look()
-    orders = append(shop.get("sales.orders"), records=77)
+    orders = append(shop.get("sales.orders"), records=977)
     shop.put("sales.orders", orders)
 
     report = await memory.attempt(shop)
