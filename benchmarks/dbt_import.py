@@ -106,7 +106,7 @@ def peers(folder: Path, options) -> None:
 
 def memory(folder: Path, options) -> None:
     """A real manifest of this size is mostly macros. `scale` has one that is all nodes."""
-    project, timings = generate(MODELS, macros=190_000), Timings()
+    project, timings = generate(MODELS, macros=205_000), Timings()
     describe(target := project.write(folder / "large"), project)
     timings.measure("import dbt", ours, folder / "large-home", "import", "dbt", target)
     timings.print("import dbt")
