@@ -260,6 +260,22 @@ def test_a_failure_stands_until_the_same_node_succeeds_in_a_later_run(shop, lake
     assert after(8, {shop.orders: "success"}) == []
 
 
+def test_neither_a_run_without_rows_nor_another_target_speaks_for_a_table(shop):
+    test = shop.project.test("not_null", shop.orders, "amount")
+    shop.project.ran(shop.project.write(shop.target), hour(1).isoformat(), {test: "fail"})
+    failed = read(shop.target)
+    assert claims(failed[shop.orders], Signal)
+
+    results = shop.target / "run_results.json"
+    shop.project.ran(shop.target, hour(2).isoformat(), {test: "pass"})
+    results.write_text(results.read_text().replace('"which"', '"empty": true, "which"'))
+    assert read(shop.target, failed) == failed
+
+    results.unlink()
+    shop.project.nodes[shop.orders]["schema"] = "dev"
+    assert claims(read(shop.project.write(shop.target), failed)[shop.orders], Signal) == []
+
+
 @given(st.lists(st.booleans(), min_size=1, max_size=12), st.randoms(use_true_random=False))
 def test_in_any_order_the_newest_run_decides(tmp_path_factory, successes, dice):
     project, folder, jobs = Project(), tmp_path_factory.mktemp("target"), {}

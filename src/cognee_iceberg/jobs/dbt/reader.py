@@ -22,6 +22,7 @@ _EXPOSED = "an exposure does not say which columns it reads"
 
 
 class _NodeState(Value, frozen=True):
+    table: str = ""
     code: str = ""
     """A digest of what the node's SQL is compiled from."""
     runs: tuple[JobRun, ...] = ()
@@ -47,7 +48,9 @@ def _table_job(
     parents, inlined = project.upstream(id)
     inputs = tuple(dict.fromkeys(project.tables[parent] for parent in parents))
     before = msgpack.decode(old.state, type=_NodeState) if old.state else _NodeState()
-    code = fingerprint(table, inputs, [project.nodes[each].checksum for each in (id, *inlined)])
+    if before.table != table.label:  # Runs against another target say nothing of this table.
+        before = _NodeState()
+    code = fingerprint(inputs, [project.nodes[each].checksum for each in (id, *inlined)])
     # A command compiles only the nodes that it selects, and only `docs generate` lists columns.
     kept = old if code == before.code else Job(id)
     columns = _columns(entry) if entry else next((names for _, names in kept.schemas), ())
@@ -72,7 +75,7 @@ def _table_job(
         ((table, columns),) if columns else (),
         tuple(Claim.of(table, fact, column) for column, fact in facts),
         tuple(foreign_keys(project, id)),
-        msgpack.encode(_NodeState(code, runs, outcomes)),
+        msgpack.encode(_NodeState(table.label, code, runs, outcomes)),
     )
 
 
