@@ -1,6 +1,6 @@
 """How often `diagnose` names the planted fault first, and how often it blames a healthy pipeline.
 
-python -m benchmarks.incidents [tuning] [seeds] [kinds]
+python -m benchmarks.incidents [tuning] [seeds] [kinds] [later]
 
 The pipelines are written once, into the system's temporary folder, and kept for the next run.
 """
@@ -10,10 +10,16 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
-from benchmarks.incidents.generate import HELD_OUT_KINDS, HELD_OUT_SEEDS, TUNING, generate
+from benchmarks.incidents.generate import (
+    HELD_OUT_KINDS,
+    HELD_OUT_SEEDS,
+    LATER_SEEDS,
+    TUNING,
+    generate,
+)
 from benchmarks.incidents.score import ask, is_right
 
-SETS = {"tuning": TUNING, "seeds": HELD_OUT_SEEDS, "kinds": HELD_OUT_KINDS}
+SETS = {"tuning": TUNING, "seeds": HELD_OUT_SEEDS, "kinds": HELD_OUT_KINDS, "later": LATER_SEEDS}
 ROOT = Path(gettempdir()) / "incidents"
 
 
@@ -35,8 +41,8 @@ def measure(name: str, stats: bool) -> str:
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="pyiceberg")
-    print("| Set | `--stats` | First cause right | Right, though only manifests show it | Healthy,")
-    print(f" with a cause |\n{'|---' * 5}|")
+    print("| Set | `--stats` | Right | Right, of those that need statistics | Healthy but blamed |")
+    print("|---" * 5 + "|")
     for name in sys.argv[1:] or SETS:
         for stats in (True, False):
             print(measure(name, stats), flush=True)

@@ -13,6 +13,7 @@ from benchmarks.incidents.faults import DISTRACTIONS, FAULTS, Planted
 from benchmarks.incidents.world import Pace, World
 
 TUNING, HELD_OUT_SEEDS, HELD_OUT_KINDS = range(54), range(1000, 1036), range(2000, 2020)
+LATER_SEEDS = range(3000, 3090)
 
 _DAILY = Pace(timedelta(days=1), timedelta(minutes=10), 15)
 _WEEKLY = _DAILY._replace(loads=26, weekly=True)
@@ -39,9 +40,11 @@ class Case(msgspec.Struct):
 
 
 def fault_of(seed: int) -> str | None:
-    """Outside the held-out kinds, every third pipeline is healthy."""
+    """Outside the held-out kinds, every third pipeline is healthy. Later seeds have all kinds."""
     held_out = seed in HELD_OUT_KINDS
-    kinds = [name for name, fault in FAULTS.items() if fault.held_out == held_out]
+    kinds = [
+        name for name, fault in FAULTS.items() if fault.held_out == held_out or seed in LATER_SEEDS
+    ]
     if held_out:
         return kinds[seed % len(kinds)]
     return kinds[(seed - seed // 3) % len(kinds)] if seed % 3 else None

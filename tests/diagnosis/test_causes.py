@@ -108,6 +108,19 @@ def test_an_incident_that_healed_counts_only_when_asked_for(forge):
     assert causes(lake.diagnose("db.t1", since=day(13))) == []
 
 
+def test_of_two_incidents_the_one_that_began_when_the_user_says_leads_or_else_the_lasting(forge):
+    lake = chain(forge, [*SOUND, 20, *SOUND[:6]], [*SOUND, 20, *SOUND[:5], 20])
+
+    assert [cause.table for cause in lake.diagnose("db.t1", since=day(10)).causes] == [
+        "db.t0",
+        "db.t1",
+    ]
+    assert [cause.table for cause in lake.diagnose("db.t1", since=day(0)).causes] == [
+        "db.t1",
+        "db.t0",
+    ]
+
+
 def test_a_stalled_source_is_blamed_for_the_jobs_that_wait_for_it(forge):
     lake = chain(forge, *[[*SOUND, *[None] * 5]] * 3)
 
@@ -194,6 +207,41 @@ def test_jobs_that_read_each_other_still_get_a_cause(forge):
     lake = remembered(forge, [("db.a", "db.b"), ("db.b", "db.a"), ("db.a", "db.a")], 15)
 
     assert {kind for _, kind in causes(lake.diagnose("db.a"))} == {"overdue"}
+
+
+def test_a_cause_in_another_catalog_is_found_unless_that_is_hidden(forge, tmp_path):
+    other = Forge(tmp_path / "other", "landing")
+    other.put("raw.feed", loaded([*SOUND, 20], 1))
+    forge.put("db.t1", loaded([*SOUND, 20], 2))
+    remembered(other, [], 11)
+    lake = remembered(forge, [("db.t1", "landing.raw.feed")], 11)
+
+    confined = Lakehouse(catalogs=["lake"])
+
+    assert [(each.catalog, each.table) for each in lake.diagnose().causes] == [
+        ("landing", "raw.feed")
+    ]
+    assert causes(confined.diagnose()) == [("db.t1", "volume_anomaly")]
+    assert "raw.feed" not in repr([confined.diagnose(), confined.diagnose("db.t1")])
+
+
+def test_a_view_that_changes_at_noon_is_blamed_for_an_hourly_tables_fall(forge):
+    noon, hours = 20 * 24 + 12, 23 * 24
+    source, copy = table(COLUMNS), table(COLUMNS)
+    copy["last-updated-ms"] += 60_000
+    total = 0
+    for hour in range(1, hours - 1):
+        append(source, 1000 + hour % 7)
+        append(copy, added := (1000 if hour < noon else 100) + hour % 7)
+        copy["snapshots"][-1]["summary"]["total-records"] = str(total := total + added)
+    before = view("SELECT id, amount, note FROM db.t0", COLUMNS)
+    sql = "SELECT id, amount, note FROM db.t0 WHERE note IS NULL"
+    changed = redefined(before, sql, START_MS + noon * HOUR_MS)
+    forge.put_all([("db.t0", source), ("db.t1", copy), ("db.chosen", changed)])
+
+    lake = remembered(forge, [("db.t1", "db.chosen")], 23)
+
+    assert causes(lake.diagnose("db.t1")) == [("db.chosen", "view_sql_changed")]
 
 
 def test_the_command_prints_sections_or_json(forge, home):

@@ -1,6 +1,7 @@
 """Which tables a diagnosis must look at, found without reading any of them."""
 
 from cognee_iceberg.model import Endpoint, Value
+from cognee_iceberg.model.facts import OUTSIDE
 from cognee_iceberg.store.database import unpack
 from cognee_iceberg.store.store import Store
 
@@ -17,7 +18,8 @@ def troubled(store: Store) -> set[Endpoint]:
     )
     traces = store.db.rows(f"SELECT catalog, name, body {_FACTS} IN ('SqlTrace', 'JobTrace')")
     rows += (row[:2] for row in traces if unpack(row[2], _Faults) != _SOUND)
-    return {Endpoint(*row) for row in rows}
+    # What lies outside belongs to no catalog, so whoever may see only some is not told of it.
+    return {Endpoint(*row) for row in rows if row[0] != OUTSIDE or not store.confined}
 
 
 def migrated(store: Store) -> set[Endpoint]:

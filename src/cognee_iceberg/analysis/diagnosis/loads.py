@@ -61,13 +61,14 @@ class Loads:
         gains = [max(tally.growth, 1) for tally in self._tallies]
         return max(gains[first:stop]) / median(gains) if first < stop else 0
 
+    @property
+    def window(self) -> timedelta:
+        """The time of three loads, or two days if that is a small part of its history."""
+        age = self._ends[-1] - self._tallies[0].at if self._tallies else timedelta()
+        return max((RECENT_LOADS - 0.5) * self.gap, min(LONGEST_RECENT, age / 5))
+
     def is_recent(self, moment: datetime) -> bool:
-        """Within the last three loads, or the last two days if that is little of its history."""
-        if not self._tallies:
-            return True
-        age = self._ends[-1] - self._tallies[0].at
-        window = max((RECENT_LOADS - 0.5) * self.gap, min(LONGEST_RECENT, age / 5))
-        return self._ends[-1] - moment <= window
+        return not self._tallies or self._ends[-1] - moment <= self.window
 
     def recovery(self, start: datetime, end: datetime) -> datetime | None:
         """When the volume was first nearer to the usual than to that of some odd loads."""

@@ -23,6 +23,8 @@ _BACKFILL, _MOST_INPUTS = 2.5, 50
 class Urgency(IntEnum):
     """How directly a suspect speaks for the trouble that was asked about. The first most."""
 
+    JUST_THEN = auto()
+    """It began when the user says that the trouble did."""
     SINCE_THEN = auto()
     ONGOING = auto()
     INDIRECT = auto()
@@ -72,15 +74,18 @@ class CauseFinder:
         return Verdict(_by_time(symptoms), incidents, _by_time(urgencies.keys() - told)[::-1])
 
     def of_lakehouse(self, since: datetime | None) -> Verdict:
-        """The incidents with symptoms in the most tables come first."""
+        """The incidents with symptoms in the most tables come first, and past ones last."""
         ranks = {
             suspect: (Urgency.ONGOING, False)
             for table in self._evidence.troubled
             for suspect in self._evidence.suspects(table)
-            if not suspect.change and (suspect.current or self._went_on(suspect, since))
+            if not (suspect.change or suspect.tentative)
+            and (suspect.current or self._went_on(suspect, since))
         }
         incidents = self._incidents(ranks, since)
-        incidents.sort(key=lambda found: -len({each.where.whole for each in found.effects}))
+        incidents.sort(
+            key=lambda i: (not i.cause.current, -len({e.where.whole for e in i.effects}))
+        )
         return Verdict(_by_time(ranks.keys() & _told(incidents)), incidents, [])
 
     def path(self, incident: Incident, end: Endpoint) -> list[Endpoint]:
@@ -93,14 +98,17 @@ class CauseFinder:
         self, suspect: Suspect, target: Endpoint, since: datetime | None
     ) -> Urgency | None:
         table, spread = target.whole, self._spread
-        if not (arrived := spread.arrival(suspect, suspect.began, table)):
+        if suspect.tentative or not (arrived := spread.arrival(suspect, suspect.began, table)):
             return None
         reach, reported = spread.reach(suspect, table), since is not None and arrived >= since
         if suspect.change:
             return Urgency.ONLY_A_CHANGE if reported or self._did_harm(suspect) else None
         feeds = reach.feeds(target.column)
+        if since and reported and feeds:
+            soon = since + self._evidence.loads(suspect.where.whole).window
+            return Urgency.JUST_THEN if suspect.began <= soon else Urgency.SINCE_THEN
         if reported:
-            return Urgency.SINCE_THEN if feeds else Urgency.INDIRECT
+            return Urgency.INDIRECT
         # A table would show a change in its rows, but a view cannot.
         if not (feeds or (reach.rows and not len(self._evidence.loads(table)))):
             return None
@@ -123,7 +131,7 @@ class CauseFinder:
         )
 
     def _incidents(self, ranks: dict[Suspect, _Rank], since: datetime | None) -> list[Incident]:
-        """One for each place and kind of first cause. Of equal ranks, the earliest leads."""
+        """One for each place and kind of first cause. One that is over yields to its equals."""
         ranked = []
         for cause, effects in self._first_causes(ranks):
             own = (
@@ -131,8 +139,9 @@ class CauseFinder:
             )
             rank = min(map(ranks.__getitem__, own), default=None)
             if rank and not self._passes_on_backfill(cause):
-                ranked.append((rank, cause, effects))
-        ranked.sort(key=lambda each: (each[0], each[1].at, -len(each[2])))
+                urgency, upstream = rank
+                ranked.append(((urgency, not cause.current, upstream, cause.at), cause, effects))
+        ranked.sort(key=lambda each: (each[0], -len(each[2])))
         found: dict[tuple[Endpoint, str, str | None], Incident] = {}
         for _, cause, effects in ranked:
             first = found.setdefault((cause.where, cause.kind, cause.job), Incident(cause, []))

@@ -49,6 +49,8 @@ class Suspect(Value, frozen=True):
     """When the table's loads were sound again."""
     current: bool = True
     """Whether the table still suffers from it."""
+    tentative: bool = False
+    """If it may be chance, it is no symptom, and a cause only of a symptom that follows it."""
     because: tuple["Suspect", ...] = ()
     """The changes that took away what its SQL names."""
 
@@ -87,14 +89,15 @@ def signals(where: Endpoint, said: Iterable[tuple[str, Signal]], loads: Loads) -
     found: list[Suspect] = []
     last: dict[tuple[str, str, str, bool], int] = {}
     for column, signal in said:
-        if signal.tentative or (signal.kind == "rollback" and signal.at in repairs):
+        if signal.kind == "rollback" and signal.at in repairs:
             continue
         new = _signal(replace(where, column=column), signal, loads)
         rises = signal.kind == "volume_anomaly" and loads.surge(new.at, new.until) > 1
         key = column, signal.kind, signal.job, rises
         old = found[last[key]] if key in last else None
         if old and signal.kind != "failed_test" and (not old.ended or new.at <= old.ended):
-            found[last[key]] = replace(old, ended=new.ended, current=new.current)
+            doubt = old.tentative and new.tentative
+            found[last[key]] = replace(old, ended=new.ended, current=new.current, tentative=doubt)
         else:
             last[key] = len(found)
             found.append(new)
@@ -130,6 +133,7 @@ def _signal(where: Endpoint, signal: Signal, loads: Loads) -> Suspect:
         job=signal.job or None,
         ended=ended,
         current=current,
+        tentative=signal.tentative,
     )
 
 
