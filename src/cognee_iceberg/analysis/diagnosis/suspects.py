@@ -96,12 +96,18 @@ def signals(where: Endpoint, said: Iterable[tuple[str, Signal]], loads: Loads) -
         key = column, signal.kind, signal.job, rises
         old = found[last[key]] if key in last else None
         if old and signal.kind != "failed_test" and (not old.ended or new.at <= old.ended):
-            doubt = old.tentative and new.tentative
-            found[last[key]] = replace(old, ended=new.ended, current=new.current, tentative=doubt)
+            found[last[key]] = _continued(old, new)
         else:
             last[key] = len(found)
             found.append(new)
     return found
+
+
+def _continued(old: Suspect, new: Suspect) -> Suspect:
+    """The later end holds, since the newer one took the older one's loads for usual."""
+    end = new if old.ended and (not new.ended or new.ended > old.ended) else old
+    doubt = old.tentative and new.tentative
+    return replace(old, ended=end.ended, current=end.current, tentative=doubt)
 
 
 def _signal(where: Endpoint, signal: Signal, loads: Loads) -> Suspect:
