@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.dbt_project import Project
 from benchmarks.forge import append, evolve, fields, table, view
-from cognee_iceberg import iceberg_source, sync
+from cognee_iceberg import iceberg_source, import_dbt, sync
 from cognee_iceberg.ask import Source, ask
 from cognee_iceberg.ask.exact import ASKED_FOR, Consultant, fitted
 from cognee_iceberg.ask.known import Mentions
@@ -64,6 +65,20 @@ def consult(question):
 
 def exact(question, heading):
     return section(consult(question).blocks, heading)
+
+
+async def test_a_dashboard_is_diagnosed_by_its_name_in_prose(lake, tmp_path):
+    lake.put("raw.clicks", append(table(ORDERS, commits=6), records=40))
+    await synced(lake)
+    project = Project()
+    clicks = project.source("raw.clicks")
+    project.other("exposure", "revenue_dashboard", [clicks], type="dashboard")
+    import_dbt(project.write(tmp_path / "target"), catalog="lake")
+
+    question = "The revenue dashboard has been wrong since 2026-01-01. Why?"
+    blocks = Consultant(None, None, ["lake"]).consult(question).blocks
+    told = "\n".join(section(blocks, "Diagnosis of revenue_dashboard"))
+    assert "The likeliest cause is: volume anomaly in raw.clicks." in told
 
 
 async def test_a_question_about_anomalies_gets_every_one(lake):

@@ -282,3 +282,19 @@ def test_the_command_reads_an_array(lake, home, tmp_path):
     done = run_command(home, "import", "openlineage", str(path), "--json")
     expected = {"source": "openlineage:events", "matched": 2, "external": 0, "unparsed": []}
     assert json.loads(done.stdout).items() >= expected.items()
+
+
+def test_an_aggregation_passes_personal_data_on_unless_it_is_a_total(forge, tmp_path):
+    forge.put("hr.staff", table([("email", "string"), ("salary", "long")]))
+    made = {"a": "string", "b": "long", "c": "long", "max_d": "long"}
+    forge.put("hr.teams", table(made.items()))
+    remember(forge)
+    facet = columns(dataset("hr.staff"), a="email", b="email", c="salary", max_d="salary")
+    for field in facet["fields"].values():
+        field["inputFields"][0]["transformations"] = [{"type": "DIRECT", "subtype": "AGGREGATION"}]
+    run = event(1, ["hr.staff"], [dataset("hr.teams", columnLineage=facet)])
+    import_openlineage(write_lines(tmp_path / "events.jsonl", [run]))
+    assert [c.name for c in Lakehouse().show("hr.teams").columns if c.personal_data] == [
+        "a",
+        "max_d",
+    ]

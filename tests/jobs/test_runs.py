@@ -201,8 +201,8 @@ def test_transformations_become_derivations():
     steps = {
         "copy": {"type": "DIRECT", "subtype": "IDENTITY"},
         "hash": {"type": "DIRECT", "subtype": "TRANSFORMATION", "masking": True},
-        "aggregate": {"type": "DIRECT", "subtype": "AGGREGATION", "masking": True},
-        "expression": {"type": "DIRECT", "subtype": "AGGREGATION", "masking": False},
+        "aggregate": {"type": "DIRECT", "subtype": "AGGREGATION"},
+        "expression": {"type": "DIRECT", "subtype": "TRANSFORMATION"},
         "join": {"type": "INDIRECT", "subtype": "JOIN"},
     }
     facet = columns(dataset("a.in"), **{name: name for name in steps})

@@ -149,7 +149,8 @@ def test_a_hidden_catalog_is_neither_shown_nor_crossed(store):
     assert [row.name for row in feeding] == [TOPIC.table, "s.c"]
     assert not (feeding.cut or feeding.notes)
     assert "secret" not in str([lake.impact("s.c"), lake.show("s.b").reads])
-    for name in ("board", TOPIC.table, "vault:s.secret"):
+    assert [row.name for row in lake.impact(TOPIC.table)] == ["s.b"]
+    for name in ("board", "vault:s.secret"):
         with pytest.raises(UnknownNameError, match="There is no table"):
             lake.lineage(name)
 

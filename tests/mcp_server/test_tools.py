@@ -144,11 +144,12 @@ async def test_a_wide_table_comes_in_pages_that_add_up(lake, home, transport):
 
 
 async def test_python_the_command_line_and_mcp_take_the_same_parameters(home):
+    of_a_terminal = {"as_json", "mermaid", "fail_on", "out"}
     tools = {tool.name: tool for tool in await Server(Lakehouse(home)).list_tools()}
     for query in QUERIES:
         name = query.method.__name__
         python = set(inspect.signature(getattr(Lakehouse(home), name)).parameters)
-        assert {each.name for each in main.commands[name].params} - {"as_json", "mermaid"} == python
+        assert {each.name for each in main.commands[name].params} - of_a_terminal == python
         paging = {"offset"} if name in ("show", "diagnose") else set()
         assert tools[query.tool].input_schema["properties"].keys() == python | paging
 

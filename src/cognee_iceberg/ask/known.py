@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 from cognee_iceberg.model import Value, dotted, split
-from cognee_iceberg.store import Store, listing, past
+from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.jobs import External
+from cognee_iceberg.store import Store, listing, past, sources
 from cognee_iceberg.text import folded
 
 T = TypeVar("T")
@@ -15,13 +17,13 @@ _WORD = re.compile(r"\w+")
 
 
 class Source(Value, frozen=True, order=True):
-    """A table or view."""
+    """A table, a view or, with no catalog, a dashboard."""
 
     catalog: str
     name: str
 
     def __str__(self) -> str:
-        return f"{self.catalog}:{self.name}"
+        return f"{self.catalog}:{self.name}" if self.catalog else self.name
 
 
 class Mentions(Generic[T]):
@@ -61,6 +63,11 @@ class KnownNames:
         parents = {path[:-1] for path in paths.values()}
         self.tables = Mentions(self.live, lambda table: table.name)
         self.short_names = Mentions(self.live, lambda table: paths[table.name][-1])
+        exposed = sources.table_facts(store, OUTSIDE, External, store.outside_names())
+        self.dashboards = Mentions(
+            [Source(OUTSIDE, name) for name in exposed], lambda each: spaced(each.name)
+        )
+        """With notebooks and the like. Look for them in `spaced` text."""
         self.namespaces = Mentions(
             sorted({dotted(path[: end + 1]) for path in parents for end in range(len(path))})
         )
@@ -68,6 +75,11 @@ class KnownNames:
         self.owners = Mentions(sorted(set(map(folded, owners))))
         self.columns = {name for each in catalogs for name in listing.column_names(store, each)}
         """In lower case, and each without its path."""
+
+
+def spaced(text: str) -> str:
+    """In prose, `revenue_dashboard` is "the revenue dashboard"."""
+    return text.replace("_", " ").replace("-", " ")
 
 
 def _stands(name: str, text: str) -> bool:

@@ -78,14 +78,14 @@ def lookup(words: str = "") -> Callable[[Lookup], Lookup]:
 )
 def diagnosis(question: Question, lake: Lakehouse) -> Iterator[Section]:
     """Of each subject, or of its column if the question names one. With none, of the lakehouse."""
-    for table in question.subjects:
+    for table in question.assets:
         # In "why is revenue wrong", the word names the table and not its column.
         own = {folded(split(table.name)[-1])} if table not in question.named else set()
         for column in (*(c for c in _columns(question, table) if c not in own), None):
             with suppress(InputError):
                 yield _whole(lake.diagnose(str(table), column=column, since=question.since))
                 break
-    if not question.named:
+    if not question.named and question.assets == question.subjects:
         yield _whole(lake.diagnose(since=question.since))
 
 
@@ -204,7 +204,7 @@ def audit(question: Question, lake: Lakehouse) -> Iterator[Section]:
 
 def _walks(question: Question, heading: str, walk: Callable[..., Page[R]]) -> Iterator[Section]:
     """From each subject, and before that from each of its columns that the question may name."""
-    for table in question.subjects:
+    for table in question.assets:
         for term in _columns(question, table):
             with suppress(InputError):
                 found = walk(str(table), column=term, limit=_ROWS)
@@ -214,6 +214,8 @@ def _walks(question: Question, heading: str, walk: Callable[..., Page[R]]) -> It
 
 def _columns(question: Question, table: Source) -> Iterator[str]:
     """The terms of a question that may be columns of a table."""
+    if not table.catalog:
+        return iter(())
     terms = (folded(term).rpartition(f"{folded(table.name)}.")[2] for term in question.terms)
     likely = (
         term

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
-from cognee_iceberg.ask.known import KnownNames, Source
+from cognee_iceberg.ask.known import KnownNames, Source, spaced
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.lakehouse.periods import Side, bound
 from cognee_iceberg.model.times import from_millis
@@ -48,6 +48,8 @@ class Question:
         places = {table: place for place, table in enumerate(ranked)}
         likeliest = sorted(self.hinted, key=lambda table: places.get(table, len(places)))
         self.subjects = self.named or likeliest[:MOST_SUBJECTS]
+        self.assets = [*known.dashboards.within(spaced(text))[:MOST_SUBJECTS], *self.subjects]
+        """The subjects, after the dashboards that it names."""
         self._prose = text
         for table in self.named:
             self._prose = re.sub(re.escape(table.name), " ", self._prose, flags=re.IGNORECASE)

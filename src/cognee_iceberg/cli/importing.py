@@ -44,7 +44,10 @@ def _show(report: "ImportReport", as_json: bool) -> None:
         sys.exit(DONE_IN_PART)
 
 
-@click.group("import")
+@click.group(
+    "import",
+    epilog=examples("import dbt target/", "import openlineage events/", "import sql jobs/"),
+)
 def imports() -> None:
     """Import lineage from the jobs that write tables.
 

@@ -8,7 +8,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from cognee_iceberg.jobs.matching import Matcher
-from cognee_iceberg.jobs.relations import column_at, of_outside
+from cognee_iceberg.jobs.relations import column_at, is_total, of_outside
 from cognee_iceberg.lineage.locate import names_in_text
 from cognee_iceberg.lineage.relation import ANY_COLUMN, UNKNOWN, Datum, Relation
 from cognee_iceberg.lineage.trace import field_origins
@@ -25,6 +25,7 @@ from cognee_iceberg.model.facts import (
     outside_column,
 )
 from cognee_iceberg.model.jobs import (
+    ColumnLink,
     Dataset,
     Holder,
     Job,
@@ -111,13 +112,19 @@ class JobLinker:
             end = self._column(link.input, link.input_column)
             if start and end:
                 kind: EdgeKind = "derived_from" if link.column else "filters_on"
-                self._edge(start, kind, end, derivation=link.derivation)
+                self._edge(start, kind, end, derivation=self._derivation(write.output, link))
                 datum = column_at(self._relation(link.input), link.input_column)
                 if datum and link.input_column.casefold() in fold_case(datum.former_names):
                     renamed.append((link.input_column, end))
             elif start and (table := self._end(link.input)):
                 missing.append(replace(table, column=link.input_column))
         return JobTrace(unknown, False, bool(unknown), tuple(missing), tuple(renamed))
+
+    def _derivation(self, output: Dataset, link: ColumnLink) -> Derivation:
+        if link.derivation != "aggregate":
+            return link.derivation
+        column = column_at(self._relation(output), link.column)
+        return "aggregate" if is_total(column, link.column) else "expression"
 
     def _follow_sql(
         self, write: Write, sql: Sql, output: Endpoint

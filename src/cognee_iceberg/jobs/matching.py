@@ -41,7 +41,7 @@ class _Candidate(NamedTuple):
     """The engine's name for the catalog, if the job gave one."""
 
 
-class _Rank(NamedTuple):
+class _PrefixRank(NamedTuple):
     """How likely an engine's name for a catalog means ours, against its other names."""
 
     sure: bool = False
@@ -175,13 +175,13 @@ class Matcher:
         if not prefix:
             return True, ""
         ranks = {
-            name: _Rank(
+            name: _PrefixRank(
                 bool(votes["sure"]), bool(votes["iceberg"]), votes["written"], votes["named"]
             )
             for name, votes in self._votes[_system(dataset), table.catalog].items()
             if name
         }
-        own = ranks.pop(prefix, _Rank())
+        own = ranks.pop(prefix, _PrefixRank())
         leads = all(own > rival for rival in ranks.values())
         if leads and (own.iceberg or told) and not any(r.iceberg for r in ranks.values()):
             return True, ""

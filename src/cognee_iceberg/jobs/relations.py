@@ -8,6 +8,11 @@ from msgspec.structs import replace
 from cognee_iceberg.lineage.relation import ANY_COLUMN, Datum, Relation, of_table
 from cognee_iceberg.model import Change, Endpoint, Table, split
 from cognee_iceberg.model.facts import outside_column
+from cognee_iceberg.words import vocabulary, words
+
+_NUMBERS = ("int", "long", "float", "double", "decimal", "boolean")
+_PICKS = vocabulary("min max first last latest earliest lowest highest any median")
+_TOTALS = vocabulary("count cnt n num sum total avg mean")
 
 
 def of_our_table(table: Table, changes: Sequence[Change]) -> Relation:
@@ -40,6 +45,14 @@ def column_at(relation: Relation, path: str) -> Datum | None:
         found = holder.get(part.strip('`"')) if holder else None
         holder = found.members if found else None
     return found
+
+
+def is_total(column: Datum | None, name: str) -> bool:
+    """Whether an aggregate gave a count or a sum, going by the type and name of its column."""
+    named = set(words(name))
+    if column and column.shape:
+        return column.shape.startswith(_NUMBERS) and _PICKS.isdisjoint(named)
+    return not _TOTALS.isdisjoint(named)
 
 
 def _with_former_names(relation: Relation, former: Mapping[str, tuple[str, ...]]) -> Relation:

@@ -49,8 +49,7 @@ def find_asset(
     among = catalogs(store)
     could_be_table = bool(among) and is_name(text.strip())
     address = _look_up(store, among, text, dropped) if could_be_table else None
-    # Outside assets belong to no catalog, so whoever may see only some catalogs cannot name them.
-    if not address and not store.confined and (others := store.names(OUTSIDE)):
+    if not address and (others := store.outside_names()):
         if could_be_table and (error := _renamed(store, among, text)):
             raise error
         address = _outside(store, among, others, text)

@@ -7,7 +7,7 @@ from threading import RLock
 from typing import Any, TypeVar
 
 from cognee_iceberg.errors import InputError
-from cognee_iceberg.lineage.graph import Asset, Direction, Link, Step
+from cognee_iceberg.lineage.graph import Asset, Direction, Link, NodeStep
 from cognee_iceberg.lineage.walk import Traversal
 from cognee_iceberg.model import Endpoint, SqlTrace
 from cognee_iceberg.model.facts import OUTSIDE
@@ -134,7 +134,7 @@ def _described(walk: Traversal, asset: Asset) -> dict[str, Any]:
     }
 
 
-def _hop(asset: Asset, link: Link, steps: list[Step]) -> Hop:
+def _hop(asset: Asset, link: Link, steps: list[NodeStep]) -> Hop:
     return Hop(
         link.near.catalog,
         link.near.name,
@@ -147,7 +147,7 @@ def _hop(asset: Asset, link: Link, steps: list[Step]) -> Hop:
     )
 
 
-def _unknown(asset: Asset, arrivals: list[tuple[Link, list[Step]]]) -> str:
+def _unknown(asset: Asset, arrivals: list[tuple[Link, list[NodeStep]]]) -> str:
     for link, _ in arrivals:
         if link.unknown:
             return link.unknown

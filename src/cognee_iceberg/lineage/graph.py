@@ -30,7 +30,7 @@ class Node:
         """What leads to it, if it is a column or an asset's rows."""
 
 
-Step = tuple[Node, Node]
+NodeStep = tuple[Node, Node]
 
 
 class Link(NamedTuple):
@@ -41,7 +41,7 @@ class Link(NamedTuple):
     job: str
     confidence: float
     reason: str
-    steps: list[Step]
+    steps: list[NodeStep]
     unknown: str | None
     """Why its columns are not all known."""
 
@@ -79,7 +79,7 @@ class Asset:
         """The columns that it lacks and that a reader names, in lower case."""
         self.links: list[Link] = []
         """Those that lead to it."""
-        self.loops: list[Step] = []
+        self.loops: list[NodeStep] = []
         """The steps from it to itself, as when a job merges into a table that it reads."""
         self.irregular = False
         """Whether it has loops, or a link from it is not fully traced."""
@@ -161,7 +161,7 @@ def connect(
     far.links.append(Link(near, *origin, *guess, steps, unknown))
 
 
-def _through_nesting(near: Asset, far: Asset, steps: list[Step]) -> Iterator[Step]:
+def _through_nesting(near: Asset, far: Asset, steps: list[NodeStep]) -> Iterator[NodeStep]:
     """A struct leads where its fields do. A field leads where its struct does, as narrowly as
     is known: to the same field of a copied struct, and not to all of the copy."""
     direct, within = defaultdict[Node, set[Node]](set), defaultdict[Node, set[Node]](set)

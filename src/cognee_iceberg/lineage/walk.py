@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain, filterfalse, islice
 from operator import attrgetter
 
-from cognee_iceberg.lineage.graph import Asset, Link, Node, Step
+from cognee_iceberg.lineage.graph import Asset, Link, Node, NodeStep
 from cognee_iceberg.model import Endpoint
 
 _ASSET, _ONWARD = attrgetter("asset"), attrgetter("onward")
@@ -128,7 +128,7 @@ class Traversal:
             if node in reached and reached.isdisjoint(holders.get(node, ()))
         )
 
-    def arrivals(self, asset: Asset) -> list[tuple[Link, list[Step]]]:
+    def arrivals(self, asset: Asset) -> list[tuple[Link, list[NodeStep]]]:
         """The links by which the walk came to an asset, nearest first, with the steps it took."""
         links = [link for link in asset.links if link.near in self._passed]
         self._work_back(start for link in links for start, _ in link.steps)
@@ -145,7 +145,7 @@ class Traversal:
         return self.depths[near], near.name, near.catalog, -link.confidence, link.source, link.job
 
 
-def _closure(nodes: set[Node], steps: Collection[Step]) -> set[Node]:
+def _closure(nodes: set[Node], steps: Collection[NodeStep]) -> set[Node]:
     """All that these steps lead to. They stay within one asset, so they add no depth."""
     found = {start for start, _ in steps if start in nodes}
     while more := {end for start, end in steps if start in found} - found:

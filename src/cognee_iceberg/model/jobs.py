@@ -66,6 +66,7 @@ class ColumnLink(Value, frozen=True):
     input: Dataset
     input_column: str
     derivation: Derivation = "expression"
+    """Here `aggregate` may be any aggregate function, also one such as MAX that keeps a value."""
 
 
 class Write(Value, frozen=True):

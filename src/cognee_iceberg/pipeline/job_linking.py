@@ -72,7 +72,6 @@ class _SourceLinker:
             for dataset, columns in job.outline.schemas
         }
         self._relation = lru_cache(maxsize=1024)(self._load)
-        self._states: dict[Dataset, str] = {}
 
     def run(self) -> None:
         for batch in batches(list(_producers_first(self._jobs))):

@@ -180,6 +180,17 @@ class Store:
     def names(self, catalog: str) -> list[str]:
         return sorted(self.kinds(catalog))
 
+    def outside_names(self) -> list[str]:
+        """Whoever may see only some catalogs sees what reads or feeds their tables directly."""
+        if not self.confined:
+            return self.names(OUTSIDE)
+        sql = (
+            "SELECT o.name FROM assets o JOIN edges ON {} = o.id JOIN live t ON t.id = {}"
+            " WHERE o.catalog = '' AND t.catalog <> '' AND source <> 'view'"
+        )
+        both = f"{sql.format('asset', 'end_asset')} UNION {sql.format('end_asset', 'asset')}"
+        return sorted(name for (name,) in self.db.rows(both))
+
     def ids(self, catalog: str, names: Iterable[str] | None = None) -> dict[str, int]:
         """The ids of the named tables that exist, or of all."""
         sql = "SELECT name, id FROM live WHERE catalog = ?"

@@ -31,7 +31,7 @@ _ERROR = re.compile(
 )
 
 
-class Outcome(Value, frozen=True):
+class LastResult(Value, frozen=True):
     """How a model or a test last ended."""
 
     at: datetime
@@ -66,7 +66,9 @@ class Invocation:
         runs = [*(other for other in earlier if other.at != at), run]
         return tuple(sorted(runs, key=lambda run: run.at)[-KEPT_RUNS:])
 
-    def outcome(self, id: str, node: DbtNode, subject: str, last: Outcome | None) -> Outcome | None:
+    def outcome(
+        self, id: str, node: DbtNode, subject: str, last: LastResult | None
+    ) -> LastResult | None:
         """`subject` names the node in a sentence."""
         if id not in self._results:
             return last
@@ -78,10 +80,10 @@ class Invocation:
         signal = last.signal if last else None
         is_open = signal is not None and signal.cleared_at is None
         if result.status in _SUCCEEDED or (result.status == "warn" and not is_test):
-            return Outcome(at, replace(signal, cleared_at=at) if signal and is_open else signal)
+            return LastResult(at, replace(signal, cleared_at=at) if signal and is_open else signal)
         kind: FindingKind = "failed_test" if is_test else "failed_run"
         since = signal.at if signal and is_open else at
-        return Outcome(at, Signal(kind, since, f"{subject} {_failure(node, result)}"))
+        return LastResult(at, Signal(kind, since, f"{subject} {_failure(node, result)}"))
 
 
 def _failure(node: DbtNode, result: NodeResult) -> str:

@@ -7,7 +7,7 @@ from msgspec import msgpack
 from cognee_iceberg.jobs.dbt.artifacts import Artifacts, CataloguedTable, DbtNode
 from cognee_iceberg.jobs.dbt.documentation import documented_facts
 from cognee_iceberg.jobs.dbt.keys import foreign_keys, unique_keys
-from cognee_iceberg.jobs.dbt.outcomes import Invocation, Outcome
+from cognee_iceberg.jobs.dbt.outcomes import Invocation, LastResult
 from cognee_iceberg.jobs.dbt.project import DbtProject, tested_column
 from cognee_iceberg.metadata.masking import mask_sql, mask_text
 from cognee_iceberg.model import Value
@@ -26,7 +26,7 @@ class _NodeState(Value, frozen=True):
     code: str = ""
     """A digest of what the node's SQL is compiled from."""
     runs: tuple[JobRun, ...] = ()
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, LastResult] = {}
     """Of the node and its tests, by a digest of the id, since that spells a test's arguments."""
 
 

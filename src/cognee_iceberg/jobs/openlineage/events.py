@@ -135,8 +135,7 @@ def _links(lineage: wire.ColumnLineage) -> Iterator[tuple[str, wire.InputField, 
 
 def _derivation(step: wire.Transformation) -> Derivation:
     if step.subtype == "AGGREGATION":
-        # COUNT is marked as masking. The others include MAX and COLLECT_LIST, which keep values.
-        return "aggregate" if step.masking else "expression"
+        return "aggregate"
     if step.masking:
         return "hash"
     return "copy" if step.subtype == "IDENTITY" else "expression"
