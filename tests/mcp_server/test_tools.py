@@ -150,7 +150,7 @@ async def test_python_the_command_line_and_mcp_take_the_same_parameters(home):
         name = query.method.__name__
         python = set(inspect.signature(getattr(Lakehouse(home), name)).parameters)
         assert {each.name for each in main.commands[name].params} - of_a_terminal == python
-        paging = {"offset"} if name in ("show", "diagnose") else set()
+        paging = {"offset"} if name in ("show", "diagnose", "report") else set()
         assert tools[query.tool].input_schema["properties"].keys() == python | paging
 
 

@@ -4,8 +4,9 @@ import tarfile
 
 import pytest
 
+from benchmarks.dbt_project import Project
 from benchmarks.forge import append, evolve, fields
-from cognee_iceberg import Lakehouse
+from cognee_iceberg import Lakehouse, import_dbt
 from cognee_iceberg.home import find_store
 from cognee_iceberg.metadata.masking import text
 from cognee_iceberg.metadata.remasking import remask_described
@@ -93,7 +94,9 @@ def test_the_next_sync_masks_cognee_also_for_tables_that_it_does_not_read(old_ho
     assert not dataset.mentions(LEAK)
 
 
-def test_later_rules_need_only_a_higher_format_and_reach_dropped_tables(forge, home, monkeypatch):
+def test_later_rules_need_only_a_higher_format_and_reach_dropped_tables(
+    forge, home, tmp_path, monkeypatch
+):
     with monkeypatch.context() as weaker_rules:
         weaker_rules.setattr(text, "labelled_secrets", lambda text: ())
         for seed, name in enumerate(("a.kept", "a.dropped")):
@@ -101,6 +104,11 @@ def test_later_rules_need_only_a_higher_format_and_reach_dropped_tables(forge, h
         remember(forge)
         for name in ("a.kept", "a.dropped"):
             Lakehouse().annotate(name, note=f"API key: {LEAK}", description=f"API key: {LEAK}")
+        project = Project()
+        project.model(
+            "b.made", f"select 1 as a -- API key: {LEAK}", description=f"API key: {LEAK}!"
+        )
+        import_dbt(project.write(tmp_path / "target"))
         remember(forge)
         forge.drop("a.dropped")
         remember(forge)

@@ -8,7 +8,9 @@ from msgspec.structs import replace
 from cognee_iceberg.metadata.columns import mask_default
 from cognee_iceberg.metadata.masking import mask_properties, mask_sql, mask_text, mask_value
 from cognee_iceberg.model import MASK, Change, Column, Namespace, Table, split
+from cognee_iceberg.model.facts import Described, Fact, Owned, Signal
 from cognee_iceberg.model.history import History, TableState
+from cognee_iceberg.model.jobs import Claim, External, Job, Sql
 from cognee_iceberg.model.owners import owner_in
 
 Commented = TypeVar("Commented", Table, Namespace)
@@ -51,6 +53,30 @@ def remask_history(history: History, current: Table) -> History:
         [_change(change, dialect) for change in history.changes],
         [replace(revision, table=_table(revision.table)) for revision in history.revisions],
     )
+
+
+def remask_job(job: Job) -> Job:
+    writes = (replace(write, sql=write.sql and _sql(write.sql)) for write in job.writes)
+    claims = (Claim.of(claim.about, remask_fact(claim.fact), claim.column) for claim in job.claims)
+    return replace(job, writes=tuple(writes), claims=tuple(claims))
+
+
+def remask_fact(fact: Fact) -> Fact:
+    match fact:
+        case Described():
+            return replace(fact, text=mask_text(fact.text))
+        case Owned():
+            return replace(fact, owner=mask_value("owner", fact.owner))
+        case Signal():
+            return replace(fact, evidence=mask_text(fact.evidence))
+        case External():
+            return replace(fact, url=_text(fact.url))
+    return fact
+
+
+def _sql(sql: Sql) -> Sql:
+    temporary = tuple((name, _sql(each)) for name, each in sql.temporary)
+    return replace(sql, text=mask_sql(sql.text, sql.dialect), temporary=temporary)
 
 
 def remask_described(thing: Commented) -> Commented:

@@ -7,10 +7,18 @@ from msgspec.structs import replace
 from cognee_iceberg.analysis.annotations import masked
 from cognee_iceberg.analysis.personal import personal_data_facts
 from cognee_iceberg.metadata.masking import mask_text
-from cognee_iceberg.metadata.remasking import remask_described, remask_history, remask_state
+from cognee_iceberg.metadata.remasking import (
+    remask_described,
+    remask_fact,
+    remask_history,
+    remask_job,
+    remask_state,
+)
 from cognee_iceberg.model import MASK
-from cognee_iceberg.store import annotations
-from cognee_iceberg.store.database import batches, pack
+from cognee_iceberg.model.facts import fact_type
+from cognee_iceberg.store import annotations, jobs
+from cognee_iceberg.store.database import batches, pack, unpack
+from cognee_iceberg.store.sources import TOUCH
 from cognee_iceberg.store.store import Store, StoredTable
 from cognee_iceberg.store.writer import Update, Writer
 
@@ -30,12 +38,29 @@ def remask_store(store: Store) -> None:
         writer.mark_unverified({t.name: mask_text(t.unverified) for t in tables if t.unverified})
     leaky = (each for each in annotations.every(store.db) if masked(each.said) != each.said)
     annotations.write(store, [replace(each, said=masked(each.said)) for each in leaky])
+    _remask_imports(store)
     # A stamp quotes why its table was unverified. One that no longer fits has it drawn again.
     sql = "SELECT publication, name, part, stamp FROM published WHERE stamp LIKE ?"
     store.db.executemany(
         "UPDATE published SET stamp = ? WHERE publication = ? AND name = ? AND part = ?",
         [(MASK, *key) for *key, stamp in store.db.rows(sql, "%: %") if mask_text(stamp) != stamp],
     )
+
+
+def _remask_imports(store: Store) -> None:
+    db = store.db
+    for source in jobs.settings(db):
+        for names in batches([job.name for job in jobs.stored_jobs(db, source)]):
+            held = jobs.load_jobs(db, source, names).values()
+            jobs.put_jobs(db, source, list(map(remask_job, held)))
+    for asset, kind, body in db.rows("SELECT asset, kind, body FROM facts WHERE job <> ''"):
+        if (new := remask_fact(old := unpack(body, fact_type(kind)))) != old:
+            db.execute(
+                "UPDATE facts SET body = ? WHERE asset = ? AND body = ?", (pack(new), asset, body)
+            )
+            db.execute(f"{TOUCH} = ?", (asset,))
+            db.execute("UPDATE assets SET indexed_by = NULL WHERE id = ?", (asset,))
+            db.execute("DELETE FROM search_entries WHERE asset = ?", (asset,))
 
 
 def _remasked(store: Store, stored: StoredTable) -> Update | None:
