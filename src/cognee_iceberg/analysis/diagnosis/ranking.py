@@ -204,6 +204,9 @@ class CauseFinder:
         at_once = symptom.began <= arrived + self._evidence.loads(table).delay
         if cause.change:  # It did no harm if a sound load has followed it.
             return at_once
+        reach = self._spread.reach(cause, table)
+        if not (at_once or reach.rows or reach.feeds(symptom.where.column)):
+            return False  # Where columns are not traced, only the timing ties the two together.
         healed = cause.ended and self._spread.arrival(cause, cause.ended, table)
         return not healed or symptom.began < healed or (healed == arrived and at_once)
 
