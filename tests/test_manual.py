@@ -15,7 +15,7 @@ from cognee_iceberg.cli.main import main
 from cognee_iceberg.demo import sample_lake
 from cognee_iceberg.lakehouse.api import QUERIES
 from cognee_iceberg.model import ChangeKind
-from cognee_iceberg.model.facts import FindingKind
+from cognee_iceberg.model.findings import FindingKind
 from tests.support.cognee_env import dataset  # noqa: F401
 from tests.support.stories import run_command
 

@@ -17,7 +17,7 @@ from benchmarks.lineage import SAMPLES, Pipelines, milliseconds
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.home import find_store
 from cognee_iceberg.model import Endpoint
-from cognee_iceberg.model.facts import Signal
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.times import from_millis
 from cognee_iceberg.store import Store, sources
 

@@ -11,8 +11,9 @@ from cognee_iceberg import Lakehouse, forget
 from cognee_iceberg.home import find_store
 from cognee_iceberg.lineage.components import strong_components
 from cognee_iceberg.model import Edge, Endpoint, PersonalData
-from cognee_iceberg.model.facts import OUTSIDE, PERSON
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.jobs import JobTrace
+from cognee_iceberg.model.provenance import PERSON
 from cognee_iceberg.pipeline import linking
 from cognee_iceberg.render.description import sections
 from cognee_iceberg.store import Store, sources

@@ -15,7 +15,8 @@ from cognee_iceberg.errors import InputError
 from cognee_iceberg.jobs.dbt import artifacts
 from cognee_iceberg.jobs.dbt.reader import jobs_of
 from cognee_iceberg.model import PersonalData
-from cognee_iceberg.model.facts import Owned, Signal, UniqueKey
+from cognee_iceberg.model.facts import Owned, UniqueKey
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.jobs import JobRun
 from tests.support.jobs import edges
 from tests.support.stories import remember, run_command

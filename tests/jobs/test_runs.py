@@ -7,7 +7,7 @@ import pytest
 from cognee_iceberg.jobs.openlineage import wire
 from cognee_iceberg.jobs.openlineage.merge import merge
 from cognee_iceberg.jobs.openlineage.naming import lasting_name
-from cognee_iceberg.model.facts import Signal
+from cognee_iceberg.model.findings import Signal
 from tests.support.events import columns, dataset, event, lifecycle, spark
 
 STREAM = {"jobType": {"processingType": "STREAMING"}}

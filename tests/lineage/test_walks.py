@@ -16,7 +16,7 @@ from cognee_iceberg.cli.main import main
 from cognee_iceberg.errors import InputError, UnknownNameError
 from cognee_iceberg.lakehouse.walks import LineageCache, downstream, upstream
 from cognee_iceberg.model import Edge, Endpoint
-from cognee_iceberg.model.facts import outside
+from cognee_iceberg.model.edges import outside
 from cognee_iceberg.model.jobs import External, JobTrace
 from cognee_iceberg.store import sources
 from tests.analysis.builders import table

@@ -6,7 +6,7 @@ from benchmarks.forge import evolve, fields, table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.home import find_store
 from cognee_iceberg.model import Edge, Endpoint, PersonalData
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.store import Store, sources
 from tests.support.stories import remember
 

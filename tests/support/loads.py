@@ -8,7 +8,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.home import find_store
-from cognee_iceberg.model.facts import Signal
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.store import Store
 
 ORDERS = pa.schema(

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from cognee_iceberg.analysis.freshness import overdue
 from cognee_iceberg.analysis.personal import stray_declarations
 from cognee_iceberg.model import MASK, Finding, PersonalData, SqlTrace, Table, TableRecord
-from cognee_iceberg.model.facts import OUTSIDE, Signal
+from cognee_iceberg.model.edges import OUTSIDE
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.model.owners import stated_owners
 from cognee_iceberg.text import abridged, listed, size

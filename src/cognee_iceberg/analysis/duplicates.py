@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cognee_iceberg.model.facts import Signal
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.statistics import STATISTICS, Load
 from cognee_iceberg.text import counted
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cognee_iceberg.analysis.duplicates import Detection
 from cognee_iceberg.model import Change, Column, Table
-from cognee_iceberg.model.facts import Signal
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.statistics import STATISTICS, ColumnStats, Load, ManifestLog
 from cognee_iceberg.text import counted
 

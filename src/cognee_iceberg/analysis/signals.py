@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from cognee_iceberg.analysis.volume import volume_anomalies
 from cognee_iceberg.model import Activity, Commit
-from cognee_iceberg.model.facts import COMMITS, Signal
+from cognee_iceberg.model.findings import Signal
+from cognee_iceberg.model.provenance import COMMITS
 from cognee_iceberg.text import counted, duration
 
 FINDING_FOR = timedelta(days=7)

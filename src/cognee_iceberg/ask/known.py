@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 from cognee_iceberg.model import Value, dotted, split
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.jobs import External
 from cognee_iceberg.store import Store, listing, past, sources
 from cognee_iceberg.text import folded

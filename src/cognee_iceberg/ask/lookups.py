@@ -14,7 +14,7 @@ from cognee_iceberg.ask.question import Question
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.lakehouse import Lakehouse
 from cognee_iceberg.model import split
-from cognee_iceberg.model.facts import FindingKind
+from cognee_iceberg.model.findings import FindingKind
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.results import Page, Result, TableSummary, cells
 from cognee_iceberg.render.sections import Item, Section, SectionedAnswer

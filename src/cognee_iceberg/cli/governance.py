@@ -11,7 +11,7 @@ import click
 
 from cognee_iceberg.errors import InputError, LakehouseError
 from cognee_iceberg.lakehouse import Lakehouse
-from cognee_iceberg.model.facts import FindingKind
+from cognee_iceberg.model.findings import FindingKind
 from cognee_iceberg.render.report_files import FORMATS
 from cognee_iceberg.render.terminal import note, print_json, warn
 from cognee_iceberg.text import counted

@@ -8,7 +8,7 @@ from cognee_iceberg.graph import elements, mentions, overviews, projection, rela
 from cognee_iceberg.graph.elements import PASSAGE, Delta, Fragment, GraphScope, Key, Manifest
 from cognee_iceberg.graph.mentions import Chunk, DocumentMention, SourceDocument
 from cognee_iceberg.model import Edge, TableRecord, Value, fingerprint
-from cognee_iceberg.model.facts import OUTSIDE, EdgeKind
+from cognee_iceberg.model.edges import OUTSIDE, EdgeKind
 from cognee_iceberg.store import Store, listing, sources
 from cognee_iceberg.store.ledger import Ledger, LedgerKey, Part, state_of
 from cognee_iceberg.version import __version__

@@ -93,7 +93,7 @@ def between(
 
 def _external(scope: GraphScope, id: str, at: Endpoint, kinds: Mapping[str, str]) -> GraphNode:
     kind = "table" if at.catalog else kinds.get(at.table, "external")
-    name = at.name_from(scope.catalog)
+    name = at.seen_from(scope.catalog)
     about = plain(f"{name} ({kind}), outside Iceberg catalog {scope.catalog}")
     return node("IcebergExternal", id, name, about, kind=kind)
 

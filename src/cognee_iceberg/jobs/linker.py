@@ -14,16 +14,9 @@ from cognee_iceberg.lineage.relation import ANY_COLUMN, UNKNOWN, Datum, Relation
 from cognee_iceberg.lineage.trace import field_origins
 from cognee_iceberg.lineage.writes import trace_write
 from cognee_iceberg.model import Edge, Endpoint, Identifier, dotted
-from cognee_iceberg.model.facts import (
-    OUTSIDE,
-    Derivation,
-    EdgeKind,
-    Fact,
-    Signal,
-    UniqueKey,
-    outside,
-    outside_column,
-)
+from cognee_iceberg.model.edges import OUTSIDE, Derivation, EdgeKind, outside, outside_column
+from cognee_iceberg.model.facts import Fact, UniqueKey
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.jobs import (
     ColumnLink,
     Dataset,

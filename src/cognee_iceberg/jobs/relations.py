@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from cognee_iceberg.lineage.relation import ANY_COLUMN, Datum, Relation, of_table
 from cognee_iceberg.model import Change, Endpoint, Table, split
-from cognee_iceberg.model.facts import outside_column
+from cognee_iceberg.model.edges import outside_column
 from cognee_iceberg.words import vocabulary, words
 
 _NUMBERS = ("int", "long", "float", "double", "decimal", "boolean")

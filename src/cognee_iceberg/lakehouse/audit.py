@@ -16,7 +16,7 @@ from cognee_iceberg.lakehouse.base import (
     span,
 )
 from cognee_iceberg.lakehouse.queries import query
-from cognee_iceberg.model.facts import FindingKind
+from cognee_iceberg.model.findings import FindingKind
 from cognee_iceberg.render.results import (
     Audit,
     Page,

@@ -8,7 +8,7 @@ from cognee_iceberg.analysis.diagnosis.ranking import Verdict
 from cognee_iceberg.lakehouse.evidence import StoredEvidence
 from cognee_iceberg.lineage.graph import Asset, untraced
 from cognee_iceberg.model import Endpoint
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store import jobs, listing
 from cognee_iceberg.text import listed

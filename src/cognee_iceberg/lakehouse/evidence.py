@@ -22,7 +22,8 @@ from cognee_iceberg.lakehouse.walks import LineageCache, faults, walking
 from cognee_iceberg.lineage.graph import Direction
 from cognee_iceberg.lineage.walk import Traversal
 from cognee_iceberg.model import Activity, Change, Endpoint, SqlTrace, TableRecord
-from cognee_iceberg.model.facts import Fact, Signal
+from cognee_iceberg.model.facts import Fact
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.model.names import split
 from cognee_iceberg.model.times import now

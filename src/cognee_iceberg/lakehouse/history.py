@@ -20,7 +20,7 @@ from cognee_iceberg.lakehouse.base import (
 )
 from cognee_iceberg.lakehouse.periods import When, bound
 from cognee_iceberg.lakehouse.queries import query
-from cognee_iceberg.model.facts import Signal
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.render.results import (
     DatedChange,
     Page,

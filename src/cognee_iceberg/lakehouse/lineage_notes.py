@@ -7,7 +7,7 @@ from typing import Any
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.lakehouse.walks import LineageCache
 from cognee_iceberg.model import Endpoint, Table
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.render.lineage import Affected, Walk
 from cognee_iceberg.store import Store, sources
@@ -37,7 +37,7 @@ def impact_notes(store: Store, found: Walk[Affected], cache: LineageCache) -> It
         ("view", [at for at, job in unparsed if not job and at.catalog == start.catalog]),
         ("job", [at for at, job in unparsed if job]),
     ):
-        if others := [at.name_from(start.catalog) for at in names if at not in found.reached]:
+        if others := [at.seen_from(start.catalog) for at in names if at not in found.reached]:
             written = ": " if noun == "view" else ". It writes "
             yield (
                 f"The SQL of {counted(len(others), noun)} could not be traced and does not name"
@@ -46,7 +46,7 @@ def impact_notes(store: Store, found: Walk[Affected], cache: LineageCache) -> It
             )
 
     namesakes = sources.reading_namesakes(store, start.table) if start.catalog else ()
-    if others := [at.name_from(start.catalog) for at in namesakes if at not in found.reached]:
+    if others := [at.seen_from(start.catalog) for at in namesakes if at not in found.reached]:
         yield (
             f"These read a table named {start.table} in another catalog than their own,"
             f" which may be this one: {listed(others)}."

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cognee_iceberg.errors import UnknownNameError
 from cognee_iceberg.model import Endpoint, dotted, split
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.names import is_name
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store import Store, past

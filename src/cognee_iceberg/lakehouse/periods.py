@@ -10,7 +10,7 @@ from cognee_iceberg.analysis.personal import flag_personal_data
 from cognee_iceberg.errors import InputError, UnknownNameError
 from cognee_iceberg.lakehouse.dates import Span, parse_span
 from cognee_iceberg.model import PersonalData, TableRecord
-from cognee_iceberg.model.facts import PERSON
+from cognee_iceberg.model.provenance import PERSON
 from cognee_iceberg.model.table import match_columns
 from cognee_iceberg.model.times import from_millis, now, to_millis
 from cognee_iceberg.render import phrases

@@ -13,7 +13,8 @@ from cognee_iceberg.lakehouse.queries import query
 from cognee_iceberg.lineage.graph import Asset, untraced
 from cognee_iceberg.lineage.reach import reach
 from cognee_iceberg.model import Endpoint, PersonalData, SqlTrace, TableRecord
-from cognee_iceberg.model.facts import OUTSIDE, FindingKind
+from cognee_iceberg.model.edges import OUTSIDE
+from cognee_iceberg.model.findings import FindingKind
 from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.model.times import now
 from cognee_iceberg.render.report import (

@@ -10,7 +10,7 @@ from cognee_iceberg.errors import InputError
 from cognee_iceberg.lineage.graph import Asset, Direction, Link, NodeStep
 from cognee_iceberg.lineage.walk import Traversal
 from cognee_iceberg.model import Endpoint, SqlTrace
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.render.lineage import Affected, Hop, Upstream, Walk
 from cognee_iceberg.store import Store
@@ -104,7 +104,7 @@ def _gaps(walk: Traversal, visible: Collection[str]) -> Iterator[str]:
     """Where more may lie upstream than the rows say. What is gone is not named."""
     lacking, unparsed = set[str](), set[str]()
     for asset in filter(attrgetter("incomplete"), walk.depths):
-        name = asset.address.name_from(walk.start.catalog)
+        name = asset.address.seen_from(walk.start.catalog)
         if any(ref.catalog in visible for trace in asset.traces for ref in trace.missing):
             lacking.add(name)
         if any(trace.unparsed for trace in asset.traces):

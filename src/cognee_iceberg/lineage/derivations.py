@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from sqlglot import exp
 
-from cognee_iceberg.model.facts import Derivation
+from cognee_iceberg.model.edges import Derivation
 from cognee_iceberg.words import vocabulary
 
 # Names are in lower case without underscores, which is how sqlglot keys the nodes that it knows.

@@ -14,7 +14,7 @@ from cognee_iceberg.lineage.scope import Scope
 from cognee_iceberg.lineage.simplify import LOOSE_CALL
 from cognee_iceberg.lineage.sql import UntraceableError
 from cognee_iceberg.model import Endpoint, Identifier, quote
-from cognee_iceberg.model.facts import Derivation, weaker
+from cognee_iceberg.model.edges import Derivation, weaker
 from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.words import vocabulary
 

@@ -10,7 +10,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cognee_iceberg.model import Endpoint, SqlTrace
-from cognee_iceberg.model.facts import OUTSIDE, EdgeKind, Fact
+from cognee_iceberg.model.edges import OUTSIDE, EdgeKind
+from cognee_iceberg.model.facts import Fact
 from cognee_iceberg.model.jobs import External, JobTrace
 
 Direction = Literal["upstream", "downstream"]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Literal
 
 from cognee_iceberg.model import Endpoint, Identifier, Table, Value, dotted, split
-from cognee_iceberg.model.facts import outside
+from cognee_iceberg.model.edges import outside
 from cognee_iceberg.model.surroundings import Surroundings
 
 Facet = Literal["rows", "past", "metadata"]

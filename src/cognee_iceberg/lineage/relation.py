@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cognee_iceberg.model import Endpoint, Table, split
-from cognee_iceberg.model.facts import REVEALS, Derivation, outside_column, weaker
+from cognee_iceberg.model.edges import REVEALS, Derivation, outside_column, weaker
 
 ANY_COLUMN = "\0"
 """The origin of a gap in an outside dataset, which has whatever columns a query asks of it."""

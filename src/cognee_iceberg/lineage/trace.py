@@ -12,7 +12,8 @@ from cognee_iceberg.lineage.queries import QueryReader
 from cognee_iceberg.lineage.relation import UNKNOWN, Datum, Relation, of_table
 from cognee_iceberg.lineage.sql import Parsed, parse, why_untraced
 from cognee_iceberg.model import Edge, Endpoint, Identifier, SqlTrace, Table, dotted
-from cognee_iceberg.model.facts import VIEW_SQL, Derivation
+from cognee_iceberg.model.edges import Derivation
+from cognee_iceberg.model.provenance import VIEW_SQL
 
 _NO_COLUMN_LISTS = ("trino", "presto", "athena")
 """The engines in which a view's columns always have the names that its query gives them."""

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from cognee_iceberg.lineage.locate import Locator
 from cognee_iceberg.model import Edge, SqlTrace, Table
-from cognee_iceberg.model.facts import VIEW_SQL
+from cognee_iceberg.model.provenance import VIEW_SQL
 
 
 def update_lineage(

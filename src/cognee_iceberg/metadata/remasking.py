@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from cognee_iceberg.metadata.columns import mask_default
 from cognee_iceberg.metadata.masking import mask_properties, mask_sql, mask_text, mask_value
 from cognee_iceberg.model import MASK, Change, Column, Namespace, Table, split
-from cognee_iceberg.model.facts import Described, Fact, Owned, Signal
+from cognee_iceberg.model.facts import Described, Fact, Owned
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.history import History, TableState
 from cognee_iceberg.model.jobs import Claim, External, Job, Sql
 from cognee_iceberg.model.owners import owner_in

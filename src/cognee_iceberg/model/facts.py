@@ -1,123 +1,20 @@
-"""What is known of tables besides their own metadata. Each fact and edge names its source."""
+"""What is known of tables besides their own metadata. Each fact names its source."""
 
 from collections.abc import Collection, Iterable, Mapping
-from datetime import datetime
 from functools import cache
-from typing import Literal, TypeVar, cast
+from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
-from cognee_iceberg.model.activity import Activity
-from cognee_iceberg.model.annotations import Annotation
-from cognee_iceberg.model.history import Change
-from cognee_iceberg.model.names import quote
-from cognee_iceberg.model.statistics import Statistics
-from cognee_iceberg.model.table import Table
+from cognee_iceberg.model.edges import OUTSIDE, Derivation, Edge, Endpoint, outside
+from cognee_iceberg.model.provenance import INFERENCE, LINEAGE, precedence
 from cognee_iceberg.model.value import Value
-from cognee_iceberg.text import clipped, plain
-
-CATALOG, VIEW_SQL, INFERENCE = "catalog", "view", "inference"
-"""The sources that a sync writes. Others are named `KIND:NAME`, such as `dbt:shop`."""
-
-COMMITS = "commits"
-"""The source of the signals that a sync works out from a table's commits."""
-
-PERSON = "person"
-"""The source of what `annotate` was told."""
-NAMESPACE = "namespace"
-"""`namespace:NAME` is the source of an owner that a table inherits."""
-LINEAGE = "lineage"
-"""The source of a personal-data flag that a column has from those that feed it."""
-
-_PRECEDENCE = {PERSON: 0, CATALOG: 1, VIEW_SQL: 1, LINEAGE: 3, INFERENCE: 4, NAMESPACE: 5}
-_IMPORTED = 2
 
 NOT_PERSONAL = "none"
 """The category of a `PersonalData` fact that clears the flags of the sources it outranks."""
 UNSPECIFIED = "unspecified"
 """The category of what is declared personal, without saying in what way."""
 _HIDDEN_ORIGIN = "derived from a column in another catalog"
-
-OUTSIDE = ""
-"""The catalog of anything that no synced catalog holds."""
-
-
-def precedence(source: str) -> int:
-    """Lower wins: a person, the catalog, imports, inference, and last a table's namespace."""
-    return _PRECEDENCE.get(source.partition(":")[0], _IMPORTED)
-
-
-class Endpoint(Value, frozen=True, order=True):
-    """A table, or one column of it."""
-
-    catalog: str
-    table: str
-    column: str = ""
-
-    @property
-    def whole(self) -> "Endpoint":
-        return Endpoint(self.catalog, self.table)
-
-    def name_from(self, catalog: str) -> str:
-        """Its table's name, after its catalog's where that is another than this."""
-        return self.table if self.catalog in (catalog, OUTSIDE) else f"{self.catalog}:{self.table}"
-
-    def __str__(self) -> str:
-        return f"{self.table}.{self.column}" if self.column else self.table
-
-    def seen_from(self, catalog: str) -> str:
-        """Its name, after its catalog's if that is another."""
-        return str(self) if self.catalog in (catalog, OUTSIDE) else f"{self.catalog}:{self}"
-
-
-def outside(name: str) -> Endpoint:
-    """Where edges end that name a table which no catalog holds, or holds any longer."""
-    # PostgreSQL refuses a NUL in text, and a long key in an index.
-    return Endpoint(OUTSIDE, clipped(plain(name.casefold()), 500))
-
-
-def outside_column(dataset: Endpoint, name: str) -> Endpoint:
-    return Endpoint(OUTSIDE, dataset.table, quote(outside(name).table))
-
-
-EdgeKind = Literal["joins", "reads", "may_read", "derived_from", "filters_on"]
-
-Derivation = Literal["copy", "expression", "aggregate", "hash"]
-"""How a column's values come from another's. Only an `aggregate` holds none of them."""
-
-REVEALS: dict[Derivation, int] = {"aggregate": 0, "hash": 1, "expression": 2, "copy": 3}
-"""A chain of steps reveals as much as its least, and several paths as much as their most."""
-
-
-def weaker(a: Derivation, b: Derivation) -> Derivation:
-    """One step after another."""
-    return a if REVEALS[a] <= REVEALS[b] else b
-
-
-class Edge(Value, frozen=True):
-    """`start` depends on `end`.
-
-    A column `joins` the key that it refers to, and is `derived_from` those that give its value.
-    A table `reads` another, and `filters_on` the columns that choose or order its rows.
-    A view whose SQL could not be traced `may_read` each table that its text names.
-    A join of confidence 0 is one that its source rejects.
-    """
-
-    start: Endpoint
-    kind: EdgeKind
-    end: Endpoint
-    source: str
-    confidence: float = 1.0
-    reason: str = ""
-    job: str = ""
-    """The job of an imported source that makes it so."""
-    derivation: Derivation = "expression"
-    """It means something only for `derived_from`."""
-
-    @property
-    def may_end_at_a_drop(self) -> bool:
-        """A view that has lost a table reads an outside asset of that name, which is not shown."""
-        return self.source == VIEW_SQL and self.end.catalog == OUTSIDE
 
 
 class Fact(Value, frozen=True, kw_only=True):
@@ -237,49 +134,6 @@ class SqlTrace(Fact, frozen=True):
         ]
 
 
-FindingKind = Literal[
-    "no_owner",
-    "no_description",
-    "personal_data",
-    "bad_declaration",
-    "secret_in_properties",
-    "small_files",
-    "delete_files",
-    "snapshot_buildup",
-    "overdue",
-    "broken_view",
-    "unparsed_sql",
-    "volume_anomaly",
-    "null_spike",
-    "duplicate_load",
-    "rollback",
-    "failed_test",
-    "failed_run",
-]
-
-
-class Finding(Value, frozen=True):
-    kind: FindingKind
-    evidence: str
-    column: str | None = None
-    at: datetime | None = None
-    """When it happened, for a finding that is an event."""
-
-
-class Signal(Fact, frozen=True):
-    """Something that went wrong at a known time. It is a finding until it is cleared."""
-
-    kind: FindingKind
-    at: datetime
-    evidence: str
-    commit: str | None = None
-    cleared_at: datetime | None = None
-    until: datetime | None = None
-    """If it judges several commits as one, the time of the last."""
-    tentative: bool = False
-    """True if it is worth a look, but the table is noisy enough for it to be chance."""
-
-
 F = TypeVar("F", bound=Fact)
 
 
@@ -317,65 +171,3 @@ def _prevailing_flags(ranked: list[tuple[str, PersonalData]]) -> dict[str, Perso
             )
         found[name] = flag
     return found
-
-
-class TableRecord(Value, frozen=True):
-    """Everything known about one table."""
-
-    table: Table
-    activity: Activity = Activity()
-    facts: tuple[tuple[str, Fact], ...] = ()
-    """Each with the name of its column, which is empty for the table itself."""
-    changes: tuple[Change, ...] = ()
-    """Oldest first."""
-    edges: tuple[Edge, ...] = ()
-    """The joins, reads and possible reads with this table at either end."""
-    unverified: str | None = None
-    """Why the last sync could not confirm it. The rest is then its last good state."""
-    synced_at: datetime | None = None
-    """When a sync last confirmed it."""
-    statistics: Statistics | None = None
-    outside_kinds: dict[str, str] = {}
-    """By name, what outside assets are, if more than datasets. It has those at its edges."""
-    annotations: tuple[Annotation, ...] = ()
-    """What people said of it and then what agents did, each by kind and newest first."""
-
-    def known(self, kind: type[F]) -> dict[str, F]:
-        """By column, the fact that prevails. A flag that was cleared is left out."""
-        return prevailing(self.every(kind))
-
-    def every(self, kind: type[F]) -> list[tuple[str, F]]:
-        """Each with its column, whatever its source."""
-        return [(column, fact) for column, fact in self.facts if isinstance(fact, kind)]
-
-    def within(self, catalogs: Collection[str]) -> "TableRecord":
-        """With no flag that names an origin in any other catalog."""
-        facts = (
-            (c, f.within(catalogs) if isinstance(f, PersonalData) else f) for c, f in self.facts
-        )
-        return replace(self, facts=tuple(facts))
-
-    @property
-    def owner(self) -> Owned | None:
-        """The table's owner, from whichever source prevails."""
-        own = [("", Owned(self.table.owner, source=CATALOG))] if self.table.owner else []
-        return prevailing([*self.every(Owned), *own]).get("")
-
-    def descriptions(self) -> dict[str, Described]:
-        """The same for descriptions, by column. The table's is under the empty name."""
-        texts = [("", self.table.description), *((c.name, c.doc) for c in self.table.columns)]
-        own = ((name, Described(text, source=CATALOG)) for name, text in texts if text)
-        return prevailing([*self.every(Described), *own])
-
-    def effective_table(self) -> Table:
-        """The table with the owner and descriptions that prevail. `table` has the catalog's."""
-        table, owner = self.table, self.owner
-        if self.every(Described):
-            texts = {name: described.text for name, described in self.descriptions().items()}
-            columns = tuple(replace(c, doc=texts.get(c.name)) for c in table.columns)
-            table = replace(table, description=texts.get(""), columns=columns)
-        return replace(table, owner=owner.owner) if owner else table
-
-    @property
-    def properties(self) -> dict[str, str]:
-        return self.table.properties | self.activity.properties

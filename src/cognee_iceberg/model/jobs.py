@@ -8,7 +8,8 @@ from typing import Literal
 
 from msgspec import msgpack
 
-from cognee_iceberg.model.facts import Derivation, Endpoint, Fact, fact_type
+from cognee_iceberg.model.edges import Derivation, Endpoint
+from cognee_iceberg.model.facts import Fact, fact_type
 from cognee_iceberg.model.names import Identifier
 from cognee_iceberg.model.value import Value
 

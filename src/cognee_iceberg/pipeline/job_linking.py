@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from cognee_iceberg.errors import StoreError
 from cognee_iceberg.jobs.matching import Matcher, TableDirectory
 from cognee_iceberg.model import Endpoint, Job, fingerprint
-from cognee_iceberg.model.facts import UniqueKey, outside
+from cognee_iceberg.model.edges import outside
+from cognee_iceberg.model.facts import UniqueKey
 from cognee_iceberg.model.jobs import Dataset, JobTrace, KnownTable
 from cognee_iceberg.model.names import fold_case
 from cognee_iceberg.store import Store, jobs, sources

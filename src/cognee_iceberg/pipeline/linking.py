@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from cognee_iceberg.model import Endpoint, SqlTrace
-from cognee_iceberg.model.facts import INFERENCE, VIEW_SQL, UniqueKey
+from cognee_iceberg.model.facts import UniqueKey
 from cognee_iceberg.model.jobs import JobTrace
+from cognee_iceberg.model.provenance import INFERENCE, VIEW_SQL
 from cognee_iceberg.store import Store, jobs, sources
 from cognee_iceberg.store.locks import lock_for_jobs
 from cognee_iceberg.store.personal_data import follow_personal_data

@@ -9,7 +9,7 @@ import msgspec
 
 from cognee_iceberg.errors import Cause
 from cognee_iceberg.model import Finding, Value
-from cognee_iceberg.model.facts import FindingKind
+from cognee_iceberg.model.findings import FindingKind
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store.ledger import PublishReport
 from cognee_iceberg.store.signals import PlacedSignals

@@ -15,8 +15,9 @@ from cognee_iceberg.errors import CatalogError, UnreadableError
 from cognee_iceberg.metadata.loads import LoadReader
 from cognee_iceberg.metadata.totals import countable, summarize
 from cognee_iceberg.model import Change, Endpoint, dotted
-from cognee_iceberg.model.facts import COMMITS, Signal
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.history import TableState
+from cognee_iceberg.model.provenance import COMMITS
 from cognee_iceberg.model.statistics import (
     COMMITS_READ,
     STATISTICS,

@@ -22,7 +22,8 @@ from cognee_iceberg.model import (
     View,
 )
 from cognee_iceberg.model.annotations import Annotation
-from cognee_iceberg.model.facts import LINEAGE, UniqueKey
+from cognee_iceberg.model.facts import UniqueKey
+from cognee_iceberg.model.provenance import LINEAGE
 from cognee_iceberg.model.statistics import ColumnStats, Statistics
 from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render import neighbours, notes, phrases

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from cognee_iceberg.model import Endpoint, Value
-from cognee_iceberg.model.facts import VIEW_SQL
+from cognee_iceberg.model.provenance import VIEW_SQL
 from cognee_iceberg.render.results import Cells, Page
 from cognee_iceberg.text import listed
 

@@ -58,7 +58,7 @@ def lineage_diagram(found: Walk[Upstream] | Walk[Affected]) -> str:
             broken and "broken",
             row.possible and "possible",
         )
-        name = row.address.name_from(start.catalog)
+        name = row.address.seen_from(start.catalog)
         lines = [f"{node}({_label(name, *(note for note in notes if note))})"]
         for hop in (hop for hop in row.hops if hop.address in ids):
             ends = ids[hop.address], node

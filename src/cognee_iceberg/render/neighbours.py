@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from cognee_iceberg.model import Endpoint, TableRecord, Value
-from cognee_iceberg.model.facts import VIEW_SQL
+from cognee_iceberg.model.provenance import VIEW_SQL
 from cognee_iceberg.render.sections import Item, Section
 from cognee_iceberg.text import listed
 
@@ -45,7 +45,7 @@ def of(record: TableRecord, *, upstream: bool) -> tuple[Neighbour, ...]:
             continue
         outside = record.outside_kinds.get(far.table, "external") if not far.catalog else None
         origin = edge.source, edge.job or None
-        name = far.name_from(own.catalog)
+        name = far.seen_from(own.catalog)
         found.append(Neighbour(name, outside, *origin, edge.kind == "may_read", edge.confidence))
     return tuple(dict.fromkeys(found))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from cognee_iceberg.model import Change, Commit, Finding, PartitionField
-from cognee_iceberg.model.facts import CATALOG, INFERENCE, NAMESPACE, PERSON
+from cognee_iceberg.model.provenance import CATALOG, INFERENCE, NAMESPACE, PERSON
 from cognee_iceberg.text import clipped, counted, plain, size
 
 _SUBJECTS = {

@@ -10,8 +10,9 @@ from typing import Protocol, TypeVar
 from msgspec import field
 
 from cognee_iceberg.model import Change, Commit, Edge, Finding, Kind, PartitionField, Ref, Value
-from cognee_iceberg.model.facts import INFERENCE, FindingKind
+from cognee_iceberg.model.findings import FindingKind
 from cognee_iceberg.model.jobs import JobRun
+from cognee_iceberg.model.provenance import INFERENCE
 from cognee_iceberg.model.times import now
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store.jobs import ImportedSource

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from cognee_iceberg.model import Edge, Endpoint, PersonalData, Table, Value
 from cognee_iceberg.model.annotations import JOIN_KINDS, Annotation, AnnotationKind
-from cognee_iceberg.model.facts import PERSON, Described, Fact, Owned
+from cognee_iceberg.model.facts import Described, Fact, Owned
+from cognee_iceberg.model.provenance import PERSON
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Database, pack, unpack

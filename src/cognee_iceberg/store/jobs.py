@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from cognee_iceberg.model import Change, Endpoint, Job, Value, fingerprint
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.jobs import Dataset, JobTrace, KnownTable, Unparsed
 from cognee_iceberg.model.times import from_millis, now, to_millis
 from cognee_iceberg.store import sources

@@ -7,7 +7,9 @@ from itertools import islice
 from cognee_iceberg.lineage.graph import Asset, ColumnEdge, Direction, connect
 from cognee_iceberg.lineage.walk import Traversal
 from cognee_iceberg.model import Endpoint, SqlTrace, Value
-from cognee_iceberg.model.facts import OUTSIDE, VIEW_SQL, Fact, fact_type, outside
+from cognee_iceberg.model.edges import OUTSIDE, outside
+from cognee_iceberg.model.facts import Fact, fact_type
+from cognee_iceberg.model.provenance import VIEW_SQL
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store import past
 from cognee_iceberg.store.database import Row, unpack

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from cognee_iceberg.analysis.audit import SIGNAL_KINDS
 from cognee_iceberg.model import Kind, PersonalData, Table
-from cognee_iceberg.model.facts import CATALOG, Described, Owned, prevailing
+from cognee_iceberg.model.facts import Described, Owned, prevailing
+from cognee_iceberg.model.provenance import CATALOG
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Row
 from cognee_iceberg.store.signals import all_signals

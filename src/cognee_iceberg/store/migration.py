@@ -11,8 +11,9 @@ from msgspec import convert
 from msgspec.structs import replace
 
 from cognee_iceberg.model import Activity, Change, Edge, Endpoint, PersonalData, SqlTrace, Table
-from cognee_iceberg.model.facts import CATALOG, INFERENCE, VIEW_SQL, Derivation
+from cognee_iceberg.model.edges import Derivation
 from cognee_iceberg.model.history import Cursor, History, Revision, TableState
+from cognee_iceberg.model.provenance import CATALOG, INFERENCE, VIEW_SQL
 from cognee_iceberg.model.redaction import redact
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.model.times import from_millis

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from cognee_iceberg.model import Endpoint, PersonalData
-from cognee_iceberg.model.facts import LINEAGE, OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
+from cognee_iceberg.model.provenance import LINEAGE
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.store import Store
 

@@ -1,7 +1,7 @@
 """The signals of every table at once, read without the tables."""
 
 from cognee_iceberg.model import Endpoint
-from cognee_iceberg.model.facts import Signal
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store.database import unpack
 from cognee_iceberg.store.store import Store

@@ -8,19 +8,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from cognee_iceberg.model import Edge, Endpoint, PersonalData, Value
-from cognee_iceberg.model.facts import (
-    INFERENCE,
-    OUTSIDE,
-    Described,
-    EdgeKind,
-    F,
-    Fact,
-    fact_type,
-    outside,
-    precedence,
-    prevailing,
-)
+from cognee_iceberg.model.edges import OUTSIDE, EdgeKind, outside
+from cognee_iceberg.model.facts import Described, F, Fact, fact_type, prevailing
 from cognee_iceberg.model.jobs import External
+from cognee_iceberg.model.provenance import INFERENCE, precedence
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store.database import Database, Row, batches, pack, unpack
 from cognee_iceberg.store.statistics import erase_personal_days

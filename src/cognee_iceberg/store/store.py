@@ -13,9 +13,11 @@ from msgspec.structs import replace
 from cognee_iceberg.analysis.freshness import is_overdue
 from cognee_iceberg.errors import ConfigError
 from cognee_iceberg.model import Activity, Change, Kind, Namespace, Table, TableRecord, Value
-from cognee_iceberg.model.facts import NAMESPACE, OUTSIDE, Owned
+from cognee_iceberg.model.edges import OUTSIDE
+from cognee_iceberg.model.facts import Owned
 from cognee_iceberg.model.history import Cursor, History, Revision, TableState
 from cognee_iceberg.model.names import ancestors
+from cognee_iceberg.model.provenance import NAMESPACE
 from cognee_iceberg.model.surroundings import Surroundings
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.model.times import from_millis

@@ -1,7 +1,7 @@
 """Which tables a diagnosis must look at, found without reading any of them."""
 
 from cognee_iceberg.model import Endpoint, Value
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.store.database import unpack
 from cognee_iceberg.store.store import Store
 

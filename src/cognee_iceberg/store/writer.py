@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from cognee_iceberg.analysis.freshness import cadence
 from cognee_iceberg.analysis.signals import commit_signals
 from cognee_iceberg.model import Change, Endpoint, Namespace, PersonalData, Value, fingerprint
-from cognee_iceberg.model.facts import CATALOG, COMMITS, INFERENCE
 from cognee_iceberg.model.history import History, TableState
+from cognee_iceberg.model.provenance import CATALOG, COMMITS, INFERENCE
 from cognee_iceberg.model.redaction import redact
 from cognee_iceberg.model.surroundings import Surroundings
 from cognee_iceberg.model.times import now, to_millis

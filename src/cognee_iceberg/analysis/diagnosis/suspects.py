@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cognee_iceberg.analysis import freshness
 from cognee_iceberg.analysis.diagnosis.loads import Loads
 from cognee_iceberg.model import Change, Endpoint, SqlTrace, TableRecord, Value
-from cognee_iceberg.model.facts import Signal
+from cognee_iceberg.model.findings import Signal
 
 MIGRATIONS = ("column_renamed", "column_dropped", "type_changed")
 STOPPED = ("overdue", "failed_run", "broken_job", "broken_view")

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
-from cognee_iceberg.lineage.dialects import readings
+from cognee_iceberg.lineage.sql import UntraceableError, parse
 from cognee_iceberg.model import Query
 
 ROWS = ""
@@ -28,15 +26,13 @@ def altered(old: str, new: str, dialect: str, renames: Mapping[str, str]) -> lis
 
 
 def _parsed(query: Query, renames: Mapping[str, str]) -> exp.Expr | None:
-    for grammar, sql in readings(query):
-        try:
-            tree = sqlglot.parse_one(sql, grammar)
-        except (SqlglotError, RecursionError):
-            continue
-        for name in list(tree.find_all(exp.Identifier)):
-            name.replace(exp.Identifier(this=renames.get(name.name.lower(), name.name).lower()))
-        return tree
-    return None
+    try:
+        tree = parse([query]).tree
+    except (UntraceableError, RecursionError):
+        return None
+    for name in list(tree.find_all(exp.Identifier)):
+        name.replace(exp.Identifier(this=renames.get(name.name.lower(), name.name).lower()))
+    return tree
 
 
 def _take_columns(tree: exp.Expr) -> dict[str, list[exp.Expr]]:

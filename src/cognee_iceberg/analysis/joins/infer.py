@@ -11,8 +11,9 @@ from cognee_iceberg.analysis.joins.clues import JoinClue
 from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood
 from cognee_iceberg.analysis.joins.profile import Profile, profile
 from cognee_iceberg.model import Edge, Endpoint, Identifier, SqlTrace, Table
-from cognee_iceberg.model.facts import INFERENCE, UniqueKey
+from cognee_iceberg.model.facts import UniqueKey
 from cognee_iceberg.model.jobs import JobTrace
+from cognee_iceberg.model.provenance import INFERENCE
 
 DEFAULT_CONFIDENCE = 0.5
 """Joins below this are guesses, shown only on request."""

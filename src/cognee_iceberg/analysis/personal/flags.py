@@ -8,7 +8,8 @@ from cognee_iceberg.analysis.personal import vocabulary as known
 from cognee_iceberg.analysis.personal.declared import Declaration
 from cognee_iceberg.analysis.personal.inference import infer
 from cognee_iceberg.model import Column, PersonalData, Table
-from cognee_iceberg.model.facts import CATALOG, NOT_PERSONAL, UNSPECIFIED
+from cognee_iceberg.model.facts import NOT_PERSONAL, UNSPECIFIED
+from cognee_iceberg.model.provenance import CATALOG
 
 _TYPO = 0.8
 """The similarity from which a name is taken for a misspelt column."""

@@ -15,19 +15,10 @@ from cognee_iceberg.analysis.personal.inference import infer
 from cognee_iceberg.analysis.personal.nesting import Feed, feeds
 from cognee_iceberg.lineage.components import strong_components
 from cognee_iceberg.model import Column, Edge, Endpoint, PersonalData, SqlTrace, Table
-from cognee_iceberg.model.facts import (
-    INFERENCE,
-    LINEAGE,
-    NOT_PERSONAL,
-    OUTSIDE,
-    REVEALS,
-    UNSPECIFIED,
-    Derivation,
-    Fact,
-    prevailing,
-    weaker,
-)
+from cognee_iceberg.model.edges import OUTSIDE, REVEALS, Derivation, weaker
+from cognee_iceberg.model.facts import NOT_PERSONAL, UNSPECIFIED, Fact, prevailing
 from cognee_iceberg.model.jobs import JobTrace
+from cognee_iceberg.model.provenance import INFERENCE, LINEAGE
 
 _VERBS = {"copy": "copied", "expression": "computed", "hash": "pseudonymised"}
 _GRAVE = ("credentials", "government_id", "health", "biometric", "financial")

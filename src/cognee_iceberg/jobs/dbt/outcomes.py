@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from cognee_iceberg.jobs.dbt.artifacts import DbtNode, NodeResult, RunResults
 from cognee_iceberg.metadata.masking import mask_text
 from cognee_iceberg.model import Value
-from cognee_iceberg.model.facts import FindingKind, Signal
+from cognee_iceberg.model.findings import FindingKind, Signal
 from cognee_iceberg.model.jobs import JobRun
 from cognee_iceberg.model.times import from_millis, to_millis
 from cognee_iceberg.text import clipped, counted

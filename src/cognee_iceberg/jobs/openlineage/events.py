@@ -19,7 +19,7 @@ from cognee_iceberg.jobs.openlineage.statements import target_of
 from cognee_iceberg.jobs.openlineage.wire import text_at
 from cognee_iceberg.metadata.masking import mask_sql, mask_text
 from cognee_iceberg.model import dotted, fingerprint
-from cognee_iceberg.model.facts import Derivation
+from cognee_iceberg.model.edges import Derivation
 from cognee_iceberg.text import clipped, plain
 
 MAX_SQL = 1_000_000

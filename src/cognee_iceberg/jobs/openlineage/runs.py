@@ -14,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 
 from cognee_iceberg.model.activity import COMMITS_KEPT
-from cognee_iceberg.model.facts import Derivation
+from cognee_iceberg.model.edges import Derivation
 from cognee_iceberg.model.jobs import Dataset
 
 RUNS_KEPT = COMMITS_KEPT

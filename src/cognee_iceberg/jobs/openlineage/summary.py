@@ -7,7 +7,7 @@ from datetime import datetime
 from cognee_iceberg.jobs.openlineage.lifecycle import Lifecycle
 from cognee_iceberg.jobs.openlineage.runs import Run, RunStatus, newest_first, richness, standing
 from cognee_iceberg.jobs.openlineage.statements import sql_for
-from cognee_iceberg.model.facts import Signal
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.jobs import Claim, ColumnLink, Dataset, Job, JobRun, Write
 
 
