@@ -1,5 +1,6 @@
 """Every error this package raises on purpose. Each says what failed, on what, and what to do."""
 
+from collections.abc import Iterable
 from typing import ClassVar, Literal, Self
 
 Cause = Literal["denied", "unreachable", "unreadable"]
@@ -26,6 +27,11 @@ class InputError(LakehouseError):
 
 class UnknownNameError(InputError):
     """No catalog, table, column or tag has this name, or several do."""
+
+    def __init__(self, message: str, tables: Iterable[tuple[str, str]] = ()) -> None:
+        super().__init__(message)
+        self.tables = sorted(tables)
+        """The catalog and name of each table that the message suggests."""
 
 
 class CatalogMovedError(ConfigError):

@@ -75,8 +75,8 @@ def listed(items: Sequence[str], most: int = 8, total: int | None = None) -> str
     return ", ".join(abridged(items, most, total))
 
 
-def suggest(wanted: str, names: Collection[str]) -> str:
-    """A sentence to end an error with: the nearest names, or all of them if there are few."""
+def nearest(wanted: str, names: Collection[str]) -> list[str]:
+    """A few names that a mistyped one may stand for."""
     from difflib import get_close_matches
 
     whole = folded(wanted)
@@ -87,7 +87,12 @@ def suggest(wanted: str, names: Collection[str]) -> str:
     if not near and "." not in whole:
         by_last = {key.rpartition(".")[2]: name for key, name in by_folded.items()}
         near = [by_last[name] for name in get_close_matches(last[:200], by_last, _SUGGESTIONS)]
-    if near:
-        return f" Did you mean {', '.join(list(dict.fromkeys(near))[:_SUGGESTIONS])}?"
+    return list(dict.fromkeys(near))[:_SUGGESTIONS]
+
+
+def suggest(wanted: str, names: Collection[str], near: list[str] | None = None) -> str:
+    """A sentence to end an error with: the `nearest` names, or all of them if there are few."""
+    if near := nearest(wanted, names) if near is None else near:
+        return f" Did you mean {', '.join(near)}?"
     few = 0 < len(names) <= 2 * _SUGGESTIONS
     return f" Known names: {', '.join(sorted(names))}." if few else ""

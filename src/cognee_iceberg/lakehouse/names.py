@@ -14,7 +14,7 @@ from cognee_iceberg.model.names import is_name
 from cognee_iceberg.render import phrases
 from cognee_iceberg.store import Store, past
 from cognee_iceberg.store.lineage import outside_columns
-from cognee_iceberg.text import folded, listed, suggest
+from cognee_iceberg.text import folded, listed, nearest, suggest
 
 
 def catalogs(store: Store, only: str | None = None) -> list[str]:
@@ -165,7 +165,8 @@ def _only(
     found = [Endpoint(r.catalog, name) for r in readings for name in look_up(r.catalog, r.table)]
     if len(found) > 1:
         options = ", ".join(f"{each.catalog}:{each}" for each in found)
-        raise UnknownNameError(f"{text!r} could be any of {options}. Pick one.")
+        tables = [(each.catalog, each.table) for each in found]
+        raise UnknownNameError(f"{text!r} could be any of {options}. Pick one.", tables)
     return found[0] if found else None
 
 
@@ -174,11 +175,16 @@ def _renamed(store: Store, among: list[str], text: str) -> UnknownNameError | No
         for event in sorted(past.events(store, reading.catalog, breaking=True), reverse=True):
             change = event.change()
             if change.kind == "table_renamed" and change.old == reading.table:
-                return UnknownNameError(f"Table {reading} was renamed, and is now {change.table}.")
+                said = f"Table {reading} was renamed, and is now {change.table}."
+                return UnknownNameError(said, [(change.catalog, change.table)])
     return None
 
 
 def _unknown(store: Store, among: list[str], text: str) -> UnknownNameError:
     readings = _readings(among, text)
     names = {name for reading in readings for name in store.names(reading.catalog)}
-    return UnknownNameError(f"There is no table {text!r}.{suggest(readings[0].table, names)}")
+    near = nearest(readings[0].table, names)
+    return UnknownNameError(
+        f"There is no table {text!r}.{suggest(readings[0].table, names, near)}",
+        [(r.catalog, name) for r in readings for name in store.ids(r.catalog, near)],
+    )
