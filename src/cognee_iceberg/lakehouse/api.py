@@ -1,6 +1,7 @@
 """`Lakehouse` has one method for each question that can be asked of the store."""
 
 from cognee_iceberg.lakehouse.audit import AuditQueries
+from cognee_iceberg.lakehouse.browsing import BrowsingQueries
 from cognee_iceberg.lakehouse.diagnosis import DiagnosisQueries
 from cognee_iceberg.lakehouse.history import HistoryQueries
 from cognee_iceberg.lakehouse.joins import JoinQueries
@@ -20,6 +21,7 @@ class Lakehouse(
     AuditQueries,
     NoteQueries,
     ReportQueries,
+    BrowsingQueries,
 ):
     """What the last syncs found. Threads may share one, and it sees each new sync by itself.
 

@@ -97,9 +97,11 @@ def _cause(evidence: StoredEvidence, incident: Incident, table: Endpoint | None)
     cause, effects = incident
     record = evidence.record(cause.where.whole)
     end = table or (cause, *effects)[-1].where.whole
+    route = tuple(evidence.causes.path(incident, end))
     return RootCause(
         **_told(cause),
-        path=tuple(each.table for each in evidence.causes.path(incident, end)),
+        path=tuple(each.table for each in route),
+        route=route,
         effects=tuple(Symptom(**_told(effect)) for effect in effects[:MOST_EFFECTS]),
         total_effects=len(effects),
         reaches=len(_reached(list(_walks(evidence, incident)))),

@@ -35,7 +35,7 @@ from cognee_iceberg.render.statistics import STATISTICS, statistics_items
 from cognee_iceberg.text import plain
 
 COLUMNS, MIGRATIONS = "Columns", "Schema migrations, newest first"
-SQL, COMMITS = "SQL", "Recent commits"
+SQL, COMMITS, JOINS = "SQL", "Recent commits", "Likely joins"
 
 _MOST_RELATED = 20
 
@@ -227,7 +227,7 @@ def sections(table: Description) -> list[Section]:
                 for c in table.recent_changes
             ],
         ),
-        Section("Likely joins", joins[:_MOST_RELATED], len(joins)),
+        Section(JOINS, joins[:_MOST_RELATED], len(joins)),
         *neighbours.sections(table.upstream, table.downstream),
         Section("Audit findings", _findings(table, activity=False)),
         Section("Properties", lasting, separator=" = "),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from cognee_iceberg.model import Value
+from cognee_iceberg.model import Endpoint, Value
 from cognee_iceberg.model.annotations import Annotation
 from cognee_iceberg.render import notes, phrases
 from cognee_iceberg.render.lineage import Affected
@@ -50,6 +50,8 @@ class RootCause(Symptom, frozen=True, kw_only=True):
 
     path: tuple[str, ...]
     """The tables from its own to the one asked about, or else to the last that shows its effect."""
+    route: tuple[Endpoint, ...] = ()
+    """The same, each with its catalog."""
     effects: tuple[Symptom, ...] = ()
     """The first of the symptoms that it accounts for, earliest first."""
     total_effects: int = 0

@@ -93,6 +93,8 @@ class ReportScope(Value, frozen=True):
     tables: int
     imports: dict[str, datetime]
     """When each source was last imported."""
+    filters: dict[str, str] = {}
+    """If it has only some rows, the filters that they pass."""
 
 
 class GovernanceReport(SectionedAnswer, frozen=True, kw_only=True):

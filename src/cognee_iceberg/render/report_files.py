@@ -45,7 +45,7 @@ def to_csv(report: GovernanceReport) -> str:
 
 def to_html(report: GovernanceReport) -> str:
     """One page, which has no script and loads nothing."""
-    return _templates().get_template("report.html").render(report=report)
+    return templates().get_template("report.html").render(report=report)
 
 
 FORMATS: dict[str, Callable[[GovernanceReport], str]] = {
@@ -91,10 +91,10 @@ def _cell(value: object) -> object:
 
 
 @cache
-def _templates() -> "Environment":
+def templates() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    templates = Environment(
+    environment = Environment(
         loader=PackageLoader("cognee_iceberg.render"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -102,11 +102,11 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {
+    environment.filters |= {
         "time": phrases.time,
         "finding": phrases.finding,
         "counted": counted,
         "number": "{:,}".format,
         "words": lambda key: key.replace("_", " ").replace("sql", "SQL").replace(" id", " ID"),
     }
-    return templates
+    return environment

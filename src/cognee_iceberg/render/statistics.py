@@ -33,7 +33,7 @@ def statistics_items(table: "Description") -> Iterator[Item]:
     nulls = {n: s.null_fraction for n, s in columns.items() if s.null_fraction is not None}
     if nulls:
         worst = sorted(filter(nulls.get, nulls), key=lambda name: -nulls[name])
-        some = listed([f"{name} {_percent(nulls[name])}" for name in worst])
+        some = listed([f"{name} {percent(nulls[name])}" for name in worst])
         clean = f"none in {counted(len(nulls) - len(worst), 'column')}" * (len(worst) < len(nulls))
         hidden = ("deleted rows included",) if statistics.delete_files else ()
         yield Item("Nulls", "; ".join(filter(None, (some, clean))), hidden)
@@ -42,7 +42,7 @@ def statistics_items(table: "Description") -> Iterator[Item]:
             yield Item(
                 "Under an old partition spec",
                 f"{spec.files:,} of {counted(statistics.files or 0, 'file')}, "
-                f"{_percent(spec.rows / statistics.rows)} of the rows",
+                f"{percent(spec.rows / statistics.rows)} of the rows",
                 spec.partitioning or ("unpartitioned",),
             )
     if statistics.skew and statistics.skew.partitions != 1:
@@ -50,13 +50,13 @@ def statistics_items(table: "Description") -> Iterator[Item]:
 
 
 def _skew(skew: Skew) -> str:
-    size = f"holds {_percent(skew.largest_share)} of the rows, {skew.ratio:,.1f} times the mean"
+    size = f"holds {percent(skew.largest_share)} of the rows, {skew.ratio:,.1f} times the mean"
     if skew.partitions:
         return f"the largest of {skew.partitions:,} partitions {size}"
     return f"within a load, the largest partition {size}"
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     """Never rounded to none or to all."""
     if 0 < share < 0.001:
         return "under 0.1%"
