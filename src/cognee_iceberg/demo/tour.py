@@ -43,7 +43,7 @@ async def tour(
 
     with TemporaryDirectory(prefix="cognee-iceberg-demo-") as temporary:
         folder = Path(temporary)
-        home = _private_home(folder)
+        home = private_home(folder)
         heading("1. Build a lakehouse with pyiceberg, and sync it")
         catalog, lake = sample_lake.build(folder), Lakehouse(home)
         configure_cognee(home)
@@ -96,7 +96,7 @@ async def tour(
     }
 
 
-def _private_home(folder: Path) -> Path:
+def private_home(folder: Path) -> Path:
     """Keep the demo out of the user's own store and Cognee, whatever the environment names."""
     for name in list(filter(_USERS_SETTINGS.match, os.environ)):
         del os.environ[name]
