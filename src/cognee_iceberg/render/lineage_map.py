@@ -74,9 +74,8 @@ class LineageMap(Value, frozen=True):
                 assets.setdefault(target, MappedAsset(target))
             at = Endpoint(cause.catalog, cause.table)
             assets[at] = replace(assets.get(at, MappedAsset(at)), cause=(rank, cause))
-        for row in [row for row in diagnosis.affected if row.address not in assets][
-            :_MOST_AFFECTED
-        ]:
+        placed = assets.keys() | {at for _, cause in causes for at in cause.route}
+        for row in [r for r in diagnosis.affected if r.address not in placed][:_MOST_AFFECTED]:
             if (near := assets.get(row.hops[0].address)) and not near.more_downstream:
                 columns = row.columns if self.start.column else ()
                 assets[row.address] = MappedAsset(row.address, row.kind, columns, row.possible)

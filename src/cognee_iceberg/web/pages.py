@@ -111,7 +111,8 @@ def _lineage_map(lake: Lakehouse, here: Address) -> LineageMap:
 
 def incidents(lake: Lakehouse, here: Address) -> Values:
     page = here.pager("page", 20, most=500)
-    return {"diagnosis": lake.diagnose(since=here.get("since"), limit=page.end), "page": page}
+    found = lake.diagnose(since=here.get("since"), limit=page.end)
+    return {"diagnosis": found, "page": page, "catalogs": lake.catalogs()}
 
 
 def changes(lake: Lakehouse, here: Address) -> Values:
