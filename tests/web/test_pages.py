@@ -142,11 +142,11 @@ def test_namespaces_list_their_direct_children_and_count_all_below(forge):
 def test_a_hub_is_cut_says_so_and_expands_up_to_a_bound(forge, site):
     jobs(forge, *(("shop.hub", f"marts.t{n:02}x") for n in range(50)))
     page, drawn = site.get("/lineage?name=shop.hub"), []
-    assert "Not all is drawn" in page.text and ">+38<" in page.text
+    assert "Not all is drawn" in page.text and ">+42<" in page.text
     while "no room" not in page.text:
         drawn.append(len(boxes(page)))
         page = site.get(*links(page, "more"))
-    assert [*drawn, len(boxes(page))] == [13, 19, 25, 31, 37]
+    assert [*drawn, len(boxes(page))] == [9, 17, 25, 33, 37]
     assert links(page, "more") == ["/lineage?name=lake:shop.hub#downstream"]
 
 
@@ -205,11 +205,11 @@ def test_a_dashboards_url_is_a_link_only_on_the_web(tmp_path, site):
 @settings(max_examples=60)
 @given(st.sets(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=40))
 def test_any_graph_is_laid_out_with_every_arrow_and_no_overlap(pairs):
-    sizes = tuple((132 + 8 * n, 54 + 17 * (n % 3)) for n in range(12))
+    heights = tuple(48 + 17 * (n % 3) for n in range(12))
     arrows = tuple(sorted((a, b) for a, b in pairs if a != b))
-    layout = lay_out(sizes, arrows)
+    layout = lay_out(150, heights, arrows)
     assert sorted(layout.paths) == list(arrows)
-    placed = [(x, y, x + w, y + h) for (x, y), (w, h) in zip(layout.corners, sizes, strict=True)]
+    placed = [(x, y, x + 150, y + h) for (x, y), h in zip(layout.corners, heights, strict=True)]
     assert all(a[0] > 0 < a[1] and a[2] < layout.width and a[3] < layout.height for a in placed)
     for a, b in combinations(placed, 2):
         assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]

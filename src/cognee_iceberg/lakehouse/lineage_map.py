@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from heapq import nsmallest
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -16,7 +15,7 @@ from cognee_iceberg.model.jobs import External
 from cognee_iceberg.render.lineage_map import LineageMap, MappedAsset, MappedFlow
 from cognee_iceberg.store import Store, sources
 
-FIRST_ASSETS, STEP, MOST_ASSETS, MOST_FLOWS = 12, 6, 36, 60
+FIRST_ASSETS, STEP, MOST_ASSETS, MOST_FLOWS = 12, 8, 36, 60
 """On each side: before any expansion, for each asset's neighbours, in all, and the arrows."""
 
 
@@ -57,8 +56,7 @@ class _Side:
         self._onward: dict[Asset, set[Asset]] = {}
 
     def choose(self, depth: int, expand: Sequence[str]) -> None:
-        # The list grows as it is read, breadth first. A second round uses up what room is left.
-        for asset in chain(self.shown, self.shown):
+        for asset in self.shown:  # It grows as it is read, breadth first.
             if not depth or self._walk.depths[asset] < depth:
                 self._add_neighbours(asset, FIRST_ASSETS)
         for key in expand:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from textwrap import wrap
 from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 
 from cognee_iceberg.model import Endpoint, dotted, split
 from cognee_iceberg.render.lineage_map import LineageMap, MappedAsset, MappedFlow
@@ -13,8 +13,8 @@ from cognee_iceberg.web.layout import lay_out
 
 # A box's text is monospaced, so that its width is known without the font.
 _NAME_CELL, _SMALL_CELL = 7.9, 6.7
-_NAME_CELLS, _SMALL_CELLS = 24, 30
-_PADDING, _LINE, _NARROWEST = 12, 17, 132
+_NAME_CELLS, _SMALL_CELLS = 21, 25
+_PADDING, _LINE, _NARROWEST = 11, 17, 132
 
 
 class BoxLine(NamedTuple):
@@ -38,34 +38,40 @@ class Diagram(NamedTuple):
     """From left to right, which is the order of the Tab key."""
     arrows: list[tuple[MappedFlow, str]]
     """Each with its SVG path. Those of a diagnosis come last, so that they lie on top."""
+    focus: Box
+    """What a narrow window scrolls to."""
 
 
 def draw(lineage: LineageMap) -> Diagram:
     texts = [list(_lines(asset, lineage.start)) for asset in lineage.assets]
-    sizes = tuple(map(_size, texts))
+    width = max(_NARROWEST, *(_width(line) for lines in texts for line in lines))
+    heights = tuple(14 + _LINE * len(lines) for lines in texts)
     number = {asset.address: at for at, asset in enumerate(lineage.assets)}
     flows = {(number[flow.source], number[flow.target]): flow for flow in lineage.flows}
-    layout = lay_out(sizes, tuple(flows))
+    layout = lay_out(width, heights, tuple(flows))
     boxes = [
-        Box(asset, *corner, *size, lines)
-        for asset, corner, size, lines in zip(
-            lineage.assets, layout.corners, sizes, texts, strict=True
+        Box(asset, *corner, width, height, lines)
+        for asset, corner, height, lines in zip(
+            lineage.assets, layout.corners, heights, texts, strict=True
         )
     ]
-    boxes.sort(key=lambda box: (box.x + box.width // 2, box.y))
+    boxes.sort(key=lambda box: (box.x, box.y))
     arrows = [(flows[ends], path) for ends, path in layout.paths.items()]
-    return Diagram(layout.width, layout.height, boxes, sorted(arrows, key=lambda a: a[0].on_path))
+    arrows.sort(key=lambda arrow: arrow[0].on_path)
+    first_cause = (box for box in boxes if box.asset.cause and box.asset.cause[0] == 1)
+    focus = next(first_cause, None) or next(b for b in boxes if b.asset is lineage.assets[0])
+    return Diagram(layout.width, layout.height, boxes, arrows, focus)
 
 
 def _lines(asset: MappedAsset, start: Endpoint) -> Iterator[BoxLine]:
-    address, kind = asset.address, "" if asset.kind == "table" else asset.kind
+    address, kind = asset.address, "" if asset.kind in ("table", "external") else asset.kind
     if address.catalog:
         *namespace, name = split(address.table)
         above = Endpoint(address.catalog, dotted(namespace)).name_from(start.catalog)
     else:
         above, _, name = address.table.rstrip("/").rpartition("/")
     yield _small("above", " · ".join(filter(None, (kind, above))))
-    yield BoxLine("name", _fitted(name, _NAME_CELLS))
+    yield from (BoxLine("name", line) for line in _wrapped(name))
     if columns := (start.column,) if start.column and address == start.whole else asset.columns:
         yield _small("columns", listed(columns, 2))
     if remarks := ["possibly"] * asset.possible + ["reads itself"] * asset.reads_itself:
@@ -94,9 +100,17 @@ def _fitted(text: str, cells: int) -> str:
     return f"{head.rstrip()}…{tail.lstrip()}"
 
 
-def _size(lines: list[BoxLine]) -> tuple[int, int]:
-    widest = max(
-        cell_len(line.text) * (_NAME_CELL if line.style == "name" else _SMALL_CELL)
-        for line in lines
-    )
-    return max(_NARROWEST, 2 * round(widest / 2 + _PADDING)), 20 + _LINE * len(lines)
+def _wrapped(name: str) -> list[str]:
+    """On one line or two, broken after an underscore if one is well placed."""
+    name = _fitted(name, 2 * _NAME_CELLS - 2)
+    if cell_len(name) <= _NAME_CELLS:
+        return [name]
+    head = chop_cells(name, _NAME_CELLS)[0]
+    cut = head.rfind("_") + 1
+    cut = cut if cell_len(name[cut:]) <= _NAME_CELLS else len(head)
+    return [name[:cut], name[cut:]]
+
+
+def _width(line: BoxLine) -> int:
+    text = cell_len(line.text) * (_NAME_CELL if line.style == "name" else _SMALL_CELL)
+    return 2 * round(text / 2 + _PADDING)

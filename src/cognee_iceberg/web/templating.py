@@ -1,10 +1,11 @@
 """The templates, and what every one of them may use."""
 
-from collections.abc import Mapping
+import re
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
@@ -18,12 +19,12 @@ from cognee_iceberg.text import clipped, duration, listed, plain, size
 from cognee_iceberg.version import __version__
 from cognee_iceberg.web import urls
 
-LONGEST_TEXT = 4_000
+LONGEST_TEXT, _SHORT_NAME = 4_000, 24
 
 
 def render(request: Request, name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     access = request.scope["app"].state.access if "app" in request.scope else None
-    shared: Mapping[str, object] = {
+    shared = {
         "here": urls.Address(request),
         "signed_in": bool(access and access.has_session(request)),
     }
@@ -37,6 +38,7 @@ def _pages() -> Environment:
     )
     pages.filters = pages.filters | {
         "ago": lambda at: f"{duration(now() - at)} ago",
+        "breakable": _breakable,
         "cells": lambda result: cells(result, qualified=False)[0],
         "clipped": clipped,
         "imported": imported,
@@ -59,6 +61,13 @@ def _pages() -> Environment:
         "version": __version__,
     }
     return pages
+
+
+def _breakable(name: str) -> str:
+    """A long name may wrap after a dot or an underscore, which browsers do not do by themselves."""
+    if len(name) < _SHORT_NAME:
+        return name
+    return Markup("<wbr>").join(re.split(r"(?<=[._])", plain(clipped(name, LONGEST_TEXT))))
 
 
 def _as_text(value: object) -> object:
