@@ -65,7 +65,8 @@ def cases(lake: Lakehouse, pipelines: Pipelines) -> Iterator[tuple[str, list[Cas
             yield f"{page.title()}, {which}", found
     widest = url("/lineage", name=pipelines.hub, down=[f"lake:{pipelines.hub}"] * 5)
     yield "Lineage, the hub fully expanded", [(widest, partial(both_ways, pipelines.hub))] * SAMPLES
-    yield "Governance", [("/governance", lake.report)]
+    # A page keeps the last report, so each of these two has to be made anew.
+    yield "Governance", [("/governance", lake.report), ("/governance?catalog=lake", lake.report)]
 
 
 def measure(home: Path) -> None:
@@ -92,10 +93,8 @@ def measure(home: Path) -> None:
         query, page = map(median, zip(*pairs, strict=True))
         allowed = max(FACTOR * query, FLOOR)
         verdict = "" if page <= allowed else " (missed)"
-        print(
-            f"| {title} | {size / 1024:.0f} | {query:,.1f} | {page:,.1f} | {allowed:,.0f}{verdict} |",
-            flush=True,
-        )
+        cells = f"{size / 1024:.0f} | {query:,.1f} | {page:,.1f} | {allowed:,.0f}{verdict}"
+        print(f"| {title} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

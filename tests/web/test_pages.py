@@ -213,3 +213,17 @@ def test_any_graph_is_laid_out_with_every_arrow_and_no_overlap(pairs):
     assert all(a[0] > 0 < a[1] and a[2] < layout.width and a[3] < layout.height for a in placed)
     for a, b in combinations(placed, 2):
         assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
+
+
+def test_the_report_is_kept_only_until_something_changes(forge, site):
+    forge.put("shop.people", table([*ID, ("email", "string")]))
+    remember(forge)
+    lake = Lakehouse()
+    assert (first := lake.cached_report()) is lake.cached_report()
+    remember(forge)
+    assert lake.cached_report().synced_at > first.synced_at
+    assert "email" in site.get("/report.csv").text
+    lake.annotate("shop.people", column="email", personal_data="none")
+    assert "email" not in site.get("/report.csv").text
+    assert site.get("/report.json?owner=x").json()["scope"]["filters"] == {"owner": "x"}
+    assert "Only rows with" in site.get("/report.html?owner=x").text

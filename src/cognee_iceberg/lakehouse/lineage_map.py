@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from heapq import nsmallest
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -66,8 +67,8 @@ class _Side:
     def _add_neighbours(self, asset: Asset, most: int) -> None:
         room = min(STEP, most + 1 - len(self.shown))
         walked = self._hidden(asset) & self._walk.depths.keys() if room > 0 else ()
-        # Dashboards come first, since people ask about them.
-        self.shown += nsmallest(room, walked, key=lambda a: (bool(a.catalog), a.sort_key))
+        # What is outside the catalogs comes first, since people ask about dashboards.
+        self.shown += nsmallest(room, walked, key=attrgetter("catalog", "name"))
 
     def _hidden(self, asset: Asset) -> set[Asset]:
         if asset not in self._onward:

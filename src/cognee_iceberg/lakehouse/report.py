@@ -60,10 +60,10 @@ class ReportQueries(BaseQueries):
         other findings, and what could not be traced.
         """
         with self._store() as store:
-            return _report(store, names.catalogs(store, catalog), namespace)
+            return governance_report(store, names.catalogs(store, catalog), namespace)
 
 
-def _report(store: Store, catalogs: list[str], namespace: str | None) -> GovernanceReport:
+def governance_report(store: Store, catalogs: list[str], namespace: str | None) -> GovernanceReport:
     inside = names.in_namespace(store, catalogs, namespace)
     columns, findings, gaps = list[PersonalColumn](), list[TableFinding](), list[Untraced]()
     tables, jobs_with_gaps = 0, set[tuple[str, str]]()

@@ -57,6 +57,8 @@ class LineageMap(Value, frozen=True):
     flows_left_out: int
     full: list[str]
     """The sides, `upstream` or `downstream`, that have no room to expand."""
+    partial_diagnosis: bool = False
+    """Whether a diagnosis has causes or affected tables that are not on it."""
 
     @property
     def cut(self) -> bool:
@@ -86,7 +88,14 @@ class LineageMap(Value, frozen=True):
         for symptom in reversed([*diagnosis.symptoms, *effects]):
             if (at := Endpoint(symptom.catalog, symptom.table)) in assets:
                 assets[at] = replace(assets[at], symptom=symptom)
-        return replace(self, assets=list(assets.values()), flows=list(flows.values()))
+        drawn = sum(row.address in assets for row in diagnosis.affected)
+        return replace(
+            self,
+            assets=list(assets.values()),
+            flows=list(flows.values()),
+            partial_diagnosis=drawn < diagnosis.total_affected
+            or len(causes) < diagnosis.total_causes,
+        )
 
 
 def _steps(route: tuple[Endpoint, ...]) -> Iterator[tuple[Endpoint, Endpoint, int]]:

@@ -89,6 +89,10 @@ def imported(db: Database, catalog: str | None) -> list[ImportedSource]:
     return [ImportedSource(name, from_millis(at), jobs) for name, at, jobs in sorted(rows)]
 
 
+def import_times(db: Database) -> dict[str, int]:
+    return dict(db.rows("SELECT name, imported_at FROM sources"))
+
+
 def put_source(db: Database, name: str, given: SourceSettings, *, pending: bool) -> None:
     """`pending` says that its jobs are still to be linked."""
     row = name, to_millis(now()), int(pending), pack(given)

@@ -78,9 +78,9 @@ def _lines(asset: MappedAsset, start: Endpoint) -> Iterator[BoxLine]:
         yield _small("above", ", ".join(remarks))
     if asset.cause:
         rank, cause = asset.cause
-        yield _small("alarm", f"Cause {rank}: {cause.what}")
-        evidence = wrap(plain(cause.evidence[:300]), _SMALL_CELLS, max_lines=3, placeholder=" …")
-        yield from (_small("evidence", line) for line in evidence)
+        for style, text in ("alarm", f"Cause {rank}: {cause.what}"), ("evidence", cause.evidence):
+            lines = wrap(plain(text[:300]), _SMALL_CELLS, max_lines=3, placeholder=" …")
+            yield from (_small(style, line) for line in lines)
     elif symptom := asset.symptom:
         where = "" if columns == (symptom.column,) else symptom.column
         yield _small("warning", " in ".join(filter(None, (symptom.what, where))))

@@ -72,8 +72,8 @@ def _from_another_site(headers: Headers) -> bool:
     """Browsers send `Sec-Fetch-Site` over HTTPS and on loopback, and it holds behind a proxy."""
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
-    origin = headers.get("origin")
-    return bool(origin) and str(origin).partition("://")[2] != headers.get("host", "").lower()
+    origin = headers.get("origin", "")
+    return bool(origin) and origin.partition("://")[2] != headers.get("host", "").lower()
 
 
 def _follows_a_link(request: Request) -> bool:

@@ -16,7 +16,6 @@ from cognee_iceberg.render.report_files import templates
 from cognee_iceberg.render.results import cells, imported
 from cognee_iceberg.render.statistics import percent
 from cognee_iceberg.text import clipped, duration, listed, plain, size
-from cognee_iceberg.version import __version__
 from cognee_iceberg.web import urls
 
 LONGEST_TEXT, _SHORT_NAME = 4_000, 24
@@ -58,7 +57,6 @@ def _pages() -> Environment:
         "qualified": urls.qualified,
         "web_link": urls.web_link,
         "verbatim": urls.Url,
-        "version": __version__,
     }
     return pages
 
