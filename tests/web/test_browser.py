@@ -87,6 +87,7 @@ def test_from_a_search_to_a_table_to_its_lineage_to_the_cause(browser, demo):
 
         page.get_by_role("link", name="Diagnosis").click()
         expect(page.locator(".flow.on-path")).to_have_count(2)
+        expect(page.locator(".more")).to_have_count(0)
         expect(page.locator(".box", has_text="top_orders")).to_be_visible()
         page.locator(".box.cause", has_text="bronze").click()
         expect(page.locator(":target")).to_contain_text("column amount renamed to amount_usd")

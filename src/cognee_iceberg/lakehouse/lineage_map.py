@@ -46,7 +46,7 @@ def lineage_map(
     about = sources.table_facts(store, OUTSIDE, External, [] if start.catalog else [start.table])
     url = next((each.url for each in about.values()), None)
     return LineageMap(
-        start, url, columns, list(assets.values()), list(flows.values()), left_out, full
+        start, depth, url, columns, list(assets.values()), list(flows.values()), left_out, full
     )
 
 

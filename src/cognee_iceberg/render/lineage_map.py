@@ -9,7 +9,7 @@ from cognee_iceberg.model import Endpoint, Value
 from cognee_iceberg.model.facts import OUTSIDE
 from cognee_iceberg.render.diagnosis import Diagnosis, RootCause, Symptom
 
-_MOST_CAUSES, _LONGEST_PATH, _MOST_AFFECTED = 3, 7, 6
+_MOST_CAUSES, _LONGEST_PATH, _MOST_AFFECTED = 3, 7, 4
 
 
 class MappedAsset(Value, frozen=True):
@@ -17,7 +17,7 @@ class MappedAsset(Value, frozen=True):
     kind: str = ""
     """Empty if only a diagnosis's path leads to it."""
     columns: tuple[str, ...] = ()
-    """In a map of one column, those on its way."""
+    """In a map of one column, those on its way. With a cause, the one that it lies in."""
     possible: bool = False
     broken: bool = False
     reads_itself: bool = False
@@ -47,6 +47,7 @@ class MappedFlow(Value, frozen=True):
 
 class LineageMap(Value, frozen=True):
     start: Endpoint
+    depth: int
     url: str | None
     """Of a dashboard, as its import gave it. It is untrusted text."""
     columns: list[str]
@@ -68,14 +69,19 @@ class LineageMap(Value, frozen=True):
         """Adds the paths of the likeliest causes, however long, and a few tables they affect."""
         assets = {asset.address: asset for asset in self.assets}
         flows = {(flow.source, flow.target): flow for flow in self.flows}
+        mapped = set(assets)
         causes = list(enumerate(diagnosis.causes[:_MOST_CAUSES], 1))
         for rank, cause in reversed(causes):
             for source, target, skipped in _steps(cause.route):
                 known = flows.get((source, target), MappedFlow(source, target, skipped=skipped))
+                reader = assets.setdefault(target, MappedAsset(target))
+                if source not in mapped and not known.on_path and reader.more_upstream:
+                    assets[target] = replace(reader, more_upstream=reader.more_upstream - 1)
                 flows[source, target] = replace(known, on_path=True)
-                assets.setdefault(target, MappedAsset(target))
             at = Endpoint(cause.catalog, cause.table)
-            assets[at] = replace(assets.get(at, MappedAsset(at)), cause=(rank, cause))
+            holder = assets.get(at, MappedAsset(at))
+            columns = (cause.column,) if cause.column else holder.columns
+            assets[at] = replace(holder, cause=(rank, cause), columns=columns)
         placed = assets.keys() | {at for _, cause in causes for at in cause.route}
         for row in [r for r in diagnosis.affected if r.address not in placed][:_MOST_AFFECTED]:
             if (near := assets.get(row.hops[0].address)) and not near.more_downstream:

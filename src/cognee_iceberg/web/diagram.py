@@ -48,7 +48,8 @@ def draw(lineage: LineageMap) -> Diagram:
     heights = tuple(14 + _LINE * len(lines) for lines in texts)
     number = {asset.address: at for at, asset in enumerate(lineage.assets)}
     flows = {(number[flow.source], number[flow.target]): flow for flow in lineage.flows}
-    layout = lay_out(width, heights, tuple(flows))
+    on_path = tuple(ends for ends, flow in flows.items() if flow.on_path)
+    layout = lay_out(width, heights, tuple(flows), on_path)
     boxes = [
         Box(asset, *corner, width, height, lines)
         for asset, corner, height, lines in zip(

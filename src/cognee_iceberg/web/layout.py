@@ -28,9 +28,11 @@ class GraphLayout(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def lay_out(width: int, heights: tuple[int, ...], arrows: tuple[Pair, ...]) -> GraphLayout:
-    """Arrows run left to right, except where they close a loop."""
-    centres, curves = _dot(width, heights, arrows)
+def lay_out(
+    width: int, heights: tuple[int, ...], arrows: tuple[Pair, ...], straight: tuple[Pair, ...] = ()
+) -> GraphLayout:
+    """Arrows run left to right, except where they close a loop. `straight` ones bend least."""
+    centres, curves = _dot(width, heights, arrows, straight)
     corners = [(x - width // 2, y - h // 2) for (x, y), h in zip(centres, heights, strict=True)]
     for tail, head in arrows:
         (x1, y1), (x2, y2) = centres[tail], centres[head]
@@ -55,7 +57,7 @@ def lay_out(width: int, heights: tuple[int, ...], arrows: tuple[Pair, ...]) -> G
 
 
 def _dot(
-    width: int, heights: tuple[int, ...], arrows: tuple[Pair, ...]
+    width: int, heights: tuple[int, ...], arrows: tuple[Pair, ...], straight: tuple[Pair, ...]
 ) -> tuple[list[Pair], dict[Pair, list[Pair]]]:
     """Each box's centre, and each arrow's Bézier points. Only numbers reach Graphviz."""
     from pygraphviz import AGraph
@@ -64,7 +66,8 @@ def _dot(
         f"{number} [width={width / _POINTS_PER_INCH:.4f} height={height / _POINTS_PER_INCH:.4f}];"
         for number, height in enumerate(heights)
     )
-    source = f"digraph {{ {_SETTINGS} {boxes} {''.join(f'{a} -> {b};' for a, b in arrows)} }}"
+    edges = "".join(f"{a} -> {b} [weight={50 if (a, b) in straight else 1}];" for a, b in arrows)
+    source = f"digraph {{ {_SETTINGS} {boxes} {edges} }}"
     with _GRAPHVIZ:
         graph = AGraph(string=source)
         drawn = graph.draw(format="plain", prog="dot")

@@ -81,7 +81,7 @@ def table(lake: Lakehouse, here: Address) -> Values:
 
 def lineage(lake: Lakehouse, here: Address) -> Values:
     name, column = here.required("name"), here.get("column")
-    mapped = _lineage_map(lake, here)
+    mapped = _lineage_map(lake, here, 2)
     before, after = here.pager("upstream", 25), here.pager("downstream", 25)
     return {
         "map": mapped,
@@ -95,15 +95,15 @@ def lineage(lake: Lakehouse, here: Address) -> Values:
 
 def diagnosis(lake: Lakehouse, here: Address) -> Values:
     found = lake.diagnose(here.required("name"), column=here.get("column"), since=here.get("since"))
-    mapped = _lineage_map(lake, here).with_diagnosis(found)
+    mapped = _lineage_map(lake, here, 1).with_diagnosis(found)
     return {"diagnosis": found, "map": mapped, "diagram": draw(mapped)}
 
 
-def _lineage_map(lake: Lakehouse, here: Address) -> LineageMap:
+def _lineage_map(lake: Lakehouse, here: Address, depth: int) -> LineageMap:
     return lake.lineage_map(
         here.required("name"),
         column=here.get("column"),
-        depth=here.number("depth", 2, most=12),
+        depth=here.number("depth", depth, most=12),
         upstream=here.every("up"),
         downstream=here.every("down"),
     )
