@@ -9,7 +9,7 @@ from cognee_iceberg.lakehouse.base import BaseQueries, span
 from cognee_iceberg.lakehouse.lineage_map import lineage_map
 from cognee_iceberg.lakehouse.report import governance_report
 from cognee_iceberg.model import TableRecord
-from cognee_iceberg.model.facts import Signal
+from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.browsing import NamespaceSummary, TimelineEntry
