@@ -11,7 +11,7 @@ from cognee_iceberg.lakehouse.walks import LineageCache, faults, walking
 from cognee_iceberg.lineage.graph import Asset, Direction
 from cognee_iceberg.lineage.walk import Traversal
 from cognee_iceberg.model import Endpoint
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.jobs import External
 from cognee_iceberg.render.lineage_map import LineageMap, MappedAsset, MappedFlow
 from cognee_iceberg.store import Store, sources

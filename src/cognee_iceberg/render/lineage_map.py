@@ -6,7 +6,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from cognee_iceberg.model import Endpoint, Value
-from cognee_iceberg.model.facts import OUTSIDE
+from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.render.diagnosis import Diagnosis, RootCause, Symptom
 
 _MOST_CAUSES, _LONGEST_PATH, _MOST_AFFECTED = 3, 7, 4
@@ -30,7 +30,7 @@ class MappedAsset(Value, frozen=True):
 
     @property
     def key(self) -> str:
-        return self.address.name_from(OUTSIDE)
+        return self.address.seen_from(OUTSIDE)
 
 
 class MappedFlow(Value, frozen=True):

@@ -68,7 +68,7 @@ def _lines(asset: MappedAsset, start: Endpoint) -> Iterator[BoxLine]:
     address, kind = asset.address, "" if asset.kind in ("table", "external") else asset.kind
     if address.catalog:
         *namespace, name = split(address.table)
-        above = Endpoint(address.catalog, dotted(namespace)).name_from(start.catalog)
+        above = Endpoint(address.catalog, dotted(namespace)).seen_from(start.catalog)
     else:
         above, _, name = address.table.rstrip("/").rpartition("/")
     yield _small("above", " · ".join(filter(None, (kind, above))))
