@@ -298,3 +298,14 @@ def test_an_aggregation_passes_personal_data_on_unless_it_is_a_total(forge, tmp_
         "a",
         "max_d",
     ]
+
+
+def test_only_an_event_that_changes_lineage_follows_personal_data(forge, tmp_path, monkeypatch):
+    forge.put_all([("hr.staff", table([("email", "string")])), ("hr.b", table([("x", "string")]))])
+    remember(forge)
+    copy = dataset("hr.b", columnLineage=columns(dataset("hr.staff"), x="email"))
+    import_openlineage(write_lines(tmp_path / "a.jsonl", [event(1, ["hr.staff"], [copy])]))
+    assert Lakehouse().show("hr.b").columns[0].personal_data
+
+    monkeypatch.setattr("cognee_iceberg.pipeline.job_linking.follow_personal_data", pytest.fail)
+    import_openlineage(write_lines(tmp_path / "a.jsonl", [event(2, ["hr.staff"], [copy])]))

@@ -13,7 +13,7 @@ from cognee_iceberg.model.jobs import Unparsed
 from cognee_iceberg.pipeline.job_linking import link_jobs, matcher_for, named_by, table_directory
 from cognee_iceberg.pipeline.linking import relink
 from cognee_iceberg.store import Store, jobs
-from cognee_iceberg.store.jobs import SourceSettings
+from cognee_iceberg.store.jobs import PendingWork, SourceSettings
 from cognee_iceberg.store.locks import lock_for_agent, lock_for_jobs
 from cognee_iceberg.store.personal_data import follow_personal_data
 from cognee_iceberg.text import abridged, counted, listed, plain, suggest
@@ -88,7 +88,7 @@ class Importer:
         digest = fingerprint(__version__, self._kind, self._name, self._catalogs, digest)
         for source, known in self._settings.items():
             if known.digest == digest:
-                return self._finish(source, known, (), (), changed=False)
+                return self._finish(source, known, PendingWork.NOTHING)
         default, found, unparsed = read()
         source, origin = self.source(default), fingerprint([str(Path(p).resolve()) for p in paths])
         old = jobs.stored_jobs(self._store.db, source)
@@ -102,14 +102,15 @@ class Importer:
                 )
         kept = {job.name for job in found}
         given = SourceSettings(digest, origin, self._catalogs_of(source), tuple(unparsed))
-        return self._finish(source, given, found, [job for job in old if job.name not in kept])
+        gone = [job for job in old if job.name not in kept]
+        return self._finish(source, given, PendingWork.PERSONAL_DATA, found, gone)
 
     def update(
         self, source: str, found: Sequence[Job], unparsed: Sequence[Unparsed] = ()
     ) -> ImportReport:
         """Add or replace some jobs of a source, and leave its others."""
         given = SourceSettings(catalogs=self._catalogs_of(source), unparsed=tuple(unparsed))
-        return self._finish(source, given, found, ())
+        return self._finish(source, given, PendingWork.LINKING, found)
 
     def _catalogs_of(self, source: str) -> dict[str, str]:
         """They are remembered until others are given."""
@@ -123,15 +124,14 @@ class Importer:
         self,
         source: str,
         given: SourceSettings,
-        found: Sequence[Job],
-        gone: Sequence[jobs.StoredJob],
-        *,
-        changed: bool = True,
+        work: PendingWork,
+        found: Sequence[Job] = (),
+        gone: Sequence[jobs.StoredJob] = (),
     ) -> ImportReport:
         store = self._store
         with store.db.transaction(quiet=not gone):
-            pending = changed or source in jobs.pending(store.db)
-            jobs.put_source(store.db, source, given, pending=pending)
+            jobs.put_source(store.db, source, given)
+            jobs.add_pending(store.db, source, work)
             jobs.put_jobs(store.db, source, found)
             jobs.remove_jobs(store, source, gone)
         link_jobs(store, jobs.pending(store.db))

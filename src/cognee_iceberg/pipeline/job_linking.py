@@ -17,7 +17,7 @@ from cognee_iceberg.model.jobs import Dataset, JobTrace, KnownTable
 from cognee_iceberg.model.names import fold_case
 from cognee_iceberg.store import Store, jobs, sources
 from cognee_iceberg.store.database import batches
-from cognee_iceberg.store.jobs import LinkOutcome, SourceSettings, StoredJob
+from cognee_iceberg.store.jobs import LinkOutcome, PendingWork, SourceSettings, StoredJob
 from cognee_iceberg.store.personal_data import follow_personal_data
 from cognee_iceberg.version import __version__
 
@@ -32,13 +32,16 @@ class _OvertakenError(StoreError):
 
 def link_jobs(store: Store, only: Collection[str]) -> None:
     """Link these sources. Call it with the lock on jobs held."""
+    imported = jobs.pending(store.db)
     for source, given in jobs.settings(store.db).items():
         while source in only:
             with suppress(_OvertakenError):
                 _SourceLinker(store, source, given, table_directory(store)).run()
-                if source in jobs.pending(store.db):  # Otherwise a sync is about to do it.
+                # If no import asked for this, a sync did, and that follows personal data itself.
+                work = jobs.pending(store.db).get(source) if source in imported else None
+                if work == PendingWork.PERSONAL_DATA:
                     follow_personal_data(store)
-                jobs.mark_linked(store.db, source)
+                jobs.clear_pending(store.db, source)
                 break
 
 
@@ -147,6 +150,8 @@ class _SourceLinker:
                 j.name for j in before if j.outcome.stamp == outcomes.get(j.name, j.outcome).stamp
             }
             sources.put_job_links(store, self._source, list(outcomes), facts, edges, same)
+            if outcomes.keys() - same:
+                jobs.add_pending(store.db, self._source, PendingWork.PERSONAL_DATA)
             jobs.put_outcomes(store.db, self._source, outcomes)
             old = (job.outcome for job in before if job.name in outcomes)
             if any(outcome.shapes_joins for outcome in (*old, *outcomes.values())):

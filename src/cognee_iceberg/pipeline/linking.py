@@ -62,7 +62,7 @@ def relink(store: Store, catalog: str, skipped: Collection[int] | None = None) -
 
 def relink_jobs(store: Store, *, every: bool) -> None:
     """Link the jobs of every source, or only those that an import has left unlinked."""
-    if which := list(jobs.settings(store.db)) if every else jobs.pending(store.db):
+    if which := list(jobs.settings(store.db) if every else jobs.pending(store.db)):
         from cognee_iceberg.pipeline.job_linking import link_jobs
 
         with lock_for_jobs(store):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from enum import IntEnum
 
 from cognee_iceberg.model import Change, Endpoint, Job, Value, fingerprint
 from cognee_iceberg.model.edges import OUTSIDE
@@ -22,6 +23,15 @@ class SourceSettings(Value, frozen=True):
     """Our name for each catalog that its engine names. The key "" stands for all others."""
     unparsed: tuple[Unparsed, ...] = ()
     """What could not even be made a job."""
+
+
+class PendingWork(IntEnum):
+    """Each includes the one before."""
+
+    NOTHING = 0
+    LINKING = 1
+    PERSONAL_DATA = 2
+    """It takes a pass over all lineage, which an event that only adds a run is spared."""
 
 
 class ImportedSource(Value, frozen=True):
@@ -93,19 +103,27 @@ def import_times(db: Database) -> dict[str, int]:
     return dict(db.rows("SELECT name, imported_at FROM sources"))
 
 
-def put_source(db: Database, name: str, given: SourceSettings, *, pending: bool) -> None:
-    """`pending` says that its jobs are still to be linked."""
-    row = name, to_millis(now()), int(pending), pack(given)
-    db.upsert("sources", "name, imported_at, pending, settings", [row])
+def put_source(db: Database, name: str, given: SourceSettings) -> None:
+    db.execute(
+        "INSERT INTO sources VALUES (?, ?, 0, ?) ON CONFLICT (name) DO UPDATE"
+        " SET imported_at = excluded.imported_at, settings = excluded.settings",
+        (name, to_millis(now()), pack(given)),
+    )
 
 
-def pending(db: Database) -> list[str]:
-    """The sources whose import has not linked its jobs yet, or was stopped before that."""
-    return [name for (name,) in db.rows("SELECT name FROM sources WHERE pending = 1")]
+def pending(db: Database) -> dict[str, PendingWork]:
+    """By source, what an import has yet to do, or had when it was stopped."""
+    rows = db.rows("SELECT name, pending FROM sources WHERE pending > 0")
+    return {name: PendingWork(work) for name, work in rows}
 
 
-def mark_linked(db: Database, source: str) -> None:
-    db.execute("UPDATE sources SET pending = 0 WHERE name = ? AND pending = 1", (source,))
+def add_pending(db: Database, source: str, work: PendingWork) -> None:
+    sql = "UPDATE sources SET pending = ? WHERE name = ? AND pending < ?"
+    db.execute(sql, (int(work), source, int(work)))
+
+
+def clear_pending(db: Database, source: str) -> None:
+    db.execute("UPDATE sources SET pending = 0 WHERE name = ? AND pending > 0", (source,))
 
 
 def put_jobs(db: Database, source: str, jobs: Sequence[Job]) -> None:
