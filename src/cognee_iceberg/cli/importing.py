@@ -1,6 +1,5 @@
 """The commands that import lineage from jobs. They import the pipeline only when they run."""
 
-import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -53,8 +52,6 @@ def imports() -> None:
 
     An import reads no catalog, and can come before or after a sync.
     """
-    # Syntax trees are many small objects, and by default the collector takes a fifth of the time.
-    gc.set_threshold(10_000, 100)
 
 
 @imports.command(epilog=examples("import dbt target/", "import dbt shop/ --catalog iceberg=prod"))

@@ -10,6 +10,7 @@ import click
 
 from cognee_iceberg.cli import agents, governance, importing, notes, queries, syncing
 from cognee_iceberg.cli.options import examples
+from cognee_iceberg.cli.runtime import tune_collector
 from cognee_iceberg.errors import InputError, LakehouseError, UnknownNameError
 from cognee_iceberg.text import plain
 from cognee_iceberg.version import __version__
@@ -75,4 +76,5 @@ def main(context: click.Context, home: Path | None) -> None:
     """
     if isinstance(sys.stdout, TextIOWrapper):  # A name may not fit the locale's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
+    tune_collector()
     context.obj = home

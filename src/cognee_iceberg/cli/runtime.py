@@ -27,7 +27,12 @@ def configure_cognee(home: Path | None, *, host: bool = False) -> None:
     from cognee_iceberg.graph.settings import configure
 
     configure(find_home(home), host=host, create=True)
-    # Cognee's modules live as long as the process, so the collector need not go over them while
-    # they load, or at the end. That takes 0.3 s off the 4 s of a short sync.
+
+
+def tune_collector() -> None:
+    """Cognee's modules, syntax trees and the lineage graph are many objects that live long.
+
+    At its default pace, the garbage collector takes up to half of a command's time over them.
+    """
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
