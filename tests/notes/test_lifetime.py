@@ -9,8 +9,9 @@ import pytest
 
 from benchmarks.forge import evolve, fields, table
 from cognee_iceberg import Lakehouse, forget
+from cognee_iceberg.home import find_store
 from cognee_iceberg.pipeline import refresh
-from cognee_iceberg.store import writer
+from cognee_iceberg.store import Store, writer
 from tests.notes.conftest import ORDERS
 from tests.support.stories import remember
 
@@ -160,3 +161,9 @@ def test_they_come_through_any_sequence_of_changes(shop, lake, monkeypatch, seed
                 name = f"sales.t{step}"
         remember(shop)
         assert_whole(lake, name, amount)
+
+
+def test_a_removed_note_leaves_the_files_while_another_process_has_them_open(lake, home):
+    with Store.open(find_store()):
+        lake.annotate(remove=lake.annotate("hr.staff", note="An okapi").id)
+        assert not [path for path in home.glob("store.db*") if b"okapi" in path.read_bytes()]

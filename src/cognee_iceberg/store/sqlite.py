@@ -3,10 +3,10 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cognee_iceberg.errors import SyncRunningError
+from cognee_iceberg.errors import StoreError, SyncRunningError
 from cognee_iceberg.model import fingerprint
 from cognee_iceberg.store.database import Database
 
@@ -17,6 +17,7 @@ class Sqlite(Database):
     _failure = sqlite3.Error
     _begin_read = "BEGIN"
     _begin_write = "BEGIN IMMEDIATE"
+    _wrote = False
 
     def __init__(self, path: Path | None) -> None:
         """Open or create the file. Without a path, the database lives in memory."""
@@ -30,6 +31,21 @@ class Sqlite(Database):
             )
         for pragma in ("foreign_keys = ON", "synchronous = NORMAL", "secure_delete = ON"):
             self.execute(f"PRAGMA {pragma}")
+
+    @contextmanager
+    def transaction(self, *, quiet: bool = False) -> Iterator[None]:
+        self._wrote = True
+        with super().transaction(quiet=quiet):
+            yield
+
+    def close(self) -> None:
+        """SQLite itself keeps erased text in both files for as long as a server has them open."""
+        if self._wrote:
+            self._wrote = False
+            with suppress(StoreError):
+                self.execute("PRAGMA busy_timeout = 0")
+                self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        super().close()
 
     def table_names(self) -> set[str]:
         return {name for (name,) in self.rows("SELECT name FROM sqlite_master")}
