@@ -200,3 +200,19 @@ def test_the_command_line_annotates_and_forget_says_what_it_erases(lake, home):
     assert "erases 2 annotations" in done.stderr and json.loads(done.stdout)["annotations"] == 2
     assert [note.table for note in lake.notes()] == ["sales.ledger"]
     assert "hr.staff" not in lake.export_notes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ("--deprecated hr.staff", ""),
+        ("--deprecated hr.staff --column badge", ""),
+        ("--deprecated Frozen hr.staff", "Frozen"),
+        ("hr.staff --deprecated v2.0", "v2.0"),
+        ("hr.staff --deprecated https://wiki.example/staff", "https://wiki.example/staff"),
+    ],
+)
+def test_a_deprecation_tells_its_table_from_its_reason(lake, arguments, reason):
+    assert CliRunner().invoke(main, ["annotate", *arguments.split()]).exit_code == 0
+    [said] = lake.notes("hr.staff")
+    assert (said.kind, said.text, said.target_table) == ("deprecated", reason, None)

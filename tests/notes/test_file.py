@@ -140,3 +140,28 @@ def test_any_text_comes_back_as_it_went(tmp_path_factory, text):
     )
     path.write_bytes(notes_file.dump([accepted(draft)]).encode())
     assert [entry.said for entry in notes_file.load(path, [], "x")] == [accepted(draft)]
+
+
+def test_an_export_never_loses_what_only_the_file_has(lake, file, tmp_path):
+    first = lake.annotate("hr.staff", note="Badges are reused")
+    lake.annotate("hr.staff", owner="people")
+    written = lake.export_notes(file)
+    with pytest.raises(InputError, match="has 2 annotations that this store lacks"):
+        Lakehouse(tmp_path / "empty").export_notes(file)
+    assert file.read_text() == written
+
+    pulled = written + "- {table: sales.orders, kind: note, text: By a teammate}\n"
+    for theirs in (pulled, written.replace("reused", "unique"), "<<<<<<< HEAD\n"):
+        file.write_text(theirs)
+        with pytest.raises(InputError, match="Nothing was written"):
+            lake.export_notes(file)
+        assert file.read_text() == theirs
+
+    file.write_text(pulled + "- {id: old, table: hr.staff, kind: owner, text: it, at: 2020-01-01}")
+    lake.import_notes(file)
+    lake.annotate(remove=first.id)
+    lake.annotate("hr.staff", owner="payroll\u202e", note="Reversed \u202e")
+    assert lake.export_notes(file) == file.read_text()
+    assert "teammate" in file.read_text() and not re.search(
+        "reused|people|\u202e", file.read_text()
+    )

@@ -7,7 +7,6 @@ import click
 
 from cognee_iceberg.cli import options
 from cognee_iceberg.cli.options import examples
-from cognee_iceberg.errors import InputError
 from cognee_iceberg.lakehouse import Lakehouse
 from cognee_iceberg.render.terminal import note, print_json, print_results, warn
 from cognee_iceberg.text import counted, listed
@@ -55,6 +54,8 @@ def annotate(
 ) -> None:
     """Leave a note on a table or column, or correct what is known of it."""
     lake, given = Lakehouse(home), {k: v for k, v in arguments.items() if v is not None}
+    if "table" not in given and given.get("deprecated"):  # The option took the table for a reason.
+        given["table"], given["deprecated"] = given["deprecated"], ""
     if (export is not None) + (import_ is not None) + bool(given) > 1:
         raise click.UsageError("--export and --import take only a file.")
     if export is not None:
@@ -65,16 +66,16 @@ def annotate(
         print_json(lake.annotate(**given, author=author))
     else:
         print_results([lake.annotate(**given, author=author)])
-        note("Removed." if "remove" in given else "Saved. Cognee gets it with the next sync.")
+        kinds = {"deprecated" if k == "replaced_by" else k for k in given} - {"table", "column"}
+        more = f", with {len(kinds) - 1} more that `notes` lists" if len(kinds) > 1 else ""
+        done = "Removed" if "remove" in given else f"Saved{more}"
+        note(f"{done}. Cognee follows with the next sync.")
 
 
 def _export(lake: Lakehouse, path: str, as_json: bool) -> None:
-    content = lake.export_notes()
-    try:
-        with click.open_file(path, "wb") as file:
-            file.write(content.encode())
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    content = lake.export_notes(None if path == "-" else path)
+    if path == "-":
+        click.echo(content.encode(), nl=False)
     count = content.count("\n- ")
     if as_json and path != "-":
         print_json({"file": path, "exported": count})

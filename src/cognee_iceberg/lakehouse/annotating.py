@@ -114,6 +114,8 @@ def merge(store: Store, entries: Sequence["ImportedAnnotation"]) -> ImportedNote
     gone = {each.said.id for each in removed}
     _write(store, [*added, *(each for each in edited if each.said.id not in gone)], removed)
 
+    kept = held.keys() | {each.said.id for each in added}
+    annotations.retire(store.db, {each.said.id for each in given} - kept)
     placed = [*(old for old, _ in known), *newest.values()]
     return ImportedNotes(
         added=len(added),
@@ -122,6 +124,23 @@ def merge(store: Store, entries: Sequence["ImportedAnnotation"]) -> ImportedNote
         superseded=len(given) - len(added) - len(edited) - unchanged,
         waiting=sum(not live.has_both_ends(each) for each in placed),
         misplaced=[old.said.id for old, new in known if _place(old) != _place(new)],
+    )
+
+
+def count_unknown(
+    store: Store, held: Sequence[StoredAnnotation], entries: Sequence["ImportedAnnotation"]
+) -> int:
+    """How many of a file's entries say what is not held, and was not taken back here either."""
+    present, retired = (
+        _PresentNames(store),
+        annotations.retired(store.db, (e.said.id for e in entries)),
+    )
+    texts, contents = {each.said.id: each.said.text for each in held}, set(map(_content, held))
+    return sum(
+        entry.said.id not in retired
+        and texts.get(entry.said.id) != entry.said.text
+        and _content(StoredAnnotation(present.of(entry))) not in contents
+        for entry in entries
     )
 
 
@@ -163,6 +182,7 @@ def _write(
 ) -> None:
     before = annotations.counts(store.db)
     annotations.write(store, put, remove)
+    annotations.retire(store.db, [each.said.id for each in remove])
     limits = (MAX_ANNOTATIONS, "annotations"), (MAX_BY_AGENTS, "notes by agents")
     for was, count, (most, what) in zip(before, annotations.counts(store.db), limits, strict=True):
         if count > max(was, most):

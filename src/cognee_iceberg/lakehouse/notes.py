@@ -3,6 +3,7 @@
 import getpass
 import re
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from cognee_iceberg.errors import InputError, UnknownNameError
 from cognee_iceberg.home import PathLike
 from cognee_iceberg.lakehouse import names
-from cognee_iceberg.lakehouse.annotating import ImportedNotes, add, merge, take_back
+from cognee_iceberg.lakehouse.annotating import ImportedNotes, add, count_unknown, merge, take_back
 from cognee_iceberg.lakehouse.base import AnyTable, BaseQueries, InCatalog, Limit, Offset, span
 from cognee_iceberg.lakehouse.queries import query
 from cognee_iceberg.model import Endpoint
@@ -21,7 +22,8 @@ from cognee_iceberg.render.results import Page
 from cognee_iceberg.store import Store, annotations
 from cognee_iceberg.text import counted
 
-_NAME = re.compile(r"[^\s.]+(?:\.[^\s.]+)+")
+_NAME = re.compile(r"(?:[^\s./]+\.)+(?!\d)[^\s./]+")
+"""Not a version, a date or a link."""
 _MOST_DOTS = 12
 
 
@@ -136,12 +138,31 @@ class NoteQueries(BaseQueries):
             ]
             return Note.of(add(writable, drafts)[0])
 
-    def export_notes(self) -> str:
-        """All annotations as YAML, those that are out of sight included."""
+    def export_notes(self, path: PathLike | None = None) -> str:
+        """All annotations as YAML, those that are out of sight included.
+
+        With a `path` it is also written there, unless that would lose what only the file has.
+        """
         from cognee_iceberg.lakehouse import notes_file
 
+        entries = []
+        if path is not None and Path(path).is_file() and Path(path).stat().st_size:
+            catalogs = [each.name for each in self.catalogs()]
+            entries = notes_file.load(path, catalogs, login(), "Nothing was written over the file.")
         with self._store() as store:
-            return notes_file.dump(each.said for each in self._held(store))
+            held = self._held(store)
+            if entries and (lost := count_unknown(store, held, entries)):
+                raise InputError(
+                    f"Nothing was written: {path} has {counted(lost, 'annotation')} that this "
+                    "store lacks. Import the file first or, to discard what it has, delete it."
+                )
+        content = notes_file.dump(each.said for each in held)
+        if path is not None:
+            try:
+                Path(path).write_bytes(content.encode())
+            except OSError as error:
+                raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        return content
 
     def import_notes(self, path: PathLike, *, author: str | None = None) -> ImportedNotes:
         """Add a YAML file's annotations, all or none. `author` is for entries that name none."""

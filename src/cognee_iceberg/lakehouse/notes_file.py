@@ -59,6 +59,12 @@ class _Dumper(yaml.SafeDumper):
         style = '"' if not text.replace("\n", "").isprintable() else "|" if "\n" in text else None
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
+    def write_double_quoted(self, text: str, split: bool = True) -> None:
+        """PyYAML would write direction overrides as they are, into terminals and reviews."""
+        self.allow_unicode = text.replace("\n", "").isprintable()
+        super().write_double_quoted(text, split)
+        self.allow_unicode = True
+
 
 _Dumper.add_representer(str, _Dumper.represent_text)
 
@@ -79,8 +85,10 @@ def dump(annotations: Iterable[Annotation]) -> str:
     )
 
 
-def load(path: PathLike, catalogs: Sequence[str], author: str) -> list[ImportedAnnotation]:
-    """Every entry, checked and masked. `catalogs` are those that are synced."""
+def load(
+    path: PathLike, catalogs: Sequence[str], author: str, refusal: str = "Nothing was imported."
+) -> list[ImportedAnnotation]:
+    """Every entry, checked and masked. `catalogs` are the synced ones. `refusal` opens an error."""
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -103,7 +111,7 @@ def load(path: PathLike, catalogs: Sequence[str], author: str) -> list[ImportedA
         elif isinstance(error, yaml.YAMLError):
             cause = f"It is not text in UTF-8 or UTF-16: {cause.splitlines()[0]}"
         cause = clipped(mask_error(cause), 400).removesuffix(".")
-        raise InputError(f"Nothing was imported. {path}, line {line}: {cause}.") from None
+        raise InputError(f"{refusal} {path}, line {line}: {cause}.") from None
     return list(entries.values())
 
 

@@ -162,6 +162,15 @@ def naming(db: Database, catalog: str, tables: Collection[str]) -> list[StoredAn
     return list({each.said.id: each for each in found}.values())
 
 
+def retired(db: Database, ids: Iterable[str]) -> set[str]:
+    """Those of these ids that were removed or superseded here."""
+    return {id for (id,) in db.rows_in("SELECT id FROM retired_annotations WHERE id IN", ids)}
+
+
+def retire(db: Database, ids: Collection[str]) -> None:
+    db.insert("retired_annotations", [(id,) for id in sorted(set(ids) - retired(db, ids))])
+
+
 def searched(db: Database) -> list[Annotation]:
     """The notes and deprecations, also those that are out of sight."""
     sql = "SELECT body FROM annotations WHERE kind IN ('note', 'deprecated')"

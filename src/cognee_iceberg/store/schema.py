@@ -101,6 +101,8 @@ ASSET_TABLES = (
         by_agent INTEGER NOT NULL, target_catalog TEXT, target_name TEXT, body BYTEA NOT NULL)""",
     "CREATE INDEX annotations_by_table ON annotations (catalog, name)",
     "CREATE INDEX annotations_by_target ON annotations (target_catalog, target_name)",
+    # Removed or superseded. An export may leave these out of a file that has them.
+    "CREATE TABLE retired_annotations (id TEXT PRIMARY KEY)",
     # A `digest` covers a text and the model that embedded it.
     f"""CREATE TABLE search_entries (
         asset {_ASSET} PRIMARY KEY, digest TEXT NOT NULL, vector BYTEA NOT NULL,
