@@ -52,7 +52,8 @@ def traced(tables, namespaces=(), known=None, changed=()):
     named = {entry.name: entry for entry in tables}
     views = [name for name in named if named[name].view]
     locator = Locator(named, namespaces, Surroundings())
-    return update_lineage(known or {}, changed, views, named.get, locator)
+    catalog = named[views[0]].catalog if views else ""
+    return update_lineage(catalog, known or {}, changed, views, lambda t: named[t.table], locator)
 
 
 def lineages(*tables, namespaces=()):

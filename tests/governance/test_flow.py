@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from benchmarks.forge import Forge, evolve, table, view
-from cognee_iceberg import Lakehouse, forget
+from cognee_iceberg import Lakehouse, forget, import_sql
 from cognee_iceberg.home import find_store
 from cognee_iceberg.lineage.components import strong_components
 from cognee_iceberg.model import Edge, Endpoint, PersonalData
@@ -18,6 +18,7 @@ from cognee_iceberg.pipeline import linking
 from cognee_iceberg.render.description import sections
 from cognee_iceberg.store import Store, sources
 from cognee_iceberg.store.personal_data import follow_personal_data
+from tests.support.jobs import script
 from tests.support.stories import names, remember
 
 JOBS = "sql:etl"
@@ -212,6 +213,54 @@ def test_an_origin_in_another_catalog_is_followed_hidden_and_forgotten(lake, tmp
 
     asyncio.run(forget("lake"))
     assert flags("mart.t") == {}
+
+
+@pytest.mark.parametrize("view_first", [True, False])
+def test_a_view_is_followed_into_the_catalog_that_it_names(lake, tmp_path, view_first):
+    other = Forge(tmp_path / "other", "other")
+    other.put("crm.users", table(strings("plan")))
+    other.put("mart.v", view("SELECT ssn AS x, plan AS y FROM lake.crm.users", strings("x y")))
+    for catalog in (other, lake) if view_first else (lake, other):
+        remember(catalog)
+    Lakehouse().annotate("lake:crm.users", column="plan", personal_data="health")
+    assert reasons("mart.v") == {
+        "x": "government_id, copied from lake:crm.users.ssn",
+        "y": "health, copied from lake:crm.users.plan",
+    }
+    assert [row.name for row in Lakehouse().impact("lake:crm.users", column="ssn")] == ["mart.v"]
+    assert flags("mart.v", Lakehouse(catalogs=["other"]))["x"].origin is None
+
+    lake.put("crm.users", table(strings("plan")))
+    remember(lake)
+    assert list(flags("mart.v")) == ["y"]
+    asyncio.run(forget("lake"))
+    assert flags("mart.v") == {}
+
+
+@pytest.mark.parametrize("read", ["(SELECT ssn AS n FROM crm.users) u", "mart.v"])
+@pytest.mark.parametrize("gone", ["table", "column"])
+def test_a_copy_keeps_its_flag_when_its_origin_is_dropped(lake, tmp_path, read, gone):
+    lake.put("mart.v", view("SELECT ssn AS n FROM crm.users", strings("n")))
+    lake.put("mart.t", table(strings("x h")))
+    lake.put("mart.w", view("SELECT x AS y, h FROM mart.t", strings("y h")))
+    remember(lake)
+    import_sql(script(tmp_path, f"INSERT INTO mart.t SELECT n, md5(n) FROM {read}"))
+    before, users = reasons("mart.w"), lake.get("crm.users")
+
+    lake.drop("crm.users") if gone == "table" else lake.put("crm.users", table(strings("plan")))
+    remember(lake)
+    with Store.open(find_store()) as store:
+        follow_personal_data(store)
+    assert reasons("mart.t")["x"] == "government_id, derived from a column that is no longer there"
+    assert reasons("mart.w") == {
+        "y": "government_id, copied from mart.t.x",
+        "h": "government_id, pseudonymised from mart.t.h",
+    }
+    assert b"users" not in msgspec.json.encode(Lakehouse().report().personal_data)
+
+    lake.put("crm.users", users)
+    remember(lake)
+    assert reasons("mart.w") == before
 
 
 def test_a_sync_without_structural_change_does_not_follow_it_again(lake, monkeypatch):

@@ -21,7 +21,6 @@ from cognee_iceberg.graph.plan import CATALOG, RELATIONSHIPS, PublishPlan, Publi
 from cognee_iceberg.model import Value
 from cognee_iceberg.search.vectors import table_vectors
 from cognee_iceberg.store import Store, sources
-from cognee_iceberg.store.jobs import settings
 from cognee_iceberg.store.ledger import (
     Ledger,
     LedgerKey,
@@ -88,9 +87,7 @@ async def withdraw(store: Store, catalog: str, dataset: str, tables: Collection[
 
 
 async def _publish_others(store: Store, catalog: str, dataset: str, opened: CogneeDataset) -> None:
-    """Jobs cross catalogs, so the cards of the dataset's others may name a table that is gone."""
-    if not settings(store.db):
-        return
+    """Lineage crosses catalogs, so the dataset's other cards may name a table that is gone."""
     for other in Ledger(store, catalog, location(), dataset).other_catalogs():
         behind = PublishedDataset(location(), dataset, behind=True)
         if store.catalog(other) and behind in targets(store, other):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Literal
 
 from cognee_iceberg.model import Endpoint, Identifier, Table, Value, dotted, split
@@ -32,13 +32,19 @@ _MOST_PARTS = 8
 
 
 class Located(Value, frozen=True):
-    """Every name of one view, sorted into three kinds."""
+    """Every name of one view, sorted into four kinds."""
 
     found: dict[str, tuple[str, Facet]]
     """The table that each mention means."""
     missing: tuple[str, ...]
     """Tables that would be in a namespace we hold, and are not."""
     external: tuple[str, ...]
+    foreign: Mapping[str, tuple[Endpoint, Facet]]
+    """The mentions of tables that another synced catalog holds."""
+
+    @property
+    def elsewhere(self) -> tuple[Endpoint, ...]:
+        return tuple(sorted({table for table, _ in self.foreign.values()}))
 
     @property
     def tables(self) -> tuple[str, ...]:
@@ -55,8 +61,13 @@ class Locator:
         surroundings: Surroundings,
         former: Iterable[str] = (),
         stale: Collection[str] = (),
+        others: Iterable[Endpoint] = (),
     ) -> None:
-        """`former` names were dropped or renamed. The last sync did not confirm `stale` tables."""
+        """`former` names were dropped or renamed. The last sync did not confirm `stale` tables.
+
+        `others` are the tables of the other synced catalogs.
+        """
+        self._others = {(t.catalog.casefold(), t.table.casefold()): t for t in sorted(others)}
         self.stale = stale
         self._unseen = {_namespace(name.casefold()) for name in stale}
         self._unseen -= {
@@ -80,7 +91,7 @@ class Locator:
         # Dremio reads every name from the view's context first.
         context = view.view.default_namespace if _written_by(view, "dremio") else ()
         found: dict[str, tuple[str, Facet]] = {}
-        missing, external = set(), set()
+        missing, external, abroad = set(), set(), {}
         for mention in mentions:
             parts = split(mention)
             paths, sure = [parts], not elsewhere
@@ -96,14 +107,29 @@ class Locator:
             foreign = (
                 elsewhere if len(paths) == 1 else prefix not in (view.catalog.casefold(), default)
             )
-            if match and not (foreign and match[0] == view.name):
+            # A session's default catalog may be this one, under a name that we gave to another.
+            is_ours = match and not elsewhere and (len(parts) < 3 or prefix == default)
+            if not is_ours and (far := self._in_another_catalog(parts, default)):
+                abroad[mention] = far
+            elif match and not (foreign and match[0] == view.name):
                 behind = newer and match[0] in self.stale and match[1] == "rows"
                 found[mention] = (match[0], "past") if behind else match
             elif not match and (name := self._lost(readings, sure=sure)):
                 missing.add(name)
             else:
                 external.add(mention if match else dotted(paths[-1]))
-        return Located(found, tuple(sorted(missing)), tuple(sorted(external)))
+        return Located(found, tuple(sorted(missing)), tuple(sorted(external)), abroad)
+
+    def _in_another_catalog(self, parts: Identifier, default: str) -> tuple[Endpoint, Facet] | None:
+        """Only our own name for that catalog leads there."""
+        paths = [(default, parts)]
+        if len(parts) > 2 and not self._first(spellings([parts])):
+            paths.insert(0, (parts[0].casefold(), parts[1:]))
+        for catalog, path in paths if self._others else ():
+            for name, facet in spellings([path]):
+                if table := self._others.get((catalog, name.casefold())):
+                    return table, facet
+        return None
 
     def named_in(self, view: Table) -> tuple[Endpoint, ...]:
         """The tables, present or gone, whose names are anywhere in the text of a view's SQL."""

@@ -20,9 +20,9 @@ _NO_COLUMN_LISTS = ("trino", "presto", "athena")
 
 
 class Tracer:
-    def __init__(self, load: Callable[[str], Table], locator: Locator) -> None:
+    def __init__(self, load: Callable[[Endpoint], Table], locator: Locator) -> None:
         self._locator = locator
-        self._relation = lru_cache(maxsize=256)(lambda name: of_table(load(name)))
+        self._relation = lru_cache(maxsize=256)(lambda table: of_table(load(table)))
 
     def trace(self, view: Table, *, newer: bool = False) -> tuple[SqlTrace, list[Edge]]:
         """SQL that cannot be traced raises no error. The trace then says why, in `unparsed`."""
@@ -54,13 +54,16 @@ class Tracer:
                 mentions=tuple(sorted(mentions)),
                 missing=tuple(Endpoint(view.catalog, name) for name in located.missing),
                 external=located.external,
+                elsewhere=located.elsewhere,
                 faults=tuple(f"there is no table or view {name}" for name in located.missing),
             )
+            read = {m: (Endpoint(view.catalog, n), f) for m, (n, f) in located.found.items()}
+            # Another catalog is synced at other times, so what it lacks proves no fault.
             relations = {
-                mention: self._relation(name)
-                if facet == "rows"
-                else self._relation(name).in_the_past()
-                for mention, (name, facet) in located.found.items()
+                mention: self._relation(table)
+                if facet == "rows" and table.catalog == view.catalog
+                else self._relation(table).in_the_past()
+                for mention, (table, facet) in (*read.items(), *located.foreign.items())
                 if facet != "metadata"
             }
             trace, origins, filters = _with_columns(trace, view, parsed, load)
@@ -87,7 +90,9 @@ def _with_columns(
     shown = {ref for refs in columns.values() for ref in refs}
     trace = replace(
         trace,
-        equalities=tuple(sorted(reader.equalities)),
+        equalities=tuple(
+            sorted(p for p in reader.equalities if p[0].catalog == p[1].catalog == view.catalog)
+        ),
         missing=tuple(sorted({*trace.missing, *reader.missing})),
         unresolved=tuple(sorted(reader.unresolved - reader.missing)),
         faults=(*trace.faults, *sorted(reader.faults)),

@@ -6,15 +6,16 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from msgspec.structs import replace
 
 from cognee_iceberg.lineage.locate import Locator
-from cognee_iceberg.model import Edge, SqlTrace, Table
+from cognee_iceberg.model import Edge, Endpoint, SqlTrace, Table
 from cognee_iceberg.model.provenance import VIEW_SQL
 
 
 def update_lineage(
+    catalog: str,
     known: Mapping[str, SqlTrace],
     changed: Collection[str],
     views: Iterable[str],
-    load: Callable[[str], Table],
+    load: Callable[[Endpoint], Table],
     locator: Locator,
 ) -> tuple[dict[str, SqlTrace], dict[str, list[Edge]]]:
     """Every view's trace, as if nothing had been `known`, and the edges of those traced anew.
@@ -23,21 +24,21 @@ def update_lineage(
     """
     traces, edges, tracer = {}, {}, None
     for name in sorted(views):
-        old = known.get(name)
+        old, view = known.get(name), load(Endpoint(catalog, name))
         if (
             old
             and not old.materialized
             and not any(table in changed for table in (name, *old.tables))
-            and _still_holds(old, load(name), locator)
+            and _still_holds(old, view, locator)
         ):
             traces[name] = old
             continue
         from cognee_iceberg.lineage.trace import Tracer  # sqlglot is slow to import.
 
         tracer = tracer or Tracer(load, locator)
-        traces[name], edges[name] = tracer.trace(load(name))
+        traces[name], edges[name] = tracer.trace(view)
         if traces[name].faults and locator.stale and name in changed:
-            trace, lineage = tracer.trace(load(name), newer=True)
+            trace, lineage = tracer.trace(view, newer=True)
             if trace.faults != traces[name].faults:
                 traces[name], edges[name] = replace(trace, provisional=True), lineage
     return _spread_breakage(traces), edges
@@ -59,6 +60,8 @@ def _still_holds(old: SqlTrace, view: Table, locator: Locator) -> bool:
     if old.unparsed and old.may_read != locator.named_in(view):
         return False
     now = locator.locate(view, old.mentions)
+    if old.elsewhere or now.elsewhere:  # What changed in other catalogs is not known here.
+        return False
     missing = tuple(ref.table for ref in old.missing if not ref.column)
     return (old.tables, missing, old.external) == (now.tables, now.missing, now.external)
 

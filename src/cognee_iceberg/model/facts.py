@@ -15,6 +15,7 @@ NOT_PERSONAL = "none"
 UNSPECIFIED = "unspecified"
 """The category of what is declared personal, without saying in what way."""
 _HIDDEN_ORIGIN = "derived from a column in another catalog"
+_LOST_ORIGIN = "derived from a column that is no longer there"
 
 
 class Fact(Value, frozen=True, kw_only=True):
@@ -63,7 +64,11 @@ class PersonalData(Fact, frozen=True):
 
     @property
     def origin_hidden(self) -> bool:
-        return self.reason == _HIDDEN_ORIGIN
+        return self.reason in (_HIDDEN_ORIGIN, _LOST_ORIGIN)
+
+    def orphaned(self) -> "PersonalData":
+        """For a copy whose lineage a drop has cut."""
+        return replace(self, reason=_LOST_ORIGIN, origin=None)
 
     def within(self, catalogs: Collection[str]) -> "PersonalData":
         """For a reader who may see only these catalogs."""
@@ -82,6 +87,8 @@ class SqlTrace(Fact, frozen=True):
     """Every relation that its SQL names, bare names completed, whether or not it exists."""
     external: tuple[str, ...] = ()
     """Relations outside what is synced, about which nothing is known."""
+    elsewhere: tuple[Endpoint, ...] = ()
+    """The tables and views it reads that another synced catalog holds."""
     missing: tuple[Endpoint, ...] = ()
     """Tables and columns that its SQL needs and that are gone."""
     equalities: tuple[tuple[Endpoint, Endpoint], ...] = ()
@@ -115,7 +122,7 @@ class SqlTrace(Fact, frozen=True):
         """The view's lineage, given the origins of its columns and what picks its rows."""
         unknown = (*self.external, *(gone.table for gone in self.missing if not gone.column))
         read = [Endpoint(view.catalog, name) for name in self.tables]
-        read += sorted(set(map(outside, unknown)))
+        read += [*self.elsewhere, *sorted(set(map(outside, unknown)))]
         return [
             *(Edge(view, "reads", table, self.source) for table in read),
             *(Edge(view, "may_read", t, self.source) for t in self.may_read if t not in read),

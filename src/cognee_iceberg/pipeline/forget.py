@@ -7,7 +7,7 @@ from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.model import Value, split
 from cognee_iceberg.pipeline.imports import remove_source
-from cognee_iceberg.pipeline.linking import relink, relink_jobs
+from cognee_iceberg.pipeline.linking import relink, relink_jobs, relink_readers
 from cognee_iceberg.store import Store, annotations
 from cognee_iceberg.store.ledger import targets
 from cognee_iceberg.store.locks import lock_for_sync
@@ -64,6 +64,7 @@ async def forget(
                     Writer(opened, catalog).forget_catalog()
                     follow_personal_data(opened)
                 relink_jobs(opened, every=True)
+                relink_readers(opened, catalog)
                 follow_personal_data(opened)  # Jobs now read outside datasets in its place.
             else:
                 said = _forget_below(opened, catalog, covers)

@@ -19,7 +19,7 @@ def follow_personal_data(store: Store) -> None:
     with db.transaction():
         sql = "SELECT DISTINCT asset FROM facts WHERE kind = ? AND source = ?"
         flagged = {id for (id,) in db.rows(sql, PersonalData.__name__, LINEAGE)}
-        assets = _within_reach(store)
+        assets = _within_reach(store, flagged)
         # Only our own tables are flagged.
         found = _flags(store, assets) if any(a.catalog for a in assets.values()) else {}
         # This takes in dropped tables, whose flags may name an origin that is being forgotten.
@@ -34,18 +34,27 @@ def follow_personal_data(store: Store) -> None:
         sources.put_facts(store, LINEAGE, sorted(tables), flags)
 
 
-def _within_reach(store: Store) -> dict[int, Endpoint]:
-    """The assets with column lineage that may hold personal data, and all downstream of them."""
-    db, readers = store.db, defaultdict(list)
+def _within_reach(store: Store, flagged: set[int]) -> dict[int, Endpoint]:
+    """The assets with column lineage that may hold personal data, and all downstream of them.
+
+    Those `flagged` last time come with the views that they read, which may have lost an input.
+    """
+    db, readers, inputs = store.db, defaultdict(list), defaultdict(list)
     sql = "SELECT DISTINCT end_asset, asset FROM edges WHERE kind = 'derived_from'"
     for read, reader in db.rows(sql):
         readers[read].append(reader)
-    linked = set(readers).union(*readers.values())
+        inputs[reader].append(read)
+    linked = flagged.union(readers, inputs)
     sql = "SELECT id, catalog, name FROM live WHERE id IN"
     live = {id: Endpoint(catalog, name) for id, catalog, name in db.rows_in(sql, linked)}
     sql = "SELECT DISTINCT asset FROM facts WHERE kind = ? AND source <> ?"
     level = {id for (id,) in db.rows(sql, PersonalData.__name__, LINEAGE)} & live.keys()
     level.update(id for id, asset in live.items() if asset.catalog == OUTSIDE)
+    views = {id for (id,) in db.rows("SELECT id FROM live WHERE kind = 'view'")}
+    above = flagged
+    while above:
+        level |= above
+        above = views.intersection(read for id in above for read in inputs.get(id, ())) - level
     reached = set(level)
     while level := {other for id in level for other in readers.get(id, ())} - reached:
         reached |= level

@@ -2,6 +2,7 @@
 
 A declaration outranks lineage, and lineage outranks a name. But a name is only overruled towards
 less protection (`count(email) AS email`) when all that feeds the column is known.
+Dropping a table or column does not empty its copies, so those keep the flags that they had.
 """
 
 from collections import defaultdict
@@ -76,6 +77,33 @@ class _Flow:
         self._cleared = set(self._denied)
         self._carried: dict[Endpoint, Carried] = {}
         self._found: dict[Endpoint, PersonalData] = {}
+        self._lacking = {t for t, said in facts.items() if any(_lacks_input(f) for _, f in said)}
+        for table, said in facts.items() if self._lacking else ():
+            self._keep_orphans(table, said)
+
+    def _keep_orphans(self, table: Endpoint, facts: Collection[tuple[str, Fact]]) -> None:
+        flags = [(name, fact) for name, fact in facts if isinstance(fact, PersonalData)]
+        standing = {} if self._is_view(table) else prevailing(flags)
+        for name, flag in flags:
+            column = replace(table, column=name)
+            is_traced = flag.source == LINEAGE and (flag.origin or flag.origin_hidden)
+            if is_traced and name in standing and self._is_cut_off(column):
+                self._found[column] = flag.orphaned()
+                self._own[column] = standing[name]
+
+    def _is_cut_off(self, column: Endpoint) -> bool:
+        """Whether it has lost an input, itself or in the views that it reads."""
+        pending, seen = [column], {column}
+        for each in pending:
+            inputs = {feed.source for feed in self._inputs.get(each, ())}
+            if not inputs and each.whole in self._lacking:
+                return True
+            pending += (other for other in inputs - seen if self._is_view(other.whole))
+            seen |= inputs
+        return False
+
+    def _is_view(self, table: Endpoint) -> bool:
+        return table in self._tables and self._tables[table].kind == "view"
 
     def _read(self, table: Endpoint, names: list[str], facts: Collection[tuple[str, Fact]]) -> None:
         if any(_leaves_gaps(fact) for _, fact in facts):
@@ -152,12 +180,12 @@ class _Flow:
         assert own
         hashed = any(f.edge.derivation == "hash" for f in self._inputs.get(column, ()))
         hashed = hashed and self._only_hashes(column, set())
-        if hashed:
+        if hashed and column not in self._found:  # An orphan is there already.
             reason = f"{own.reason}, and its values are hashed"
             self._found[column] = PersonalData(
                 own.category, own.confidence, reason, pseudonymised=True, source=LINEAGE
             )
-        step = "hash" if hashed else "copy"
+        step = "hash" if hashed or own.pseudonymised else "copy"
         self._carried[column] = Carried(column, own.category, own.confidence, step)
 
     def _all_inputs(self, column: Endpoint) -> list[Feed]:
@@ -227,6 +255,12 @@ def _leaves_gaps(fact: Fact) -> bool:
     if isinstance(fact, SqlTrace):
         return bool(fact.unparsed or fact.external or fact.unresolved or fact.missing)
     return isinstance(fact, JobTrace) and bool(fact.unknown)
+
+
+def _lacks_input(fact: Fact) -> bool:
+    if isinstance(fact, SqlTrace):  # Another catalog's table is external once it is dropped.
+        return bool(fact.missing or fact.external or fact.elsewhere)
+    return isinstance(fact, JobTrace) and bool(fact.missing)
 
 
 def _guesses(dataset: str, names: list[str]) -> list[tuple[str, PersonalData]]:
