@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks.forge import table
-from cognee_iceberg import import_sql
+from cognee_iceberg import Lakehouse, import_sql
 from cognee_iceberg.errors import InputError
 from tests.support.jobs import edges, script
 from tests.support.stories import remember, run_command
@@ -57,6 +57,26 @@ def lake(forge):
             " WHEN NOT MATCHED THEN INSERT (day, id) VALUES (day, id)",
         ),
         ("duckdb", "UPDATE gold.out t SET id = s.id, (amt, day) = (s.amt, s.day) FROM raw.src s"),
+        ("spark", "BEGIN INSERT INTO gold.out SELECT * FROM raw.src; END"),
+        ("trino", "EXPLAIN ANALYZE INSERT INTO gold.out SELECT * FROM raw.src"),
+        ("spark", "USE raw\n-- COMMAND ----------\nINSERT INTO gold.out SELECT * FROM src"),
+        (
+            "spark",
+            "CALL lake.system.create_changelog_view(table => 'raw.src', changelog_view => 'c');"
+            "INSERT INTO gold.out SELECT id, amt, day FROM c WHERE _change_type = 'INSERT'",
+        ),
+        (
+            "spark",
+            "CALL system.create_changelog_view('raw.src');"
+            "INSERT INTO gold.out SELECT id, amt, day FROM src_changes",
+        ),
+        (
+            "flink",
+            "CREATE TABLE src (id INT) WITH ('connector'='iceberg', 'catalog-database'='raw');"
+            "CREATE TABLE sink (id INT) WITH ('connector' = 'iceberg',"
+            " 'catalog-database' = 'gold', 'catalog-table' = 'out');"
+            "INSERT INTO sink SELECT * FROM src",
+        ),
         ("spark", "USE lake.gold; INSERT INTO out SELECT * FROM raw.src"),
         ("spark", "USE raw; CACHE TABLE v AS SELECT * FROM src; USE gold; INSERT INTO out TABLE v"),
         (
@@ -132,6 +152,48 @@ def test_a_table_with_another_connector_is_not_ours(tmp_path):
              INSERT INTO gold.out SELECT id, 1, 2 FROM raw.src"""
     report = import_sql(script(tmp_path, sql), dialect="flink")
     assert (report.matched, report.external) == (1, 1)
+
+
+def test_a_connectors_table_is_its_topic_whatever_each_script_calls_it(tmp_path):
+    for topic, columns, target in (("a", "x, y, z", "gold.out"), ("b", "z, r", "raw.fx")):
+        sql = f"""CREATE TABLE source ({columns.replace(",", " INT,")} INT, WATERMARK FOR z AS z)
+                  WITH ('connector' = 'kafka', 'topic' = '{topic}',
+                        'properties.bootstrap.servers' = 'k1:9092,k2:9092');
+                  INSERT INTO {target} SELECT * FROM source"""
+        script(tmp_path, sql, f"{topic}.sql")
+    import_sql(tmp_path / "jobs", dialect="flink")
+    assert edges("reads") == ["gold.out < kafka://k1:9092/a", "raw.fx < kafka://k1:9092/b"]
+    assert "raw.fx.rate < kafka://k1:9092/b.r" in edges("derived_from")
+
+
+def test_an_export_depends_on_its_columns(tmp_path):
+    sql = "INSERT OVERWRITE DIRECTORY 's3://exports/day' USING csv SELECT amt FROM raw.src"
+    import_sql(script(tmp_path, sql))
+    assert [row.name for row in Lakehouse().impact("raw.src", column="amt")] == ["s3://exports/day"]
+
+
+@pytest.mark.parametrize("end", ["DROP TABLE tmp.step", "ALTER TABLE tmp.step RENAME TO kept"])
+def test_columns_pass_through_a_scripts_own_staging_table(tmp_path, end):
+    sql = "CREATE TABLE tmp.step AS TABLE raw.src; INSERT INTO gold.out SELECT * FROM tmp.step;"
+    import_sql(script(tmp_path, sql + end))
+    found = Lakehouse().lineage("gold.out", column="amt")
+    assert [(row.name, row.columns) for row in found][-1] == ("raw.src", ("amt",))
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "USE raw INSERT INTO fx SELECT day, amt FROM src",
+        "CREATE TEMP VIEW v AS SELECT * FROM raw.src INSERT INTO raw.fx TABLE v",
+        "SET VAR top = (SELECT max(amt) FROM raw.src)",
+        "INSERT INTO ${db}.fx SELECT day, amt FROM raw.src",
+    ],
+)
+def test_no_column_is_safe_from_a_statement_that_was_left_out(tmp_path, sql):
+    assert not import_sql(script(tmp_path, sql)).complete
+    assert Lakehouse().impact("raw.src", column="amt").notes == [
+        "1 statement of sql:load could not be imported, and may read raw.src: load.sql:1."
+    ]
 
 
 def test_a_bad_statement_is_named_and_the_rest_imported(tmp_path, home):

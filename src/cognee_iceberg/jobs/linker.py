@@ -52,6 +52,7 @@ class JobLinker:
         self._source, self._job, self._matcher = source, job, matcher
         self._load, self._schemas = load, schemas
         self._doubts: dict[Endpoint, str] = {}
+        self._own_schemas = {dataset.label: columns for dataset, columns in job.schemas}
         self._relations: dict[Dataset, Relation] = {}
         self._traces: dict[Endpoint, list[JobTrace]] = defaultdict(list)
         self.edges: dict[Edge, None] = {}
@@ -140,9 +141,9 @@ class JobLinker:
             self._suspect(write, sql, output)
             return JobTrace(traced.error, unparsed=True), list(inputs)
         rows, reader = traced.rows, traced.reader
+        origins = list(self._origins(write.output, rows))
         if output.catalog == OUTSIDE and reader.defines_columns and not rows.gaps:
             self.produced[output.table] = tuple(c.name for c in rows.columns if c.name)
-        origins = list(self._origins(write.output, rows))
         filters = sorted(reader.filters({origin for _, origin, _ in origins}))
         unknown = set(unseen)
         for column, origin, derivation in (*origins, *(("", each, None) for each in filters)):
@@ -235,8 +236,9 @@ class JobLinker:
                 relation = UNKNOWN
             elif table:
                 relation = self._load(table) if facet == "rows" else self._load(table).in_the_past()
-            else:
-                relation = of_outside(end, self._schemas.get(end))
+            else:  # The job's own statements may have said more of it since the last call.
+                own = self.produced.get(end.table) or self._own_schemas.get(end.table)
+                return of_outside(end, own or self._schemas.get(end))
             self._relations[dataset] = relation
         return self._relations[dataset]
 

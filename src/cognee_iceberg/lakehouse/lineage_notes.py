@@ -10,7 +10,7 @@ from cognee_iceberg.model import Endpoint, Table
 from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.render.lineage import Affected, Walk
-from cognee_iceberg.store import Store, sources
+from cognee_iceberg.store import Store, jobs, sources
 from cognee_iceberg.store.lineage import outside_columns, unparsed_readers
 from cognee_iceberg.text import counted, listed, suggest
 
@@ -38,12 +38,19 @@ def impact_notes(store: Store, found: Walk[Affected], cache: LineageCache) -> It
         ("job", [at for at, job in unparsed if job]),
     ):
         if others := [at.seen_from(start.catalog) for at in names if at not in found.reached]:
-            written = ": " if noun == "view" else ". It writes "
+            written = ": " if noun == "view" else ". That SQL writes "
             yield (
                 f"The SQL of {counted(len(others), noun)} could not be traced and does not name"
                 f" {start.table}{written}{listed(list(dict.fromkeys(others)))}."
                 " The audit finding unparsed_sql says why."
             )
+
+    for source, lost in cache.get(store, "left out", lambda: _left_out(store)):
+        which = "" if store.confined else f": {listed(lost)}"
+        yield (
+            f"{counted(len(lost), 'statement')} of {source} could not be imported,"
+            f" and may read {start.table}{which}."
+        )
 
     namesakes = sources.reading_namesakes(store, start.table) if start.catalog else ()
     if others := [at.seen_from(start.catalog) for at in namesakes if at not in found.reached]:
@@ -51,6 +58,15 @@ def impact_notes(store: Store, found: Walk[Affected], cache: LineageCache) -> It
             f"These read a table named {start.table} in another catalog than their own,"
             f" which may be this one: {listed(others)}."
         )
+
+
+def _left_out(store: Store) -> list[tuple[str, list[str]]]:
+    """By source, the statements of which not even the target is known."""
+    return [
+        ("a source" if store.confined else source, [each.name for each in given.unparsed])
+        for source, given in jobs.settings(store.db).items()
+        if given.unparsed
+    ]
 
 
 def _roles(table: Table, column: str, joins: Mapping[str, str]) -> Iterator[str]:

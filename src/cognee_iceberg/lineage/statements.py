@@ -19,6 +19,12 @@ _BEFORE_KIND = vocabulary(
     materialized dynamic iceberg secure streaming unlogged recursive transactional"""
 )
 _TEMPORARY = vocabulary("temp temporary volatile cache")
+_WRAPPERS = [
+    words.split()
+    for words in ("execute statement set begin", "begin", "begin atomic", "explain analyze")
+]
+"""Each runs the statement that follows it, with no semicolon between."""
+_WRAPPED = _CHANGES_ROWS | vocabulary("create drop replace set use with")
 _QUERY_STARTS = vocabulary("select with from values table (")
 
 
@@ -51,9 +57,10 @@ def split_script(script: str, dialect: str) -> Iterator[tuple[int, str]]:
         if ends:
             continue
         terms = _terms(list(group))
-        # Flink wraps its inserts: EXECUTE STATEMENT SET BEGIN INSERT ...; INSERT ...; END
-        if [term.word for term in terms[:4]] == ["execute", "statement", "set", "begin"]:
-            terms = terms[4:]
+        for wrapper in _WRAPPERS:
+            size = len(wrapper)
+            if [term.word for term in terms[:size]] == wrapper and _word(terms, size) in _WRAPPED:
+                terms = terms[size:]
         inserts = [at for at, term in enumerate(terms) if term.word == "insert"]
         # Hive shares one FROM among several inserts.
         if len(inserts) > 1 and "from" in (term.word for term in terms[: inserts[0]]):
