@@ -224,6 +224,41 @@ def test_a_commit_shows_the_run_that_wrote_it(unsynced):
     assert "run run-1 of etl/load" in cells(commits[1], qualified=False)[0][1]
 
 
+def test_edges_stay_with_the_name_when_another_table_is_swapped_in(lake):
+    import_events([event(1, ["raw.src"], [located("gold.out", ("hive://h", "gold.out", "TABLE"))])])
+    lake.rename("gold.out", "gold.backup")
+    remember(lake)
+    assert edges("reads") == ["gold.backup < raw.src"]
+    lake.put("gold.out", table(COLUMNS) | {"location": "s3://bucket/wh/gold/out-77e0b2"})
+    remember(lake)
+    assert edges("reads") == ["gold.out < raw.src"]
+
+
+def test_dbts_temporary_table_is_the_table_that_it_becomes(lake):
+    report = import_events([event(1, ["iceberg.raw.src"], ["iceberg.gold.out__dbt_tmp"])])
+    assert (report.external, edges("reads")) == (0, ["gold.out < raw.src"])
+
+
+def test_drops_are_no_job(lake):
+    gone = dataset("raw.gone", lifecycleStateChange=lifecycle("DROP"))
+    assert import_events([event(1, ["raw.src"], ["gold.out", gone])]).jobs == 1
+    assert [source.jobs for source in Lakehouse().status()[0].sources] == [1]
+
+
+@pytest.mark.usefixtures("either_store")
+def test_only_the_step_that_lacks_columns_is_called_untraced():
+    traced = dataset("b.mid", columnLineage=columns(dataset("a.in"), x="y"))
+    import_events([event(1, ["a.in"], [traced]), event(2, ["b.mid"], ["c.out"], job="export")])
+    found = Lakehouse().lineage("c.out")
+    assert [(row.name, bool(row.unknown)) for row in found] == [("b.mid", True), ("a.in", False)]
+
+
+def test_imports_alone_answer_with_no_call_to_sync(home):
+    import_events([event(1, ["a.in"], ["b.out"])])
+    result = run_command(home, "lineage", "b.out")
+    assert "a.in" in result.stdout and "Run `cognee-iceberg sync`" not in result.stderr
+
+
 def test_no_credential_is_stored(lake, home):
     source = dataset("db.users", "jdbc:postgresql://ann:hunter2-a@db:5432/x?password=hunter2-b")
     sql = {"sql": {"query": "INSERT INTO gold.out SELECT 1, 2 WHERE password = 'hunter2-c'"}}

@@ -168,6 +168,31 @@ def test_trinos_queries_of_one_table_are_one_job():
     assert signals(*events) == [("c.a.out", 5, None)]
 
 
+def test_a_parents_failure_reaches_the_tables_of_the_children_that_it_cut_short():
+    def under(job, run):
+        return {"parent": {"job": {"namespace": "etl", "name": job}, "run": {"runId": run}}}
+
+    events = [
+        event(1, ["a.in"], ["a.retired"], job="old", **under("task", "task-0")),
+        event(10, job="dag", run="dag-1", kind="START"),
+        event(11, job="task", run="task-1", kind="START", **under("dag", "dag-1")),
+        event(12, ["a.in"], ["a.first"], job="first", **under("task", "task-1")),
+        event(13, ["a.first"], ["a.second"], job="second", **under("task", "task-1")),
+        event(14, job="task", run="task-1"),
+        event(15, job="dag", run="dag-1"),
+        event(20, job="dag", run="dag-2", kind="START"),
+        event(22, ["a.in"], ["a.first"], job="first", **under("task", "task-2")),
+        event(23, job="task", run="task-2", kind="FAIL", **under("dag", "dag-2")),
+        event(24, job="dag", run="dag-2", kind="FAIL"),
+    ]
+    assert signals(*events) == [("a.second", 23, None)]
+    events.append(event(33, ["a.first"], ["a.second"], job="second", **under("task", "task-3")))
+    assert signals(*events) == [("a.second", 23, 33)]
+    for seed in range(30):
+        shuffled = random.Random(seed).sample(events, len(events))
+        assert merged(*([each] for each in shuffled)) == merged(events)
+
+
 def test_the_runs_of_one_spark_application_add_up():
     first = [event(n, [f"a.in{n}"], ["a.out"], **spark("first")) for n in (1, 2)]
     assert reads(*first) == ["a.out < a.in1", "a.out < a.in2"]

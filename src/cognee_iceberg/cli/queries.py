@@ -9,6 +9,7 @@ from cognee_iceberg.cli import options
 from cognee_iceberg.lakehouse import Lakehouse
 from cognee_iceberg.lakehouse.api import QUERIES
 from cognee_iceberg.lakehouse.queries import Parameter, QuerySpec
+from cognee_iceberg.render.lineage import Walk
 from cognee_iceberg.render.results import Page
 from cognee_iceberg.render.sections import SectionedAnswer
 from cognee_iceberg.render.terminal import note, print_json, print_results, print_sections
@@ -38,7 +39,7 @@ def _command(query: QuerySpec) -> click.Command:
             print_sections(answer)
         else:
             print_results(answer, qualified=len(catalogs) > 1)
-        if not catalogs:
+        if not catalogs and not isinstance(answer, Walk):  # Imports alone can give lineage.
             note("No catalog has been synced yet. Run `cognee-iceberg sync`.")
         elif not getattr(answer, "total", answer):
             note(query.if_empty)

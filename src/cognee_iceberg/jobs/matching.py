@@ -78,6 +78,8 @@ class TableDirectory:
     def named(self, dataset: Dataset) -> list[_Candidate]:
         """One for each catalog that has the name, as it stands or less its first part."""
         name = dataset.name
+        # dbt builds a table under this name and swaps it in, often with no event to say so.
+        name = (*name[:-1], *(part.removesuffix("__dbt_tmp") for part in name[-1:]))
         if len(name) == 1:
             return [
                 _Candidate(t, "rows", "", "") for t in self._by_last_part.get(folded(name[0]), ())
@@ -127,6 +129,9 @@ class Matcher:
         if there := self._directory.at(dataset.location):
             # One table can be registered twice. Then the name decides.
             agreed = [each.table for each in found if each.table in there]
+            # A job goes by name, so after a swap it means the table that has taken the name.
+            vacated = {(table.catalog, name) for table in there for name in table.former_names}
+            agreed = agreed or [t for t, *_ in found if (t.catalog, t.name) in vacated]
             chosen = [t for t in agreed or there if t.catalog == self._catalogs.get("")]
             first, *others = chosen or agreed or there
             return Placement(first, doubt="several tables have its location" if others else "")

@@ -129,7 +129,7 @@ def _described(walk: Traversal, asset: Asset) -> dict[str, Any]:
         "job": hops[0].job,
         "hops": hops,
         "possible": walk.is_possible(asset),
-        "unknown": _unknown(asset, arrivals) if asset.untraced in walk.reached else None,
+        "unknown": _unknown(walk, asset, arrivals) if asset.untraced in walk.reached else None,
         "unverified": asset.unverified,
     }
 
@@ -147,14 +147,18 @@ def _hop(asset: Asset, link: Link, steps: list[NodeStep]) -> Hop:
     )
 
 
-def _unknown(asset: Asset, arrivals: list[tuple[Link, list[NodeStep]]]) -> str:
+def _unknown(
+    walk: Traversal, asset: Asset, arrivals: list[tuple[Link, list[NodeStep]]]
+) -> str | None:
     for link, _ in arrivals:
         if link.unknown:
             return link.unknown
+    if walk.whole and not walk.is_possible(asset):
+        return None  # The question was about tables, and the step that lacks columns says so.
     for link, steps in arrivals:
         for start, end in steps:
             if start is link.near.untraced:
-                return f"it is reached through {link.near.name}, which is not fully traced"
+                return f"it lies beyond {link.near.name}, and the way there is not fully traced"
             if end is asset.untraced:
                 name = next(name for name, node in link.near.absent.items() if node is start)
                 return f"its SQL names {name}, which may be this column"

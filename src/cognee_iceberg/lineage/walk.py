@@ -30,15 +30,16 @@ class Traversal:
         """Whether the walk would have gone on but for `depth`."""
         self._last: set[Node] = set()
         """If it was cut, the nodes from which it did not go on."""
-        self._whole = not column
+        self.whole = not column
+        """Whether it starts from a whole table."""
         # A loop can add nothing to a start that is reached as a whole.
-        self._decided = {start.rows, start.untraced} if self._whole else set()
+        self._decided = {start.rows, start.untraced} if self.whole else set()
         """The nodes that are known to be reached or not, besides those in `reached`."""
 
         expand({start})
-        nodes = {start.whole} if self._whole else start.nodes_named(column)
+        nodes = {start.whole} if self.whole else start.nodes_named(column)
         self._spread(nodes | {start.entered}, depth, expand)
-        if self._whole:
+        if self.whole:
             self.reached.update(start.columns.values())
         self._passed: Container[Asset] = (
             self.depths.keys() - self.levels[-1] if self.cut else self.depths
@@ -70,7 +71,7 @@ class Traversal:
     def _work_back(self, nodes: Iterable[Node]) -> None:
         """Decide whether these are reached, by searching no further back than it takes."""
         reached, decided, passed = self.reached, self._decided, self._passed
-        pending = list(set(nodes) - reached - decided) if self._whole else []
+        pending = list(set(nodes) - reached - decided) if self.whole else []
         decided.update(pending)
         found, waiting = [], defaultdict(list)
         for node in pending:
@@ -112,7 +113,7 @@ class Traversal:
 
     def is_possible(self, asset: Asset) -> bool:
         """Whether only something that could not be traced leads to it."""
-        if self._whole:
+        if self.whole:
             return asset.whole not in self.reached
         return asset.untraced in self.reached and self.reached.isdisjoint(
             (asset.whole, asset.rows, *asset.columns.values())

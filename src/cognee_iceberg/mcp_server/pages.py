@@ -5,6 +5,7 @@ from datetime import datetime
 
 from cognee_iceberg.model.times import now
 from cognee_iceberg.render import phrases
+from cognee_iceberg.render.lineage import Walk
 from cognee_iceberg.render.results import Page, Result, cells
 from cognee_iceberg.render.sections import Budget, SectionedAnswer
 from cognee_iceberg.store import CatalogState
@@ -30,9 +31,10 @@ def listing(
         position = _position("Results", len(shown), offset, results.total)
     else:
         position = f"{len(shown):,} shown." if shown else if_empty.strip()
-    return "\n".join(
-        [*shown, "", position, *map(plain, getattr(results, "notes", ())), *_ages(catalogs)]
-    ).lstrip()
+    # Imports alone can give lineage.
+    ages = _ages(catalogs) if catalogs or not isinstance(results, Walk) else []
+    notes = map(plain, getattr(results, "notes", ()))
+    return "\n".join([*shown, "", position, *notes, *ages]).lstrip()
 
 
 def sectioned(

@@ -120,6 +120,10 @@ class Job(Value, frozen=True):
     """What its reader needs in order to merge later input, such as unfinished runs."""
 
 
+LIFECYCLE = "drops and renames"
+"""The name under which a source of events keeps those, as the state of what is no real job."""
+
+
 class Unparsed(Value, frozen=True):
     """A statement or a model that could not be read."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from cognee_iceberg.errors import InputError, SyncRunningError, UnknownNameError
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.model import Job, Value, fingerprint
-from cognee_iceberg.model.jobs import Unparsed
+from cognee_iceberg.model.jobs import LIFECYCLE, Unparsed
 from cognee_iceberg.pipeline.job_linking import link_jobs, matcher_for, named_by, table_directory
 from cognee_iceberg.pipeline.linking import relink
 from cognee_iceberg.store import Store, jobs
@@ -188,6 +188,5 @@ def _report(store: Store, source: str, given: SourceSettings) -> ImportReport:
         for taken in (True, False)
     )
     unparsed = [*given.unparsed, *(each for job in stored for each in job.outcome.unparsed)]
-    return ImportReport(
-        source, len(stored), len(matched), len(external), unparsed, assumed, undecided
-    )
+    count = sum(job.name != LIFECYCLE for job in stored)
+    return ImportReport(source, count, len(matched), len(external), unparsed, assumed, undecided)

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from cognee_iceberg.model import Change, Endpoint, Job, Value, fingerprint
 from cognee_iceberg.model.edges import OUTSIDE
-from cognee_iceberg.model.jobs import Dataset, JobTrace, KnownTable, Unparsed
+from cognee_iceberg.model.jobs import LIFECYCLE, Dataset, JobTrace, KnownTable, Unparsed
 from cognee_iceberg.model.times import from_millis, now, to_millis
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Database, pack, unpack
@@ -58,7 +58,7 @@ class JobOutline(Value, frozen=True):
         others += (dataset for key in job.keys for dataset in (key.dataset, key.target))
         outputs = [write.output for write in job.writes]
         read, written, rest = (tuple(dict.fromkeys(each)) for each in (inputs, outputs, others))
-        return cls(read, written, rest, job.schemas, fingerprint(job.writes, job.keys))
+        return cls(read, written, rest, job.schemas, fingerprint(job.writes, job.keys, job.schemas))
 
 
 class LinkOutcome(Value, frozen=True):
@@ -91,9 +91,11 @@ def settings(db: Database) -> dict[str, SourceSettings]:
 def imported(db: Database, catalog: str | None) -> list[ImportedSource]:
     """Those that say something of this catalog's tables or, with None, of no catalog's."""
     rows = db.rows(
-        "SELECT name, imported_at, (SELECT COUNT(*) FROM jobs WHERE source = s.name) FROM sources s"
+        "SELECT name, imported_at,"
+        " (SELECT COUNT(*) FROM jobs j WHERE source = s.name AND j.name <> ?) FROM sources s"
         f" WHERE {'' if catalog else 'NOT'} EXISTS (SELECT 1 FROM facts JOIN assets ON id = asset"
         f" WHERE source = s.name AND job <> '' AND catalog {'=' if catalog else '<>'} ?)",
+        LIFECYCLE,
         catalog or OUTSIDE,
     )
     return [ImportedSource(name, from_millis(at), jobs) for name, at, jobs in sorted(rows)]

@@ -58,6 +58,10 @@ def read_event(event: wire.LineageEvent) -> tuple[str, Run]:
     task = facets.airflow and facets.airflow.task_instance
     if producer == "spark" or text_at(task, "map_index").isdigit():
         run.batch = _id(text_at(facets.parent, "run", "runId"))
+    # Each dbt command may select other models, so its failure says nothing of those left out.
+    if producer != "dbt" and (parent := text_at(facets.parent, "job", "name")):
+        run.parent = _qualified(text_at(facets.parent, "job", "namespace"), lasting_name(parent))
+        run.parent_run = _id(text_at(facets.parent, "run", "runId"))
     if run.status == RunStatus.FAIL:
         run.error = _error(facets)
     if (sql := job_facets.sql) and sql.query and len(sql.query) <= MAX_SQL:
@@ -79,7 +83,11 @@ def _job_name(job: wire.EventJob, run: Run) -> str:
         table = written.name if written else target_of(*run.sql[1:]) if run.sql else ()
         target = dotted(table[-2:]).casefold() or (written.label if written else "")
         name = f"{name} -> {target}" if target else name
-    return clipped(f"{address(job.namespace)}/{name}", 500)
+    return _qualified(job.namespace, name)
+
+
+def _qualified(namespace: str, name: str) -> str:
+    return clipped(f"{address(namespace)}/{name}", 500)
 
 
 def _add_datasets(

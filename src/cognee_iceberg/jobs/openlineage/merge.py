@@ -1,7 +1,8 @@
 """Merges events into the stored jobs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import lru_cache
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -9,12 +10,10 @@ from msgspec.structs import replace
 from cognee_iceberg.jobs.openlineage import wire
 from cognee_iceberg.jobs.openlineage.events import read_event
 from cognee_iceberg.jobs.openlineage.lifecycle import Lifecycle
+from cognee_iceberg.jobs.openlineage.parents import failures_from, missed_runs
 from cognee_iceberg.jobs.openlineage.runs import RUNS_KEPT, Run, prune
 from cognee_iceberg.jobs.openlineage.summary import summarize
-from cognee_iceberg.model.jobs import Job
-
-LIFECYCLE = "drops and renames"
-"""The job that holds a source's `Lifecycle`. Every other job's name has a slash."""
+from cognee_iceberg.model.jobs import LIFECYCLE, Job
 
 LoadJobs = Callable[[Iterable[str] | None], Mapping[str, Job]]
 """Gives the stored jobs of these names, or all of them."""
@@ -44,14 +43,24 @@ def merge(events: Iterable[wire.LineageEvent], held: LoadJobs) -> list[Job]:
         else:
             lifecycle.note(part)
     lifecycle.prune()
-    found = []
-    if (state := _encode(lifecycle)) != before:
-        found.append(Job(LIFECYCLE, state=state))
+    jobs = {name: prune(runs) for name, runs in jobs.items()}
+
+    @lru_cache(maxsize=256)
+    def earlier(name: str) -> Collection[Run]:
+        return _runs_of(held([name]).get(name)).values()
+
+    def current(name: str) -> Collection[Run]:
+        return jobs[name].values() if name in jobs else earlier(name)
+
+    found = [] if (state := _encode(lifecycle)) == before else [Job(LIFECYCLE, state=state)]
+    parents = (name for name in jobs if not any(run.outputs for run in current(name)))
+    # A drop, a rename or a parent's failure reaches jobs that these events do not name.
+    if found or any(failures_from(p, current) != failures_from(p, earlier) for p in parents):
         others = (job for job in held(None).values() if job.name != LIFECYCLE)
         jobs = {job.name: _runs_of(job) for job in others} | jobs
-    for name in sorted(jobs):
-        runs = prune(jobs.pop(name))
-        found.append(replace(summarize(name, runs.values(), lifecycle), state=_encode(runs)))
+    for name, runs in sorted(jobs.items()):
+        job = summarize(name, runs.values(), missed_runs(runs.values(), current), lifecycle)
+        found.append(replace(job, state=_encode(runs)))
     return found
 
 

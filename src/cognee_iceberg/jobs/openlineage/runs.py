@@ -80,6 +80,9 @@ class Run(msgspec.Struct, array_like=True, gc=False):
     outputs: dict[str, Output] = {}
     sql: tuple[datetime, str, str] | None = None
     """When it was given, its text and its dialect."""
+    parent: str = ""
+    """The name of its parent's job."""
+    parent_run: str = ""
 
     def join(self, other: "Run") -> None:
         self.first_at = min(self.first_at, other.first_at)
@@ -88,6 +91,7 @@ class Run(msgspec.Struct, array_like=True, gc=False):
         self.sql = max(filter(None, (self.sql, other.sql)), default=None)
         for field in ("status", "streaming", "name", "batch", "writer", "error", "has_inputs"):
             setattr(self, field, max(getattr(self, field), getattr(other, field)))
+        self.parent, self.parent_run = max((r.parent, r.parent_run) for r in (self, other))
         self.inputs |= other.inputs
         if len(self.inputs) > INPUTS_KEPT:
             self.inputs = frozenset(sorted(self.inputs)[:INPUTS_KEPT])

@@ -11,8 +11,9 @@ from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.jobs import Claim, ColumnLink, Dataset, Job, JobRun, Write
 
 
-def summarize(name: str, runs: Collection[Run], lifecycle: Lifecycle) -> Job:
-    summary = _JobSummary(runs, lifecycle)
+def summarize(name: str, runs: Collection[Run], missed: Iterable[Run], lifecycle: Lifecycle) -> Job:
+    """`missed` are the runs that a parent's failure prevented."""
+    summary = _JobSummary([*runs, *missed], lifecycle)
     writes = tuple(dict.fromkeys(summary.writes()))
     return Job(name, writes, claims=(*summary.finished(), *summary.failures(name)))
 
