@@ -166,6 +166,14 @@ def test_a_connectors_table_is_its_topic_whatever_each_script_calls_it(tmp_path)
     assert "raw.fx.rate < kafka://k1:9092/b.r" in edges("derived_from")
 
 
+def test_a_declared_variable_is_no_missing_column(tmp_path):
+    sql = """DECLARE VARIABLE cutoff DATE; CREATE TEMP VIEW v AS
+             SELECT * FROM raw.src WHERE day > cutoff;
+             INSERT INTO gold.out SELECT * FROM v"""
+    import_sql(script(tmp_path, sql))
+    assert [(row.name, row.faults) for row in Lakehouse().impact("raw.src")] == [("gold.out", ())]
+
+
 def test_an_export_depends_on_its_columns(tmp_path):
     sql = "INSERT OVERWRITE DIRECTORY 's3://exports/day' USING csv SELECT amt FROM raw.src"
     import_sql(script(tmp_path, sql))

@@ -157,7 +157,7 @@ class JobLinker:
         gap = f"the columns of {listed(sorted(unknown), 3)} are unknown" if unknown else None
         return JobTrace(
             reader.blind_spot or gap,
-            missing=tuple(reader.missing),
+            missing=tuple(e for e in reader.missing if e.column.casefold() not in sql.variables),
             renamed=tuple(_used_by_former_name(sql, inputs.values(), reader.named)),
             equalities=tuple(pair for pair in reader.equalities if all(e.catalog for e in pair)),
         ), list(inputs)

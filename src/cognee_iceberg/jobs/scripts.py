@@ -53,6 +53,9 @@ _WRITES = {("insert", "into"), ("insert", "overwrite"), ("merge", "into"), ("as"
 _VARIABLE_FROM_QUERY = re.compile(
     r"(?:declare|set\s+var(?:iable)?)\s.*\(\s*select\b", re.IGNORECASE | re.DOTALL
 )
+_DECLARATION = re.compile(
+    r"declare\s+(?:or\s+replace\s+)?(?:var(?:iable)?\s+)?(\w+)", re.IGNORECASE
+)
 _DIRECTORY = re.compile(r"""\bdirectory\s+['"]([^'"]+)""", re.IGNORECASE)
 _NOTEBOOK_CELL = re.compile(r"^-- COMMAND -{10}(?=\r?$)", re.MULTILINE)
 _CONSTANT_ROWS = re.compile(r"values\b(?!.*\bselect\b)", re.IGNORECASE | re.DOTALL)
@@ -101,6 +104,7 @@ class _Session:
         self._written: dict[str, list[int]] = defaultdict(list)
         """By the label of their output, the places of the writes."""
         self._read: set[str] = set()
+        self._declared: set[str] = set()
 
     def run(self, sql: str, line: int) -> None:
         first = terms_of(sql[:30], self._dialect)[0].word
@@ -111,6 +115,8 @@ class _Session:
             raise UntraceableError(f"{first.upper()} is not traced")
         if first in _MAINTENANCE or first in ("alter", "drop", "use"):
             self._check_writes_nothing(first, sql)
+        if declaration := _DECLARATION.match(sql):
+            self._declared.add(declaration[1].casefold())
         if _VARIABLE_FROM_QUERY.match(sql):
             raise UntraceableError("a variable that a query sets is not traced")
         if setting := _SETTING.fullmatch(sql):
@@ -182,7 +188,10 @@ class _Session:
         needed = {at for word in words for at in self._temporary.get(word, ())}
         if len(needed) > MAX_TEMPORARY:
             raise UntraceableError(f"it needs more than {MAX_TEMPORARY} temporary views")
+        variables = words & self._declared
+        variables.update(each for at in needed for each in self._staged[at][1].variables)
         sql = Sql(mask_sql(text, self._dialect), self._dialect, self._namespace, line=line)
+        sql = replace(sql, variables=tuple(sorted(variables)))
         if temporary:
             if is_new:
                 self._check_writes_nothing("create", statement.body)

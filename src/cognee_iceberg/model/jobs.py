@@ -57,6 +57,8 @@ class Sql(Value, frozen=True):
     """Where it begins in its script."""
     excerpt: bool = False
     """True if its session is unknown, so that a bare name may be a temporary view."""
+    variables: tuple[str, ...] = ()
+    """The session's variables that it names, in lower case. They are written as columns are."""
 
 
 class ColumnLink(Value, frozen=True):
