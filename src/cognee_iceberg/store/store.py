@@ -216,6 +216,18 @@ class Store:
             for name, structure, activity, context, due, synced, unverified in rows
         }
 
+    def overdue(self) -> list[tuple[str, str]]:
+        """The catalog and name of each table whose next write is late."""
+        rows = self.db.rows(
+            "SELECT catalog, t.name, due_at, COALESCE(t.synced_at, c.synced_at), unverified"
+            " FROM live t JOIN catalogs c ON c.name = catalog WHERE due_at IS NOT NULL"
+        )
+        return [
+            (catalog, name)
+            for catalog, name, due, synced, unverified in rows
+            if is_overdue(_time(due), _time(synced), unverified)
+        ]
+
     def tables(self, catalog: str, names: Iterable[str] | None = None) -> Iterator[Table]:
         """The named tables that exist, or all, a batch at a time."""
         sql = "SELECT body FROM live JOIN structures ON asset = id WHERE catalog = ? AND name IN"

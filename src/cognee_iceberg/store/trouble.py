@@ -11,11 +11,8 @@ _FACTS = "FROM facts f CROSS JOIN live WHERE id = f.asset AND f.kind"
 
 def troubled(store: Store) -> set[Endpoint]:
     """Those with a signal, a late write, or SQL that names something which is gone."""
-    rows = store.db.rows(
-        f"SELECT catalog, name {_FACTS} = 'Signal' UNION"
-        " SELECT catalog, t.name FROM live t JOIN catalogs c ON c.name = catalog"
-        " WHERE due_at < COALESCE(t.synced_at, c.synced_at)"
-    )
+    rows = store.db.rows(f"SELECT DISTINCT catalog, name {_FACTS} = 'Signal'")
+    rows += store.overdue()
     traces = store.db.rows(f"SELECT catalog, name, body {_FACTS} IN ('SqlTrace', 'JobTrace')")
     rows += (row[:2] for row in traces if unpack(row[2], _Faults) != _SOUND)
     # What lies outside belongs to no catalog, so whoever may see only some is not told of it.
