@@ -183,6 +183,30 @@ def test_tiny_counts_raise_nothing():
     assert flagged(writer) == []
 
 
+@pytest.mark.parametrize("write", [append, overwrite])
+def test_a_small_table_may_lose_some_rows_but_not_nearly_all(write):
+    writer = loaded(write, rows=lambda now: 24)
+    write(writer, 12)
+    bad = write(writer.wait(days=1), 1)
+    assert flagged(writer) == [bad]
+
+
+@pytest.mark.parametrize("gap", [{"seconds": 1}, {"hours": 1}])
+@pytest.mark.parametrize("rows", [1000, 4000])
+def test_half_or_double_is_raised_in_a_young_table_with_steady_loads(gap, rows):
+    writer = TableWriter()
+    for usual in (2000, 2050, 1960, 2010, 1970):
+        writer.append(usual)
+        writer.wait(**gap)
+    bad = writer.append(rows)
+    assert flagged(writer) == [bad]
+
+
+def test_a_young_table_may_be_twice_as_busy_by_day():
+    writer = loaded(count=20, rows=lambda now: 4000 if now.hour >= 12 else 2000, hours=1)
+    assert flagged(writer) == []
+
+
 def test_commits_off_main_do_not_count():
     writer = loaded()
     main = writer.metadata["current-snapshot-id"]

@@ -13,7 +13,7 @@ from cognee_iceberg.model import Value
 
 LEAST_HISTORY = 3
 LEAST_ROWS = 50
-"""A smaller difference is never an outlier."""
+"""A smaller difference is an outlier only as a steep fall."""
 NEW_LEVEL_AFTER = 3
 """So many outliers in a row, all on one side, become the baseline."""
 FIRST_WEEKEND_RATIO = 10
@@ -24,6 +24,7 @@ _LEVEL_WINDOW, _TREND_WINDOW, _SPREAD_WINDOW = 14, 3, 56
 _WEEKS = 8
 # A few counts can agree by chance, so the spread starts from a guess that soon loses its weight.
 _GUESSED_SPREAD, _LEAST_SPREAD = 0.2, 0.05
+_STEEP_FALL_ROWS, _STEEP_FALL_DEVIATIONS = 15, 6
 _MAD_TO_DEVIATION = 1.4826
 _TRIM = 3
 
@@ -57,7 +58,7 @@ def outliers(
     counts: Sequence[int], days: Sequence[int] | None, threshold: Threshold
 ) -> Iterator[Outlier]:
     """`days` are the counts' dates as ordinals, or None where weekdays do not matter."""
-    if len(counts) <= LEAST_HISTORY or max(counts) < max(threshold.ratio * min(counts), LEAST_ROWS):
+    if len(counts) <= LEAST_HISTORY or max(counts) < threshold.ratio * min(counts):
         return
     series = _Series(counts, days, threshold)
     normal, former, streak = list(range(LEAST_HISTORY)), list[int](), list[int]()
@@ -109,7 +110,7 @@ class _Series:
         if abs(error) < log(threshold.ratio):
             return False
         expected = exp(level + self.effects[index])
-        if abs(self._counts[index] + 1 - expected) < LEAST_ROWS:
+        if not _differ(self._counts[index], max(expected - 1, 0)):
             return False
         steps = [b - a for a, b in pairwise(self._counts[index - LEAST_HISTORY : index + 1])]
         if 0 < max(steps) <= 2.5 * min(steps):  # Steady growth, from next to nothing.
@@ -118,7 +119,10 @@ class _Series:
         start = max(min(own - _SPREAD_WINDOW // 2, len(self._errors) - _SPREAD_WINDOW), 0)
         errors = self._errors[start:own] + self._errors[own + 1 : start + _SPREAD_WINDOW]
         least = 1 / sqrt(expected)  # Counts vary by their square root at least.
-        if abs(error) >= threshold.deviations * max(_spread(errors), least):
+        # Counts that have all agreed closely have seldom done so by chance.
+        widest = max(map(abs, self._errors[start:own]), default=_GUESSED_SPREAD)
+        guess = min(max(2 * widest, _GUESSED_SPREAD / 2), _GUESSED_SPREAD)
+        if abs(error) >= threshold.deviations * max(_spread(errors, guess), least):
             return True
         if surely or not threshold.bursts or error < log(BURST_RATIO):
             return False
@@ -134,12 +138,19 @@ class _Series:
         ]
 
 
-def _spread(errors: list[float]) -> float:
+def _differ(count: float, usual: float) -> bool:
+    """Whether they are enough rows apart to matter."""
+    # The square root of a count that varies only by chance has a standard deviation of a half.
+    steep_fall = 2 * (sqrt(usual) - sqrt(count)) >= _STEEP_FALL_DEVIATIONS
+    return abs(count - usual) >= (_STEEP_FALL_ROWS if steep_fall else LEAST_ROWS)
+
+
+def _spread(errors: list[float], guess: float = _GUESSED_SPREAD) -> float:
     """Their standard deviation without incidents, and higher the fewer there are to go by."""
     usual = _MAD_TO_DEVIATION * median_low(list(map(abs, errors)) or [0])
     squares = [error**2 for error in errors if abs(error) <= _TRIM * max(usual, _LEAST_SPREAD)]
     weight = len(squares) + 1
-    return sqrt((sum(squares) + _GUESSED_SPREAD**2) / weight) * (1 + 4 / weight)
+    return sqrt((sum(squares) + guess**2) / weight) * (1 + 4 / weight)
 
 
 def _weekday_effects(logs: list[float], days: Sequence[int]) -> list[float]:

@@ -23,9 +23,12 @@ from cognee_iceberg.model.activity import Tally
 from cognee_iceberg.text import counted
 
 DAYS = Threshold(1.3, 4.3, bursts=True)
-HOURS = Threshold(3, 5.5)
+HOURS, STEADY_HOURS = Threshold(3, 5.5), Threshold(1.8, 7)
 """A day has many hours, and each is a chance of a false alarm."""
 LOADS, REFRESHES = Threshold(3, 4.3), Threshold(1.8, 4.3)
+STEADY_LOADS = Threshold(1.8, 5)
+_SHIFT = timedelta(minutes=30)
+"""A young table's loads that are off for longer than this may only follow the time of day."""
 _YOUNG_DAYS = 14
 COLLAPSE_SHARE = 0.5
 LEAST_EMPTIED = 10
@@ -121,7 +124,8 @@ def _by_hour(tallies: list[Tally], days: list[Tally], measure: _Measure) -> Iter
     hours = [t for t in merged((t for t in tallies if day(t) > since), hour) if t.loads]
     for _, group in groupby(sorted(hours, key=lambda t: t.at.hour), lambda t: t.at.hour):
         same = _whole([tally for tally in group if _comparable(tally, measure)])
-        found += _anomalies(same, measure, "hour", HOURS, weekly=True)
+        for threshold in (HOURS, STEADY_HOURS):
+            found += _anomalies(same, measure, "hour", threshold, weekly=True)
     yield from sorted(found, key=lambda anomaly: anomaly.tally.at)
 
 
@@ -141,10 +145,20 @@ def _while_young(
         series.append(_whole(merged(early, hour)))
     threshold = REFRESHES if measure is _SIZE else LOADS
     for each in series:
-        for _, part in groupby(each, lambda tally: is_weekend(day(tally))):
-            yield from _anomalies(list(part), measure, "hour", threshold, weekly=False)
+        for _, group in groupby(each, lambda tally: is_weekend(day(tally))):
+            part = list(group)
+            yield from _brief(_anomalies(part, measure, "hour", STEADY_LOADS, weekly=False))
+            yield from _anomalies(part, measure, "hour", threshold, weekly=False)
         extreme = Threshold(FIRST_WEEKEND_RATIO, threshold.deviations)
         yield from _anomalies(each, measure, "hour", extreme, weekly=False)
+
+
+def _brief(found: list[VolumeAnomaly]) -> Iterator[VolumeAnomaly]:
+    """The streaks that did not last."""
+    starts = [index for index, anomaly in enumerate(found) if anomaly.streak == 1]
+    for start, stop in pairwise([*starts, len(found)]):
+        if found[stop - 1].tally.at - found[start].tally.at <= _SHIFT:
+            yield from found[start:stop]
 
 
 def _whole(hours: list[Tally]) -> list[Tally]:
