@@ -127,6 +127,39 @@ def test_a_stalled_source_is_blamed_for_the_jobs_that_wait_for_it(forge):
     assert causes(lake.diagnose("db.t2")) == causes(lake.diagnose()) == [("db.t0", "overdue")]
 
 
+@pytest.mark.parametrize("later", [[], [1000]])
+def test_one_missed_load_is_blamed_for_the_job_that_found_nothing(forge, later):
+    lake = chain(forge, *[[*SOUND, None, *later]] * 2, [*SOUND, 0, *later])
+
+    assert causes(lake.diagnose("db.t2")) == causes(lake.diagnose()) == [("db.t0", "overdue")]
+    assert causes(lake.diagnose("db.t1")) == []
+
+
+def test_a_job_that_waits_is_not_blamed_for_being_overdue_before_its_source_is(forge):
+    lake = chain(forge, [1000, None, None, *SOUND, *[None] * 3], [*[None] * 3, *SOUND, *[None] * 3])
+
+    assert causes(lake.diagnose("db.t0")) == []
+    assert causes(lake.diagnose("db.t1")) == [("db.t0", "overdue")]
+
+
+def test_an_input_that_is_seldom_written_has_missed_no_load(forge):
+    lake = chain(forge, [1000, None, None] * 3 + [1000], [*SOUND, 0])
+
+    assert causes(lake.diagnose("db.t1")) == [("db.t1", "volume_anomaly")]
+
+
+def test_unrelated_incidents_do_not_count_each_other_as_affected(forge):
+    forge.put_all((name, loaded([*SOUND, 20], 1)) for name in ("db.a", "db.b"))
+
+    found = remembered(forge, [], 11).diagnose()
+
+    assert (found.total_causes, found.total_affected) == (2, 0)
+
+
+def test_a_time_after_the_last_sync_is_said_to_be_unseen(forge):
+    assert "Run sync." in chain(forge, SOUND).diagnose("db.t0", since=day(11)).unknown[0]
+
+
 def test_a_sync_that_changes_nothing_still_reveals_a_late_table(forge):
     lake = chain(forge, SOUND)
     assert causes(lake.diagnose()) == []
@@ -164,6 +197,7 @@ def test_a_changed_view_is_blamed_for_a_reported_column_that_it_alters(forge):
         return causes(lake.diagnose("db.t1", **options))
 
     assert asked(column="amount", since=day(8)) == [("db.doubled", "view_sql_changed")]
+    assert "computes amount differently" in lake.diagnose("db.t1", since=day(8)).causes[0].evidence
     assert asked(column="id", since=day(8)) == asked(column="amount", since=day(9)) == asked() == []
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
 
 from cognee_iceberg.analysis.baseline import LEAST_HISTORY
 from cognee_iceberg.analysis.diagnosis.ranking import Verdict
@@ -40,9 +41,9 @@ def of_table(evidence: StoredEvidence, table: Endpoint, verdict: Verdict) -> Ite
     if walk.start.kind == "table" and len(evidence.loads(table)) <= LEAST_HISTORY:
         yield f"{table.table} has too few loads to tell what volume is usual."
     if verdict.set_aside:
-        others = [
-            f"{each.kind} in {each.where} ({phrases.time(each.at)})" for each in verdict.set_aside
-        ]
+        # The change that broke a job says more than the job does.
+        told = (first for each in verdict.set_aside for first in each.because or [each])
+        others = [*{f"{s.kind} in {s.where} ({phrases.time(s.at)})": None for s in told}]
         yield (
             "These may bear on it, but are over, have not reached it yet, or did no visible harm: "
             f"{listed(others, _NAMED)}. To weigh them, give --since the time of the trouble."
@@ -65,6 +66,11 @@ def of_lakehouse(evidence: StoredEvidence) -> Iterator[str]:
         yield _unverified(unverified)
     if not jobs.settings(evidence.store.db):
         yield f"No job is known, so each table's trouble is an incident of its own: {_IMPORT}."
+
+
+def of_period(evidence: StoredEvidence, since: datetime | None) -> Iterator[str]:
+    if since and since > evidence.now:
+        yield f"The last sync, at {phrases.time(evidence.now)}, was before that time. Run sync."
 
 
 def _unmeasured(reasons: Iterable[tuple[str, str]]) -> Iterator[str]:

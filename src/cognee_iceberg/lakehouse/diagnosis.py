@@ -14,11 +14,14 @@ from cognee_iceberg.lakehouse.periods import When, bound
 from cognee_iceberg.lakehouse.queries import query
 from cognee_iceberg.lakehouse.walks import affected_in
 from cognee_iceberg.lineage.walk import Traversal
-from cognee_iceberg.model import Endpoint
+from cognee_iceberg.model import Change, Endpoint
 from cognee_iceberg.model.times import from_millis
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.diagnosis import MOST_EFFECTS, Diagnosis, RootCause, Symptom
 from cognee_iceberg.render.lineage import Affected
+from cognee_iceberg.text import listed
+
+_NAMED = 5
 
 
 class DiagnosisQueries(BaseQueries):
@@ -74,17 +77,17 @@ def _diagnosis(
         unknown = blind_spots.of_lakehouse(evidence)
     shown = verdict.incidents[rows]
     walks = [walk for incident in shown for walk in _walks(evidence, incident)]
-    others = _reached(walks) - {table}
+    others = set[Endpoint]().union(*(_reached(list(_walks(evidence, i))) for i in shown)) - {table}
     state = evidence.catalogs.get(table.catalog) if table else None
     return Diagnosis(
         catalog=table.catalog if table else "",
         table=table.table if table else None,
         column=(target.column or None) if target else None,
         since=since,
-        symptoms=[Symptom(**_told(symptom)) for symptom in verdict.symptoms[rows]],
+        symptoms=[Symptom(**_told(evidence, symptom)) for symptom in verdict.symptoms[rows]],
         causes=[_cause(evidence, incident, table) for incident in shown],
         affected=_affected(evidence, walks, table, rows),
-        unknown=list(unknown),
+        unknown=[*blind_spots.of_period(evidence, since), *unknown],
         total_symptoms=len(verdict.symptoms),
         total_causes=len(verdict.incidents),
         total_affected=len(others),
@@ -99,10 +102,10 @@ def _cause(evidence: StoredEvidence, incident: Incident, table: Endpoint | None)
     end = table or (cause, *effects)[-1].where.whole
     route = tuple(evidence.causes.path(incident, end))
     return RootCause(
-        **_told(cause),
+        **_told(evidence, cause),
         path=tuple(each.table for each in route),
         route=route,
-        effects=tuple(Symptom(**_told(effect)) for effect in effects[:MOST_EFFECTS]),
+        effects=tuple(Symptom(**_told(evidence, effect)) for effect in effects[:MOST_EFFECTS]),
         total_effects=len(effects),
         reaches=len(_reached(list(_walks(evidence, incident)))),
         owner=record.owner.owner if record and record.owner else None,
@@ -115,7 +118,7 @@ def _cause(evidence: StoredEvidence, incident: Incident, table: Endpoint | None)
     )
 
 
-def _told(suspect: Suspect) -> dict[str, Any]:
+def _told(evidence: StoredEvidence, suspect: Suspect) -> dict[str, Any]:
     where, change = suspect.where, suspect.change
     return {
         "catalog": where.catalog,
@@ -123,12 +126,21 @@ def _told(suspect: Suspect) -> dict[str, Any]:
         "column": where.column or None,
         "kind": suspect.kind,
         "at": suspect.at,
-        "evidence": phrases.what_changed(change) if change else suspect.evidence,
+        "evidence": _what_changed(evidence, change) if change else suspect.evidence,
         "exact": suspect.exact,
         "commit": suspect.commit,
         "job": suspect.job,
         "ended_at": suspect.ended if not suspect.because else None,
     }
+
+
+def _what_changed(evidence: StoredEvidence, change: Change) -> str:
+    said = phrases.what_changed(change)
+    if change.kind != "view_sql_changed":
+        return said
+    columns = listed([name for name in evidence.alterations(change) if name], _NAMED)
+    effect = f"it computes {columns} differently" if columns else "it may return other rows"
+    return f"{said}, so {effect}; changes --json has the SQL before and after"
 
 
 def _walks(evidence: StoredEvidence, incident: Incident) -> Iterator[Traversal]:

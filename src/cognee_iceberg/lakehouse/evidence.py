@@ -42,7 +42,7 @@ class StoredEvidence:
         self._suspected = self.troubled | self._migrated
         self.loads, self.suspects = cache(self._loads), cache(self._suspects)
         self.without_statistics = cache(lambda name: statistics.missing(self.store.db, name))
-        self.alterations = cache(self._alterations)
+        self.alterations, self.widenings = cache(self._alterations), cache(self._widenings)
         self._walk = lru_cache(KEPT)(self._traverse)
         self.causes = CauseFinder(self)
 
@@ -77,6 +77,10 @@ class StoredEvidence:
             if change.kind == "view_sql_changed" or (change.breaking and change.kind in MIGRATIONS)
         ]
         return [*found, *self._findings(table)] if table in self.troubled else found
+
+    def _widenings(self, table: Endpoint) -> Sequence[Suspect]:
+        changes = self._changes(table)
+        return [Suspect.of(c) for c in changes if c.kind == "type_changed" and not c.breaking]
 
     def _findings(self, table: Endpoint) -> Iterator[Suspect]:
         record, loads = self.record(table), self.loads(table)

@@ -10,6 +10,7 @@ from cognee_iceberg.metadata.tallies import every_tally
 from cognee_iceberg.model import Activity
 from cognee_iceberg.model.activity import Tally
 
+MOMENT = timedelta(milliseconds=1)
 RECENT_LOADS = 3
 LONGEST_RECENT = timedelta(days=2)
 _USUAL_LOADS = 7
@@ -50,6 +51,21 @@ class Loads:
     def last_before(self, moment: datetime) -> datetime | None:
         index = bisect_right(self._ends, moment)
         return self._ends[index - 1] if index else None
+
+    def between(self, start: datetime | None, end: datetime) -> int:
+        """How many came after the one moment, up to and including the other."""
+        first = bisect_right(self._ends, start) if start else 0
+        return sum(tally.loads for tally in self._tallies[first : bisect_right(self._ends, end)])
+
+    def last_if_missed(self, reader: "Loads", moment: datetime) -> datetime | None:
+        """Its last write, if that fed the reader's load before this one and no other has come."""
+        previous, last = reader.last_before(moment - MOMENT), self.last_before(moment)
+        earlier = previous and reader.last_before(previous - MOMENT)
+        # A table that is written less often than its reader misses some of its loads anyway.
+        keeps_pace = len(self) >= RECENT_LOADS and self.gap <= 1.5 * reader.gap
+        if not (keeps_pace and last and previous and earlier and earlier < last <= previous):
+            return None
+        return last
 
     def replaced_after(self, moment: datetime) -> bool:
         """Whether no row of that moment is left."""

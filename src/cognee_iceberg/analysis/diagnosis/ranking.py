@@ -9,15 +9,17 @@ from itertools import chain
 from typing import NamedTuple
 
 from cognee_iceberg.analysis.diagnosis.fit import Fit, fit
+from cognee_iceberg.analysis.diagnosis.loads import MOMENT
 from cognee_iceberg.analysis.diagnosis.spread import Evidence, Spread
-from cognee_iceberg.analysis.diagnosis.suspects import STOPPED, Suspect
+from cognee_iceberg.analysis.diagnosis.suspects import STOPPED, Suspect, missed_load
 from cognee_iceberg.model import Endpoint
 
 _LOOK_BACK = timedelta(days=14)
 """What ended this long before the last sync, or before `since`, is not even mentioned."""
-_MOMENT = timedelta(milliseconds=1)
-_BACKFILL, _MOST_INPUTS = 2.5, 50
-"""A backfill is so many times the usual load. It is looked for in so many tables upstream."""
+_BACKFILL = 2.5
+"""A backfill is so many times the usual load."""
+_MOST_INPUTS = 50
+"""What raises no signal, such as a backfill, is looked for in so many tables upstream."""
 
 
 class Urgency(IntEnum):
@@ -79,7 +81,7 @@ class CauseFinder:
             suspect: (Urgency.ONGOING, False)
             for table in self._evidence.troubled
             for suspect in self._evidence.suspects(table)
-            if not (suspect.change or suspect.tentative)
+            if not (suspect.change or suspect.tentative or suspect.harmless)
             and (suspect.current or self._went_on(suspect, since))
         }
         incidents = self._incidents(ranks, since)
@@ -103,6 +105,8 @@ class CauseFinder:
         reach, reported = spread.reach(suspect, table), since is not None and arrived >= since
         if suspect.change:
             return Urgency.ONLY_A_CHANGE if reported or self._did_harm(suspect) else None
+        if suspect.harmless:
+            return Urgency.ONLY_A_CHANGE if reported else None
         feeds = reach.feeds(target.column)
         if since and reported and feeds:
             soon = since + self._evidence.loads(suspect.where.whole).window
@@ -171,9 +175,13 @@ class CauseFinder:
         table, loads = cause.where.whole, self._evidence.loads
         if cause.kind != "volume_anomaly" or loads(table).surge(cause.at, cause.until) < _BACKFILL:
             return False
-        start = loads(table).last_before(cause.at - _MOMENT) or cause.at
-        inputs = self._evidence.upstream(table).nearest_first(slice(_MOST_INPUTS))
-        return any(loads(each.address).surge(start, cause.until) >= _BACKFILL for each in inputs)
+        start = loads(table).last_before(cause.at - MOMENT) or cause.at
+        surges = (loads(each).surge(start, cause.until) for each in self._inputs(table))
+        return any(surge >= _BACKFILL for surge in surges)
+
+    def _inputs(self, table: Endpoint) -> list[Endpoint]:
+        nearest = self._evidence.upstream(table).nearest_first(slice(_MOST_INPUTS))
+        return [each.address for each in nearest]
 
     def _best_explanations(self, symptom: Suspect) -> Sequence[Suspect]:
         if symptom.change or symptom.because:
@@ -191,7 +199,38 @@ class CauseFinder:
             if Fit.LIKELY in fits.values():
                 break
         best = max(fits.values(), default=Fit.NONE)
-        return [cause for cause, how_well in fits.items() if how_well == best]
+        if best < Fit.LIKELY and (missed := self._missed_load(symptom)):
+            return [missed]
+        best_ones = [cause for cause, how_well in fits.items() if how_well == best]
+        return best_ones or self._widenings(symptom)
+
+    def _widenings(self, symptom: Suspect) -> list[Suspect]:
+        """A wider type loses nothing, but its values may turn null in a reader's narrower one."""
+        table, column = symptom.where.whole, symptom.where.column
+        return [
+            change
+            for each in (self._inputs(table) if symptom.kind == "null_spike" else ())
+            for change in self._evidence.widenings(each)
+            if self._spread.reach(change, table).gives(column) and self._came_first(change, symptom)
+        ]
+
+    def _missed_load(self, symptom: Suspect) -> Suspect | None:
+        """For a fall in volume or a late write, the input that was first to bring nothing new."""
+        table, loads = symptom.where.whole, self._evidence.loads
+        if symptom.kind == "overdue":
+            needed = self._evidence.now
+        elif (
+            symptom.kind == "volume_anomaly" and loads(table).surge(symptom.at, symptom.until) <= 1
+        ):
+            needed = symptom.at
+        else:
+            return None
+        missed = (
+            missed_load(each, loads(each), last, needed)
+            for each in self._inputs(table)
+            if (last := loads(each).last_if_missed(loads(table), needed))
+        )
+        return min(missed, key=lambda suspect: suspect.at, default=None)
 
     def _came_first(self, cause: Suspect, symptom: Suspect) -> bool:
         """Whether it had arrived, and had not healed, when the symptom began."""
@@ -202,6 +241,7 @@ class CauseFinder:
         if not arrived or (arrived > symptom.until and cause.exact):
             return False
         at_once = symptom.began <= arrived + self._evidence.loads(table).delay
+        at_once = at_once or self._was_catching_up(table, arrived, symptom.began)
         if cause.change:  # It did no harm if a sound load has followed it.
             return at_once
         reach = self._spread.reach(cause, table)
@@ -210,9 +250,20 @@ class CauseFinder:
         healed = cause.ended and self._spread.arrival(cause, cause.ended, table)
         return not healed or symptom.began < healed or (healed == arrived and at_once)
 
+    def _was_catching_up(self, table: Endpoint, start: datetime, end: datetime) -> bool:
+        """Whether its loads of this period worked through a backlog, one old load at a time."""
+        loads, inputs = self._evidence.loads, self._inputs(table)
+        if any(loads(each).between(start, end) for each in inputs):
+            return False
+        previous = loads(table).last_before(start - MOMENT)
+        backlog = max((loads(each).between(previous, start) for each in inputs), default=0)
+        return 0 < loads(table).between(previous, end) <= backlog
+
 
 def _could_precede(cause: Suspect, symptom: Suspect) -> bool:
     """What can be told without a walk."""
+    if cause.harmless:
+        return False
     if cause.where.whole == symptom.where.whole and not cause.change:
         if cause.precedence >= symptom.precedence:
             return False

@@ -32,6 +32,9 @@ class Evidence(Protocol):
     def suspects_upstream(self, table: Endpoint) -> Iterator[list[Suspect]]:
         """Those of the table itself, and then those at each further depth."""
 
+    def widenings(self, table: Endpoint) -> Sequence[Suspect]:
+        """The changes of type that keep every value."""
+
     def loads(self, table: Endpoint) -> Loads: ...
 
     def upstream(self, table: Endpoint) -> Traversal: ...

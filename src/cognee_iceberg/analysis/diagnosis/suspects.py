@@ -10,6 +10,7 @@ from cognee_iceberg.analysis import freshness
 from cognee_iceberg.analysis.diagnosis.loads import Loads
 from cognee_iceberg.model import Change, Endpoint, SqlTrace, TableRecord, Value
 from cognee_iceberg.model.findings import Signal
+from cognee_iceberg.text import duration
 
 MIGRATIONS = ("column_renamed", "column_dropped", "type_changed")
 STOPPED = ("overdue", "failed_run", "broken_job", "broken_view")
@@ -51,6 +52,8 @@ class Suspect(Value, frozen=True):
     """Whether the table still suffers from it."""
     tentative: bool = False
     """If it may be chance, it is no symptom, and a cause only of a symptom that follows it."""
+    harmless: bool = False
+    """If its table shows no harm, it counts only on the user's word, as a mere change does."""
     because: tuple["Suspect", ...] = ()
     """The changes that took away what its SQL names."""
 
@@ -149,6 +152,18 @@ def overdue(where: Endpoint, record: TableRecord) -> Iterator[Suspect]:
         yield Suspect(where, "overdue", pace.due, began, missed, pace.describe(now))
 
 
+def missed_load(where: Endpoint, loads: Loads, last: datetime, needed: datetime) -> Suspect:
+    """A table that is not overdue yet, or no longer, but had nothing new when a job read it."""
+    at, ended = min(last + loads.gap, needed), loads.first_after(last)
+    evidence = (
+        "it missed a load, so a job downstream found nothing new; its last write before that was "
+        f"at {last:%Y-%m-%d %H:%M} UTC, and its loads are usually {duration(loads.gap)} apart"
+    )
+    current = not ended or loads.is_recent(ended - loads.gap)
+    began = min(last + loads.gap / 2, at)
+    return Suspect(where, "overdue", at, began, needed, evidence, ended=ended, current=current)
+
+
 def broken_view(
     where: Endpoint, trace: SqlTrace, removals: Sequence[Change], seen_at: datetime
 ) -> Suspect:
@@ -172,11 +187,13 @@ def broken_job(
     )
     if not (len(loads) and (ran := loads.first_from(at))):
         yield found if change.exact else replace(found, began=min(at, _stale_from(loads, at)))
+        return
     # The job still writes. Either it loses the values, or the SQL that was imported is outdated.
-    elif not has_statistics or any(each.until >= at for each in signalled):
-        current = not has_statistics and loads.is_recent(ran)
-        for column in columns or [""]:
-            yield replace(found, where=replace(where, column=column), ended=ran, current=current)
+    current = not has_statistics and loads.is_recent(ran)
+    harmless = has_statistics and not any(each.until >= at for each in signalled)
+    found = replace(found, ended=ran, current=current, harmless=harmless)
+    for column in columns or [""]:
+        yield replace(found, where=replace(where, column=column))
 
 
 def _stale_from(loads: Loads, moment: datetime) -> datetime:
