@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/cognee-iceberg demo
 
+# Tests of one file share their servers, so a file stays with one worker.
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check
