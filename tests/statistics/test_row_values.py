@@ -61,8 +61,9 @@ def test_planted_values_are_in_no_file_and_no_data_file_is_opened(people, catalo
     remember(catalog)
     trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=openat", "-o", tmp_path / "calls"]
     arguments = ["--home", home, "sync", "lake", "--uri", catalog.properties["uri"], "--stats"]
-    # While another connection is open, the write-ahead log stays on disk.
+    # While a reader is in a transaction, the write-ahead log keeps all that was written.
     with closing(sqlite3.connect(home / "store.db")) as reader:
+        reader.execute("BEGIN")
         reader.execute("SELECT * FROM store").fetchall()
         done = subprocess.run([*trace, *COMMAND, *arguments], env=plain_env(), capture_output=True)
         assert done.returncode == 0, done.stderr
