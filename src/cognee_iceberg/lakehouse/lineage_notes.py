@@ -10,7 +10,7 @@ from cognee_iceberg.model import Endpoint, Table
 from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.render.lineage import Affected, Walk
-from cognee_iceberg.store import Store, jobs, sources
+from cognee_iceberg.store import Store, jobs, sources, view_inputs
 from cognee_iceberg.store.lineage import outside_columns, unparsed_readers
 from cognee_iceberg.text import counted, listed, suggest
 
@@ -52,7 +52,7 @@ def impact_notes(store: Store, found: Walk[Affected], cache: LineageCache) -> It
             f" and may read {start.table}{which}."
         )
 
-    namesakes = sources.reading_namesakes(store, start.table) if start.catalog else ()
+    namesakes = view_inputs.reading_namesakes(store, start.table) if start.catalog else ()
     if others := [at.seen_from(start.catalog) for at in namesakes if at not in found.reached]:
         yield (
             f"These read a table named {start.table} in another catalog than their own,"

@@ -9,7 +9,7 @@ from cognee_iceberg.model import Endpoint, SqlTrace, Table, split
 from cognee_iceberg.model.facts import UniqueKey
 from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.model.provenance import INFERENCE, VIEW_SQL
-from cognee_iceberg.store import Store, jobs, sources
+from cognee_iceberg.store import Store, jobs, sources, view_inputs
 from cognee_iceberg.store.locks import lock_for_agent, lock_for_jobs
 from cognee_iceberg.store.personal_data import follow_personal_data
 
@@ -59,7 +59,7 @@ def _relink(store: Store, catalog: str, skipped: Collection[int] | None) -> bool
     kinds = store.kinds(catalog)
     known = sources.table_facts(store, catalog, SqlTrace, kinds)
     namespaces = [namespace.identifier for namespace in store.namespaces(catalog)]
-    former, stale = sources.former_names(store, catalog), _stale(store, catalog, skipped)
+    former, stale = view_inputs.former_names(store, catalog), _stale(store, catalog, skipped)
     views = [name for name, kind in kinds.items() if kind == "view"]
     others = {
         Endpoint(table.catalog, table.name): table
@@ -74,7 +74,7 @@ def _relink(store: Store, catalog: str, skipped: Collection[int] | None) -> bool
     locator = Locator(kinds, namespaces, store.surroundings(catalog), former, stale, others)
     traces, lineage = update_lineage(catalog, known, changed, views, load, locator)
     inputs = {n: old.mentions for n, old in known.items() if old.materialized and n not in changed}
-    for name, used in (inputs | sources.refresh_inputs(store, catalog, changed)).items():
+    for name, used in (inputs | view_inputs.refresh_inputs(store, catalog, changed)).items():
         traces[name] = trace_materialized(used, locator)
         lineage[name] = traces[name].edges(Endpoint(catalog, name), {}, ())
     # A job may join this catalog's tables and write elsewhere.

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from cognee_iceberg.model import Edge, Endpoint, PersonalData, Value
-from cognee_iceberg.model.edges import OUTSIDE, EdgeKind, outside
+from cognee_iceberg.model import Edge, Endpoint, PersonalData
+from cognee_iceberg.model.edges import OUTSIDE, EdgeKind
 from cognee_iceberg.model.facts import Described, F, Fact, fact_type, prevailing
 from cognee_iceberg.model.jobs import External
 from cognee_iceberg.model.provenance import INFERENCE, precedence
@@ -251,43 +251,6 @@ def links(db: Database) -> Iterator[tuple[int, int, float, str]]:
     for asset, _, _, _, column, end_asset, _, confidence in rows:
         if (name := names.column(asset, column)) is not None:
             yield asset, end_asset, confidence, name
-
-
-def reading_namesakes(store: "Store", table: str) -> list[Endpoint]:
-    """What reads a table outside its catalog that has this name, after any catalog's."""
-    name = outside(table).table
-    sql = "SELECT id, name FROM assets WHERE catalog = ? AND substr(name, length(name) - ?) = ?"
-    rows = store.db.rows(sql, OUTSIDE, len(name) - 1, name)
-    sql = (
-        "SELECT catalog, name FROM live JOIN edges ON asset = id"
-        " WHERE edges.kind = 'reads' AND end_asset IN"
-    )
-    ids = [id for id, other in rows if f".{other}".endswith(f".{name}")]
-    return sorted({Endpoint(*row) for row in store.db.rows_in(sql, ids)})
-
-
-def refresh_inputs(
-    store: "Store", catalog: str, names: Iterable[str]
-) -> dict[str, tuple[str, ...]]:
-    """For the storage tables of materialized views among these, what their last refresh read."""
-    sql = "SELECT name, body FROM live JOIN activities ON asset = id WHERE catalog = ? AND name IN"
-    rows = store.db.rows_in(sql, names, catalog)
-    return {name: found for name, body in rows if (found := unpack(body, _Refresh).depends_on)}
-
-
-def former_names(store: "Store", catalog: str) -> list[str]:
-    """The names that tables had until they were dropped or renamed."""
-    sql = (
-        "SELECT name FROM assets WHERE catalog = ? AND dropped_at IS NOT NULL UNION"
-        " SELECT former_name FROM assets WHERE catalog = ? AND former_name IS NOT NULL"
-    )
-    return [name for (name,) in store.db.rows(sql, catalog, catalog)]
-
-
-class _Refresh(Value, frozen=True):
-    """One field of an `Activity`, to be read without building the rest."""
-
-    depends_on: tuple[str, ...] | None = None
 
 
 class _Names:
