@@ -18,16 +18,13 @@ from cognee_iceberg.pipeline import linking
 from cognee_iceberg.render.description import sections
 from cognee_iceberg.store import Store, sources
 from cognee_iceberg.store.personal_data import follow_personal_data
+from tests.support.columns import strings
 from tests.support.jobs import script
 from tests.support.stories import names, remember
 
 JOBS = "sql:etl"
 ADDRESS = [("street", "string"), ("kind", "string")]
 PHONES = {"type": "list", "element-id": 90, "element": "string", "element-required": False}
-
-
-def strings(text):
-    return [(name, "string") for name in text.split()]
 
 
 @pytest.fixture

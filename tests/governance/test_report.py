@@ -18,13 +18,10 @@ from cognee_iceberg import Lakehouse, forget_source, import_dbt, import_sql
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.lakehouse import report as reporting
 from cognee_iceberg.render.report_files import FORMATS, to_csv, to_html
+from tests.support.columns import strings
 from tests.support.stories import remember
 
 CHAIN = ["crm.users", "stage.contacts", "gold.audience", "mart.reach", "mart.weekly"]
-
-
-def strings(text):
-    return [(name, "string") for name in text.split()]
 
 
 def run(*arguments):
