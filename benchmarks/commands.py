@@ -14,9 +14,9 @@ from time import perf_counter
 
 from mcp import Client, StdioServerParameters
 
-from benchmarks import forge, workload
 from benchmarks.processes import ours, typical
 from cognee_iceberg import Lakehouse
+from tests.support import forge, workload
 
 TABLE, OTHER = (name for name, _ in workload.tables(2))
 QUESTION = "approved refund amounts of each customer"

@@ -16,11 +16,11 @@ from shutil import copytree
 from statistics import median
 from tempfile import TemporaryDirectory, mkdtemp
 
-from benchmarks.dbt_project import generate
-from benchmarks.forge import Forge, table
 from benchmarks.processes import ours, timed
 from cognee_iceberg.home import find_store
 from cognee_iceberg.store import Store, sources
+from tests.support.dbt_project import generate
+from tests.support.forge import Forge, table
 
 MODELS = 2_000
 PEERS = Path(__file__).with_name("dbt_peers.py")

@@ -23,10 +23,10 @@ from typing import NamedTuple
 import psutil
 import tiktoken
 
-from benchmarks import workload
-from benchmarks.forge import Forge, append, evolve
 from benchmarks.peers import PLAIN
+from tests.support import workload
 from tests.support.cognee_env import cognee_env
+from tests.support.forge import Forge, append, evolve
 from tests.support.llm import StandInLLM
 
 WORKERS = {"GRAPH_DATABASE_SUBPROCESS_ENABLED": "true", "VECTOR_DB_SUBPROCESS_ENABLED": "true"}

@@ -13,7 +13,7 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.forge import Forge, table
+from tests.support.forge import Forge, table
 
 JOBS = 200
 COLUMNS = [f"c{number}" for number in range(10)]

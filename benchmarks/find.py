@@ -20,9 +20,10 @@ from time import perf_counter, process_time
 from unittest.mock import patch
 from zlib import crc32
 
-from benchmarks import forge, suites
+from benchmarks import suites
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.search import matching, ranking, vocabulary
+from tests.support import forge
 
 TOP = 10
 PASSES = (ranking.ALONE, ranking.ABOUT, ranking.NEEDED)

@@ -13,12 +13,12 @@ from tempfile import TemporaryDirectory
 from time import process_time
 from unittest.mock import patch
 
-from benchmarks.forge import Forge, table, view
 from cognee_iceberg import Lakehouse, import_sql, sync
 from cognee_iceberg.home import find_store
 from cognee_iceberg.render.report_files import FORMATS
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.personal_data import follow_personal_data
+from tests.support.forge import Forge, table, view
 
 COLUMNS = [(name, "string") for name in ("email", "plan", "region", "channel", "status")]
 

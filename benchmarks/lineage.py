@@ -17,12 +17,12 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import process_time
 
-from benchmarks import workload
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.home import find_store
 from cognee_iceberg.model import Edge, Endpoint
 from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.store import Store, sources
+from tests.support import workload
 
 TABLES, EDGES, HUB_READERS, CHAIN, LAYERS = 10_000, 30_000, 5_000, 1_000, 6
 COLUMNS_FED, UNTRACED_SHARE = 10, 0.02

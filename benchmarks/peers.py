@@ -14,8 +14,8 @@ from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import forge, workload
 from benchmarks.processes import Run, ours, timed, typical
+from tests.support import forge, workload
 
 HERE = Path(__file__).resolve().parent
 PLAIN = HERE.parents[1] / "shared" / "baseline" / "plain_connector.py"

@@ -18,8 +18,9 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from benchmarks import find, processes, suites, workload
+from benchmarks import find, processes, suites
 from cognee_iceberg import attach, detach
+from tests.support import workload
 
 SUITES = ("bird", "spider2", "beaver_nw", "spider_syn")
 SEARCHES = ("GRAPH_COMPLETION", "recall()")

@@ -13,9 +13,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from benchmarks import forge
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.model import Column, Table, dotted, split
+from tests.support import forge
 
 ROOT = Path(__file__).resolve().parents[2] / "shared" / "data" / "benchmarks"
 

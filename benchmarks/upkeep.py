@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import forge, workload
 from benchmarks.processes import ours, timed, typical
 from cognee_iceberg import sync
 from cognee_iceberg.graph.settings import configure, environment
+from tests.support import forge, workload
 
 TABLES, REPLACED, SYNCS = 100, 25, 100
 

@@ -21,11 +21,11 @@ from statistics import mean, stdev
 from tempfile import TemporaryDirectory
 
 from benchmarks import suites
-from benchmarks.forge import Forge
-from benchmarks.writers import TableWriter
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.analysis.signals import commit_signals
 from cognee_iceberg.metadata.tallies import day, every_tally, merged
+from tests.support.forge import Forge
+from tests.support.writers import TableWriter
 
 ROOT = suites.ROOT.parent / "volumes"
 TUNING = ("Twitter_volume_AAPL", "Twitter_volume_FB", "nyc_taxi")

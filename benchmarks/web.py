@@ -16,13 +16,13 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from threading import Thread
 
-from benchmarks import forge
 from benchmarks.incidents.speed import COMMITS, plant
 from benchmarks.lineage import Pipelines, milliseconds
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.web.layout import lay_out
 from cognee_iceberg.web.server import create_app, listen
 from cognee_iceberg.web.urls import url
+from tests.support import forge
 
 WIDE, WIDTH, SAMPLES = "plant.readings", 2_000, 15
 FACTOR, FLOOR = 5, 20

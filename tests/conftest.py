@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from benchmarks.forge import Forge
+from tests.support.forge import Forge
 
 pytest_plugins = ["tests.support.servers"]
 

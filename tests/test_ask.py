@@ -9,8 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.dbt_project import Project
-from benchmarks.forge import append, evolve, fields, table, view
 from cognee_iceberg import iceberg_source, import_dbt, sync
 from cognee_iceberg.ask import Source, ask
 from cognee_iceberg.ask.exact import ASKED_FOR, Consultant, fitted
@@ -20,6 +18,8 @@ from cognee_iceberg.model.times import to_millis
 from cognee_iceberg.render.sections import Item, Section
 from tests.support import llm as stand_in
 from tests.support.cognee_env import dataset  # noqa: F401
+from tests.support.dbt_project import Project
+from tests.support.forge import append, evolve, fields, table, view
 from tests.support.llm import llm  # noqa: F401
 
 # ruff: noqa: F811

@@ -12,7 +12,6 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.forge import HOUR_MS, START_MS
 from benchmarks.lineage import SAMPLES, Pipelines, milliseconds
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.home import find_store
@@ -20,6 +19,7 @@ from cognee_iceberg.model import Endpoint
 from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.times import from_millis
 from cognee_iceberg.store import Store, sources
+from tests.support.forge import HOUR_MS, START_MS
 
 COMMITS, INCIDENTS, EFFECTS, CLEARED = 4, 50, 9, 2_000
 

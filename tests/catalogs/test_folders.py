@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import forge
 from cognee_iceberg import iceberg_source
 from cognee_iceberg.catalogs.bucket import Bucket
 from cognee_iceberg.catalogs.folder.names import name_tables
@@ -19,6 +18,7 @@ from cognee_iceberg.catalogs.folder.versions import candidates
 from cognee_iceberg.catalogs.settings import Settings
 from cognee_iceberg.catalogs.storage import Storage
 from cognee_iceberg.errors import ConfigError, UnreadableError
+from tests.support import forge
 from tests.support.catalogs import counts, failures, table
 from tests.support.stories import run_command
 

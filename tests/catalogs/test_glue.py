@@ -5,9 +5,9 @@ import json
 import boto3
 import pytest
 
-from benchmarks.forge import view
 from cognee_iceberg.errors import ConfigError, DeniedError, UnreachableError
 from tests.support.catalogs import counts, everywhere, failures, table
+from tests.support.forge import view
 from tests.support.rest_server import Response
 from tests.support.servers import KEY, SECRET
 

@@ -6,10 +6,10 @@ import pytest
 from hive_metastore import ttypes
 from pyiceberg.catalog.hive import _HiveClient
 
-from benchmarks.forge import view
 from cognee_iceberg.catalogs import hive as hive_reader
 from cognee_iceberg.errors import UnreachableError
 from tests.support.catalogs import counts, table
+from tests.support.forge import view
 
 
 @pytest.fixture

@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from benchmarks import forge
 from cognee_iceberg import Lakehouse, iceberg_source
 from cognee_iceberg.errors import DeniedError
 from cognee_iceberg.home import find_store
 from cognee_iceberg.store import Store
-from tests.support import imitations
+from tests.support import forge, imitations
 from tests.support.catalogs import counts, failures, table
 from tests.support.stories import kinds
 

@@ -3,9 +3,9 @@
 import pytest
 from pyiceberg.catalog.rest import RestCatalog
 
-from benchmarks.forge import view
 from cognee_iceberg.errors import ConfigError, DeniedError
 from tests.support.catalogs import counts, failures, table
+from tests.support.forge import view
 
 LOCATION = "file:///lake/t.metadata.json"
 

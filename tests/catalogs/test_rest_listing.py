@@ -2,9 +2,9 @@
 
 import pytest
 
-from benchmarks import forge
 from cognee_iceberg.catalogs.rest.reader import _on_given_server
 from cognee_iceberg.catalogs.walk import MAX_DEPTH
+from tests.support import forge
 from tests.support.catalogs import counts, everywhere, failures, table
 from tests.support.rest_server import Response, error
 

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pytest
 from pyiceberg.catalog import load_catalog
 
-from benchmarks.forge import Forge, view
 from cognee_iceberg.catalogs.walk import MAX_DEPTH
 from cognee_iceberg.errors import (
     ConfigError,
@@ -17,6 +16,7 @@ from cognee_iceberg.errors import (
     UnreadableError,
 )
 from tests.support.catalogs import counts, everywhere, failures, table
+from tests.support.forge import Forge, view
 from tests.support.servers import SECRET
 
 

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.forge import evolve, fields, table, view
 from cognee_iceberg import __version__
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.render.terminal import aligned
+from tests.support.forge import evolve, fields, table, view
 from tests.support.rest_server import RestServer
 from tests.support.secrets import HARMLESS, MARK, SECRET_KEYS, SECRET_TEXTS
 from tests.support.stories import COMMAND, remember, run_command

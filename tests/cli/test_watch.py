@@ -6,8 +6,8 @@ from threading import Event
 
 import pytest
 
-from benchmarks.forge import table
 from tests.support.cognee_env import plain_env
+from tests.support.forge import table
 from tests.support.rest_server import RestServer
 from tests.support.stories import COMMAND, names
 

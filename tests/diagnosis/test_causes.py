@@ -8,11 +8,11 @@ import time_machine
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.forge import HOUR_MS, START_MS, Forge, append, evolve, fields, table, view
 from cognee_iceberg import Lakehouse, import_sql
 from cognee_iceberg.analysis.diagnosis.views import ROWS, altered
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.model.times import from_millis
+from tests.support.forge import HOUR_MS, START_MS, Forge, append, evolve, fields, table, view
 from tests.support.stories import remember, run_command
 
 COLUMNS = [("id", "long"), ("amount", "long"), ("note", "string")]

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.forge import Forge, append, table
 from cognee_iceberg import forget, iceberg_source, sync
 from tests.support import stock_reader
+from tests.support.forge import Forge, append, table
 from tests.support.llm import ANSWER
 from tests.support.stock_reader import look
 

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from benchmarks import forge
 from cognee_iceberg.metadata.parse import parse
 from cognee_iceberg.model import Activity, Column, Query, Table, View
 from cognee_iceberg.render import markdown
 from cognee_iceberg.render.sections import Budget
 from cognee_iceberg.text import plain
+from tests.support import forge
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchmarks import forge, workload
 from cognee_iceberg.documents import packing
 from cognee_iceberg.metadata.parse import parse
 from cognee_iceberg.model import Activity, Column, Table
 from cognee_iceberg.render import markdown
 from cognee_iceberg.render.sections import Budget
+from tests.support import forge, workload
 
 
 def tokens(text):

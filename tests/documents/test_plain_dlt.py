@@ -8,10 +8,10 @@ import pytest
 from dlt.pipeline.exceptions import PipelineStepFailed
 from pyiceberg.catalog.sql import SqlCatalog
 
-from benchmarks.forge import table, view
 from cognee_iceberg.documents.source import iceberg_source
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.render import phrases
+from tests.support.forge import table, view
 from tests.support.rest_server import RestServer
 
 COLUMNS = [("id", "long")]

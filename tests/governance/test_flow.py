@@ -6,7 +6,6 @@ import random
 import msgspec
 import pytest
 
-from benchmarks.forge import Forge, evolve, table, view
 from cognee_iceberg import Lakehouse, forget, import_sql
 from cognee_iceberg.home import find_store
 from cognee_iceberg.lineage.components import strong_components
@@ -19,6 +18,7 @@ from cognee_iceberg.render.description import sections
 from cognee_iceberg.store import Store, sources
 from cognee_iceberg.store.personal_data import follow_personal_data
 from tests.support.columns import strings
+from tests.support.forge import Forge, evolve, table, view
 from tests.support.jobs import script
 from tests.support.stories import names, remember
 

@@ -12,13 +12,13 @@ from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.schema import Schema
 from pyiceberg.types import NestedField, StringType
 
-from benchmarks.dbt_project import Project
-from benchmarks.forge import Forge, table, view
 from cognee_iceberg import Lakehouse, forget_source, import_dbt, import_sql
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.lakehouse import report as reporting
 from cognee_iceberg.render.report_files import FORMATS, to_csv, to_html
 from tests.support.columns import strings
+from tests.support.dbt_project import Project
+from tests.support.forge import Forge, table, view
 from tests.support.stories import remember
 
 CHAIN = ["crm.users", "stage.contacts", "gold.audience", "mart.reach", "mart.weekly"]

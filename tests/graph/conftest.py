@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from benchmarks.forge import table, view
 from cognee_iceberg import sync
 from tests.support.cognee_env import dataset, plain_env  # noqa: F401
+from tests.support.forge import table, view
 from tests.support.llm import llm  # noqa: F401
 from tests.support.stock_reader import look
 

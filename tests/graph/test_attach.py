@@ -9,12 +9,12 @@ from uuid import uuid4
 
 import pytest
 
-from benchmarks.forge import Forge, append, evolve, table, view
 from cognee_iceberg import Lakehouse, attach, detach
 from cognee_iceberg.errors import ConfigError
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.locks import lock_for_agent
 from tests.support.cognee_env import plain_env
+from tests.support.forge import Forge, append, evolve, table, view
 from tests.support.llm import ANSWER
 
 pytestmark = pytest.mark.cognee

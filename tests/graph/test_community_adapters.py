@@ -21,7 +21,7 @@ FALKOR_PORT = 6379
 # One process, since the NetworkX adapter starts every process with an empty graph.
 STORY = """
 import asyncio, json, pathlib
-from benchmarks.forge import Forge, evolve, fields, table
+from tests.support.forge import Forge, evolve, fields, table
 from cognee_iceberg import forget, sync
 
 async def main():

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from benchmarks.forge import append
 from cognee_iceberg import forget
+from tests.support.forge import append
 
 pytestmark = pytest.mark.cognee
 

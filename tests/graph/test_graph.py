@@ -5,8 +5,8 @@ from importlib import import_module
 
 import pytest
 
-from benchmarks.forge import HOUR_MS, append, evolve, table, view
 from cognee_iceberg.model.times import now, to_millis
+from tests.support.forge import HOUR_MS, append, evolve, table, view
 from tests.support.llm import ANSWER
 
 pytestmark = pytest.mark.cognee

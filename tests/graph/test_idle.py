@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from benchmarks.forge import append
 from tests.graph.conftest import without_cognee
+from tests.support.forge import append
 
 pytestmark = pytest.mark.cognee
 

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from benchmarks.forge import Forge, append, evolve, table, view
-from benchmarks.writers import TableWriter
 from cognee_iceberg import Lakehouse, forget
 from cognee_iceberg.store import Store
 from cognee_iceberg.store.ledger import targets
+from tests.support.forge import Forge, append, evolve, table, view
+from tests.support.writers import TableWriter
 
 pytestmark = pytest.mark.cognee
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from benchmarks.forge import Forge, table
 from cognee_iceberg import forget, forget_source, import_sql
 from tests.graph.conftest import Memory
+from tests.support.forge import Forge, table
 
 pytestmark = pytest.mark.cognee
 

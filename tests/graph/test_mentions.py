@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.forge import table
 from cognee_iceberg.graph.mentions import QUOTED, TableMatcher
 from cognee_iceberg.model import dotted
+from tests.support.forge import table
 
 RUNBOOK = "When the pager rings, restart the zebra job. It feeds `sales.orders`."
 TABLES = ["sales.orders", "sales.Items", "sales.items", "a.b.daily_sales", "x.fx_rate", "y.fx_rate"]

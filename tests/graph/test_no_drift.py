@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.forge import table
 from cognee_iceberg import forget
 from cognee_iceberg.graph import graph_file
 from tests.support import stock_reader
 from tests.support.cognee_env import cognee_env
+from tests.support.forge import table
 
 pytestmark = pytest.mark.cognee
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchmarks.forge import Forge, table, view
 from cognee_iceberg import import_sql, sync
+from tests.support.forge import Forge, table, view
 
 pytestmark = pytest.mark.cognee
 

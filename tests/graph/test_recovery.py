@@ -5,9 +5,9 @@ from itertools import count
 
 import pytest
 
-from benchmarks.forge import table
 from cognee_iceberg import forget
 from cognee_iceberg.graph import plan
+from tests.support.forge import table
 
 pytestmark = pytest.mark.cognee
 

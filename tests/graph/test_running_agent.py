@@ -6,12 +6,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from benchmarks.forge import append, table
 from cognee_iceberg import Lakehouse, forget
 from tests.graph.conftest import without_cognee
 from tests.graph.test_recovery import stop_after
 from tests.support.agent import running_agent
 from tests.support.cognee_env import plain_env
+from tests.support.forge import append, table
 from tests.support.llm import StandInLLM
 
 pytestmark = pytest.mark.cognee

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.forge import HOUR_MS, START_MS, append, evolve, fields, table, view
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.errors import UnknownNameError
 from cognee_iceberg.metadata.history import trace
 from cognee_iceberg.metadata.parse import parse
 from cognee_iceberg.model.times import from_millis, now
+from tests.support.forge import HOUR_MS, START_MS, append, evolve, fields, table, view
 from tests.support.stories import counts, remember, story
 
 ID, NOTE = fields([("id", "long"), ("note", "string")])

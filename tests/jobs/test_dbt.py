@@ -8,8 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.dbt_project import Project
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse, import_dbt
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.jobs.dbt import artifacts
@@ -18,6 +16,8 @@ from cognee_iceberg.model import PersonalData
 from cognee_iceberg.model.facts import Owned, UniqueKey
 from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.jobs import JobRun
+from tests.support.dbt_project import Project
+from tests.support.forge import table
 from tests.support.jobs import edges
 from tests.support.stories import remember, run_command
 

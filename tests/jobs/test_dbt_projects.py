@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse, import_dbt
+from tests.support.forge import table
 from tests.support.jobs import edges, stored_edges
 from tests.support.shared import DATA, needs_shared_data
 from tests.support.stories import everything, remember, run_command

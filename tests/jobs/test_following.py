@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.forge import evolve, fields, table
 from cognee_iceberg import Lakehouse, forget, forget_source, import_sql
 from cognee_iceberg.errors import InputError, UnknownNameError
 from cognee_iceberg.jobs.linker import JobLinker
+from tests.support.forge import evolve, fields, table
 from tests.support.jobs import edges, script, stored_edges
 from tests.support.stories import remember, run_command
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from benchmarks.forge import Forge, table
 from cognee_iceberg import import_sql
 from cognee_iceberg.errors import UnknownNameError
+from tests.support.forge import Forge, table
 from tests.support.jobs import edges, script, stored_edges
 from tests.support.stories import remember
 

@@ -10,13 +10,13 @@ from openlineage.client import event_v2 as ol
 from openlineage.client.facet_v2 import column_lineage_dataset, error_message_run
 from openlineage.client.transport.file import FileConfig, FileTransport
 
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse, import_openlineage
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.jobs.openlineage import wire
 from cognee_iceberg.pipeline.import_openlineage import import_events
 from cognee_iceberg.render.results import cells
 from tests.support.events import START, columns, dataset, event, lifecycle, spark, write_lines
+from tests.support.forge import table
 from tests.support.jobs import edges, stored_edges
 from tests.support.shared import DATA, needs_shared_data
 from tests.support.stories import remember, run_command

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse, import_sql
 from cognee_iceberg.errors import InputError
+from tests.support.forge import table
 from tests.support.jobs import edges, script
 from tests.support.stories import remember, run_command
 

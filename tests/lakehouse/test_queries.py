@@ -2,9 +2,9 @@ from unicodedata import normalize
 
 import pytest
 
-from benchmarks.forge import append, evolve, fields, table, view
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.errors import InputError, UnknownNameError
+from tests.support.forge import append, evolve, fields, table, view
 from tests.support.stories import names, remember, story
 
 ORDERS = [("order_id", "long"), ("customer_id", "long"), ("placed_at", "timestamp")]

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from benchmarks.forge import table, view
 from cognee_iceberg import Lakehouse, forget
+from tests.support.forge import table, view
 from tests.support.rest_server import RestServer
 from tests.support.stories import remember
 

@@ -1,7 +1,7 @@
 """Inferred edges follow their tables through real syncs."""
 
-from benchmarks.forge import table, view
 from cognee_iceberg import Lakehouse, sync
+from tests.support.forge import table, view
 
 
 def edges(lakehouse):

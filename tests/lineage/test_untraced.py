@@ -5,12 +5,12 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.forge import append, evolve, fields, table, view
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.lakehouse.api import QUERIES
 from cognee_iceberg.lineage.queries import QueryReader
 from cognee_iceberg.mcp_server.tools import tool
+from tests.support.forge import append, evolve, fields, table, view
 from tests.support.stories import remember
 
 ID, ORDER = [("id", "long")], [("id", "long"), ("amt", "double")]

@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from benchmarks import forge as forged
 from cognee_iceberg import Lakehouse, forget_source, import_sql
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.errors import InputError, UnknownNameError
@@ -20,6 +19,7 @@ from cognee_iceberg.model.edges import outside
 from cognee_iceberg.model.jobs import External, JobTrace
 from cognee_iceberg.store import sources
 from tests.analysis.builders import table
+from tests.support import forge as forged
 from tests.support.lineage import stored
 from tests.support.stories import remember
 

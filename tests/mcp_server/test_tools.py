@@ -10,13 +10,13 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from benchmarks.forge import Forge, evolve, fields, table, view
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.lakehouse.api import QUERIES
 from cognee_iceberg.mcp_server.pages import MAX_CHARACTERS
 from cognee_iceberg.mcp_server.server import Server
 from tests.support.cognee_env import plain_env
+from tests.support.forge import Forge, evolve, fields, table, view
 from tests.support.stories import COMMAND, remember, run_command
 
 TOKEN = "a-long-secret"

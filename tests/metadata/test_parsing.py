@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import forge
 from cognee_iceberg.errors import UnreadableError
 from cognee_iceberg.metadata import wire
 from cognee_iceberg.metadata.history import trace
 from cognee_iceberg.metadata.parse import parse
 from cognee_iceberg.model import dotted, fingerprint, split
 from cognee_iceberg.model.times import now
+from tests.support import forge
 
 
 def read(metadata):

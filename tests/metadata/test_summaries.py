@@ -3,12 +3,12 @@
 import pytest
 from msgspec.structs import replace
 
-from benchmarks.forge import append, table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.metadata.remasking import remask_state
 from cognee_iceberg.metadata.summaries import KEY_LENGTH, KEYS_KEPT, VALUE_LENGTH, writer_keys
 from cognee_iceberg.model.redaction import NOT_KEPT
 from cognee_iceberg.render.results import cells
+from tests.support.forge import append, table
 from tests.support.stories import remember
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse
+from tests.support.forge import table
 from tests.support.stories import remember
 
 ORDERS = [("order_id", "long"), ("customer_id", "long"), ("amt", "int"), ("buyer", "string")]

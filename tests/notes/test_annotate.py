@@ -7,13 +7,13 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.forge import view
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.ask.exact import Consultant
 from cognee_iceberg.cli.main import main
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.lakehouse import annotating
 from cognee_iceberg.mcp_server import pages
+from tests.support.forge import view
 from tests.support.loads import FIRST_DAY, ORDERS, column_stats, new_catalog, orders
 from tests.support.stories import COMMAND, names, remember, run_command
 

@@ -8,7 +8,6 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.analysis.annotations import accepted
 from cognee_iceberg.cli.main import main
@@ -17,6 +16,7 @@ from cognee_iceberg.home import find_store
 from cognee_iceberg.lakehouse import notes_file
 from cognee_iceberg.model.annotations import Annotation
 from cognee_iceberg.store import Store
+from tests.support.forge import table
 from tests.support.stories import remember
 
 GOOD = "annotations:\n- {table: hr.staff, kind: note, text: Fine}\n"

@@ -7,12 +7,12 @@ from random import Random
 
 import pytest
 
-from benchmarks.forge import evolve, fields, table
 from cognee_iceberg import Lakehouse, forget
 from cognee_iceberg.home import find_store
 from cognee_iceberg.pipeline import refresh
 from cognee_iceberg.store import Store, writer
 from tests.notes.conftest import ORDERS
+from tests.support.forge import evolve, fields, table
 from tests.support.stories import remember
 
 pytestmark = pytest.mark.usefixtures("either_store")

@@ -2,13 +2,13 @@
 
 import pytest
 
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.home import find_store
 from cognee_iceberg.model import Edge, Endpoint, PersonalData
 from cognee_iceberg.model.facts import Described, Owned
 from cognee_iceberg.model.provenance import PERSON
 from cognee_iceberg.store import Store, search_entries, sources
+from tests.support.forge import table
 from tests.support.stories import names, remember
 
 DBT = "dbt:shop"

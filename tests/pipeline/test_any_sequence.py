@@ -13,11 +13,11 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from benchmarks.forge import append, evolve, table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.catalogs import retry
 from cognee_iceberg.errors import CatalogError
 from cognee_iceberg.store import Store
+from tests.support.forge import append, evolve, table
 from tests.support.rest_server import Response, RestServer
 from tests.support.stories import everything, remember
 

@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from benchmarks.forge import append, evolve, fields, table, view
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.errors import SyncRunningError
 from cognee_iceberg.home import find_store
 from cognee_iceberg.store import Store
 from tests.support import dying
+from tests.support.forge import append, evolve, fields, table, view
 from tests.support.stories import COMMAND, everything, names, remember
 
 COLUMNS = [("id", "long"), ("user_id", "long")]

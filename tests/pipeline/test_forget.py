@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse, forget
 from cognee_iceberg.errors import UnknownNameError
+from tests.support.forge import table
 from tests.support.stories import names, remember, story
 
 pytestmark = pytest.mark.usefixtures("either_store")

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
-from benchmarks.forge import HOUR_MS, append, evolve, fields, table, view
 from cognee_iceberg import Lakehouse, forget, sync
 from cognee_iceberg.errors import UnknownNameError
 from cognee_iceberg.model.times import now
 from cognee_iceberg.store import writer
+from tests.support.forge import HOUR_MS, append, evolve, fields, table, view
 from tests.support.rest_server import RestServer
 from tests.support.stories import counts, kinds, names, remember, story
 

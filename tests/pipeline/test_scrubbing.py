@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.forge import HOUR_MS, evolve, fields, table, view
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.model import Change, Query, Table, View
 from cognee_iceberg.model.history import History
 from cognee_iceberg.model.redaction import NOT_KEPT, redact
 from cognee_iceberg.model.times import now
 from tests.support.cognee_env import dataset  # noqa: F401
+from tests.support.forge import HOUR_MS, evolve, fields, table, view
 from tests.support.stock_reader import look
 from tests.support.stories import everything, remember
 

@@ -6,13 +6,13 @@ import pyarrow as pa
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
-from benchmarks.forge import table
-from benchmarks.writers import TableWriter
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.render import markdown, phrases
 from cognee_iceberg.render.description import sections
 from cognee_iceberg.render.sections import Budget
+from tests.support.forge import table
 from tests.support.stories import remember
+from tests.support.writers import TableWriter
 
 
 def lines(name):

@@ -1,8 +1,8 @@
 import pytest
 
-from benchmarks.forge import Forge, append, evolve, fields, table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.errors import CatalogMovedError, InputError, UnknownNameError
+from tests.support.forge import Forge, append, evolve, fields, table
 from tests.support.stories import counts, everything, names, remember, story
 
 pytestmark = pytest.mark.usefixtures("either_store")

@@ -4,13 +4,13 @@ from datetime import timedelta
 
 import pytest
 
-from benchmarks.forge import HOUR_MS, append, table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.metadata.properties import parse_namespace
 from cognee_iceberg.model.times import now, to_millis
 from cognee_iceberg.render.cards import namespace_card
 from cognee_iceberg.render.description import sections
 from cognee_iceberg.render.phrases import commit
+from tests.support.forge import HOUR_MS, append, table
 from tests.support.stories import remember, story
 
 MINUTE_MS = 60_000

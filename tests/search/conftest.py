@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.forge import table, view
 from cognee_iceberg import Lakehouse, embedding, sync
+from tests.support.forge import table, view
 
 
 def columns(names):

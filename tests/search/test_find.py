@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.forge import Forge, table
 from cognee_iceberg import Lakehouse
+from tests.support.forge import Forge, table
 
 
 @pytest.fixture

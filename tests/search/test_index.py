@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.forge import Forge, append, evolve, fields, table
 from cognee_iceberg import Lakehouse, embedding, forget, sync
 from cognee_iceberg.errors import EmbedderError
 from cognee_iceberg.search import corpus, entry, index, update
 from cognee_iceberg.search.vectors import table_vectors
 from cognee_iceberg.store import Store
+from tests.support.forge import Forge, append, evolve, fields, table
 
 
 def index_bytes(home):

@@ -7,7 +7,7 @@ import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.forge import evolve, fields, table, view
+from tests.support.forge import evolve, fields, table, view
 from tests.support.rest_server import RestServer, error
 from tests.support.stories import run_command
 

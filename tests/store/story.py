@@ -9,8 +9,8 @@ import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.forge import append, evolve, fields, table, view
 from cognee_iceberg import Lakehouse
+from tests.support.forge import append, evolve, fields, table, view
 from tests.support.rest_server import RestServer
 from tests.support.stories import everything, run_command
 

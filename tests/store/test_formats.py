@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.errors import ConfigError, StoreError
 from cognee_iceberg.home import find_store
@@ -18,6 +17,7 @@ from cognee_iceberg.store import Store, migration
 from tests.store.story import ORDERS, SCRUBBED, serve
 from tests.support import stock_reader
 from tests.support.cognee_env import cognee_env
+from tests.support.forge import table
 from tests.support.rest_server import RestServer
 from tests.support.stories import counts, everything, names, remember, run_command
 

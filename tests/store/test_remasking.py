@@ -4,8 +4,6 @@ import tarfile
 
 import pytest
 
-from benchmarks.dbt_project import Project
-from benchmarks.forge import append, evolve, fields
 from cognee_iceberg import Lakehouse, import_dbt
 from cognee_iceberg.home import find_store
 from cognee_iceberg.metadata.masking import text
@@ -16,6 +14,8 @@ from tests.store.leaky_story import FIXTURE, LEAK, LINK, break_one, leaky, serve
 from tests.store.test_formats import load_into_postgres
 from tests.support import stock_reader
 from tests.support.cognee_env import cognee_env
+from tests.support.dbt_project import Project
+from tests.support.forge import append, evolve, fields
 from tests.support.rest_server import RestServer
 from tests.support.stories import everything, kinds, names, remember, run_command, story
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from benchmarks.forge import evolve, fields, table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.home import find_store
 from cognee_iceberg.model import Edge, Endpoint, PersonalData
 from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.store import Store, sources
+from tests.support.forge import evolve, fields, table
 from tests.support.stories import remember
 
 COLUMNS = [("id", "long"), ("note", "string"), ("email", "string")]

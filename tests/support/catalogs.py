@@ -1,6 +1,6 @@
 """Small words for the tests of catalogs."""
 
-from benchmarks import forge
+from tests.support import forge
 
 
 def table(*columns, **options):

@@ -8,9 +8,9 @@ import sys
 
 import msgspec
 
-from benchmarks.forge import Forge
 from cognee_iceberg import Lakehouse, sync
 from tests.support.cognee_env import plain_env
+from tests.support.forge import Forge
 from tests.support.shared import DATA
 
 COMMAND = [sys.executable, "-m", "cognee_iceberg"]

@@ -8,10 +8,10 @@ from threading import Thread
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.forge import Forge, table, view
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.pipeline.import_openlineage import import_events
 from tests.support.events import dataset, event
+from tests.support.forge import Forge, table, view
 from tests.support.stories import remember
 from tests.support.web import command_serving, served
 

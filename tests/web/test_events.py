@@ -11,13 +11,13 @@ from msgspec import Raw
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
 
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.errors import StoreError
 from cognee_iceberg.model.times import now
 from cognee_iceberg.pipeline.import_openlineage import import_events
 from cognee_iceberg.web.events import MAX_EVENT_BYTES, EventReceiver
 from tests.support.events import dataset, event
+from tests.support.forge import table
 from tests.support.stories import remember
 from tests.support.web import command_serving, served
 

@@ -8,9 +8,9 @@ import time_machine
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from benchmarks.forge import table
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.model.times import now
+from tests.support.forge import table
 from tests.support.stories import run_command
 from tests.support.web import command_serving, served
 

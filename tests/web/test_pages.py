@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.forge import Forge, append, evolve, fields, table, view
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.pipeline.import_dbt import import_dbt
 from cognee_iceberg.pipeline.import_openlineage import import_events
 from cognee_iceberg.web.layout import lay_out
 from cognee_iceberg.web.urls import web_link
 from tests.support.events import event
+from tests.support.forge import Forge, append, evolve, fields, table, view
 from tests.support.stories import remember
 from tests.support.web import boxes, links
 

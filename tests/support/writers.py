@@ -3,10 +3,10 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from benchmarks import forge
 from cognee_iceberg.metadata.parse import Metadata, parse
 from cognee_iceberg.model import Activity
 from cognee_iceberg.model.times import to_millis
+from tests.support import forge
 
 MONDAY = datetime(2026, 1, 5, 3, tzinfo=UTC)
 _BYTES_PER_ROW = 40

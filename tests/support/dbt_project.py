@@ -5,7 +5,7 @@ import random
 from hashlib import sha256
 from pathlib import Path
 
-from benchmarks.workload import MEASURES, QUALITIES, THINGS
+from tests.support.workload import MEASURES, QUALITIES, THINGS
 
 SUBJECTS = THINGS.split()
 ATTRIBUTES = [f"{quality}_{measure}" for quality in QUALITIES.split() for measure in MEASURES]

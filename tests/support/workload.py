@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import forge
+from tests.support import forge
 
 TABLES_PER_NAMESPACE = 50
 
