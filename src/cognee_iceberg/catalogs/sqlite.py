@@ -51,7 +51,7 @@ def open_file(settings: Settings) -> SqliteDatabase:
                 "a relative path follows three slashes, an absolute one makes four."
             )
         connection = sqlite3.connect(
-            f"{path.as_uri()}?mode=ro", settings.timeout, uri=True, check_same_thread=False
+            f"{path.as_uri()}?mode=ro", timeout=settings.timeout, uri=True, check_same_thread=False
         )
     except (OSError, RuntimeError, ValueError, sqlite3.Error) as error:
         raise DeniedError(f"Cannot open the SQLite catalog {uri[1]}: {error}.") from None
