@@ -3,8 +3,7 @@
     python -m benchmarks.documents [--tables 60 200] [--embedder local hosted]
 
 Each side has a process and a Cognee of its own, and the same catalog, embedder and stand-in LLM.
-The stand-in answers at once, so the times leave a model's own out. The plain connector writes one
-document a table, and is read from ../shared/baseline.
+The stand-in answers at once, so the times leave a model's own out.
 """
 
 import argparse
@@ -12,7 +11,6 @@ import asyncio
 import json
 import os
 import re
-import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -23,7 +21,7 @@ from typing import NamedTuple
 import psutil
 import tiktoken
 
-from benchmarks.peers import PLAIN
+from benchmarks import plain_connector
 from tests.support import workload
 from tests.support.cognee_env import cognee_env
 from tests.support.forge import Forge, append, evolve
@@ -83,11 +81,7 @@ def tree_cpu_seconds() -> float:
 
 def source(side: str, lake: Forge) -> object:
     if side == "plain":
-        sys.path.append(str(PLAIN.parent))
-        from plain_connector import iceberg_source
-        from pyiceberg.catalog.sql import SqlCatalog
-
-        return iceberg_source(SqlCatalog(lake.name, uri=lake.uri))
+        return plain_connector.source(lake.name, lake.uri)
     from cognee_iceberg import iceberg_source
 
     return iceberg_source(lake.name, properties=lake.properties, share_documents=side == "ours")
@@ -166,8 +160,6 @@ def main() -> None:
     )
     parser.add_argument("--unshared", action="store_true", help="with share_documents=False")
     options = parser.parse_args()
-    if not PLAIN.exists():
-        raise SystemExit(f"This benchmark needs the plain connector, at {PLAIN}.")
     print("Each cell is ours / the plain connector's.\n")
     row("Embedder", "Tables", "Run", "CPU seconds", "LLM calls", "Prompt tokens", "Entities")
     row(*["---"] * 7)

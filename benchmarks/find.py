@@ -1,11 +1,10 @@
 """How well and how quickly `find` works, through the public API.
 
-python -m benchmarks.find quality [--sample 1000] [--no-keys]
+python -m benchmarks.find quality [--sample 1000] [--no-keys] [--data FOLDER]
 python -m benchmarks.find ablation [--sample 1000]
 python -m benchmarks.find speed [--tables 10000]
 """
 
-import argparse
 import asyncio
 import random
 import subprocess
@@ -20,12 +19,13 @@ from time import perf_counter, process_time
 from unittest.mock import patch
 from zlib import crc32
 
-from benchmarks import suites
+from benchmarks.quality import data_parser
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.search import matching, ranking, vocabulary
-from tests.support import forge
+from tests.support import forge, suites
+from tests.support.scores import TOP, answered
+from tests.support.suites import questions
 
-TOP = 10
 PASSES = (ranking.ALONE, ranking.ABOUT, ranking.NEEDED)
 
 
@@ -35,12 +35,6 @@ def held_out(suite: str, question: suites.Row) -> bool:
     if suite == "beaver_nw":  # It has five namespaces, and the hash would take a tenth of it.
         return namespace.endswith("neutron")
     return crc32(namespace.encode()) % 3 == 0
-
-
-def questions(suite: str, sample: int | None) -> list[suites.Row]:
-    rows = suites.rows(suite, "questions")
-    random.Random(0).shuffle(rows)
-    return rows[:sample]
 
 
 def synced(lake: forge.Forge, **options) -> Lakehouse:
@@ -57,11 +51,6 @@ def lakehouses(folder: Path, *, keys: bool = True) -> dict[str, Lakehouse]:
         suite: synced(suites.catalog(suite, folder / suite, keys=keys))
         for suite in suites.QUESTION_SUITES
     }
-
-
-def answered(lakehouse: Lakehouse, question: suites.Row) -> bool:
-    found = {hit.name for hit in lakehouse.find(question["question"], limit=TOP)}
-    return found.issuperset(question["tables"])
 
 
 def quality(houses: dict[str, Lakehouse], sample: int | None, heading: str = "Questions") -> None:
@@ -166,7 +155,7 @@ def row(title: str, shares: list[float]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser = data_parser(__doc__)
     parser.add_argument("measure", choices=("quality", "ablation", "speed"))
     parser.add_argument("--sample", type=int, help="questions a suite; all by default")
     parser.add_argument("--no-keys", action="store_true", help="blank the identifier fields")

@@ -1,13 +1,12 @@
 """Fits the `ABOUT` and `NEEDED` weights of search/ranking.py, and scores them.
 
-    python -m benchmarks.fit_ranking [--sample 1000]
+    python -m benchmarks.fit_ranking [--sample 1000] [--data FOLDER]
 
 Each is a conditional logistic regression over a question's shortlist, in which every gold table
 competes with the tables that are not gold. `ABOUT` is fitted first, because the signals of `NEEDED`
 depend on it. Held-out namespaces are only scored, and the present weights have no part in the fit.
 """
 
-import argparse
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +16,11 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks import find
+from benchmarks.quality import data_parser
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.search import ranking
+from tests.support import suites
+from tests.support.scores import TOP
 
 RIDGE = 1e-4
 MAX_STEPS = 50
@@ -34,10 +36,10 @@ class Example:
 
 
 def examples(suite: str, lakehouse: Lakehouse, sample: int | None) -> Iterable[Example]:
-    questions = [q for q in find.questions(suite, sample) if not find.held_out(suite, q)]
+    questions = [q for q in suites.questions(suite, sample) if not find.held_out(suite, q)]
     for question in questions:
         with patch.object(ranking, "all_signals", wraps=ranking.all_signals) as spy:
-            lakehouse.find(question["question"], limit=find.TOP)
+            lakehouse.find(question["question"], limit=TOP)
         corpus, _, tables, _ = arguments = spy.call_args.args
         gold = np.array([corpus.keys[table][1] in question["tables"] for table in tables])
         if gold.any():
@@ -84,7 +86,7 @@ def objective(training: list[Example], features: list[np.ndarray], weights: np.n
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser = data_parser(__doc__)
     parser.add_argument("--sample", type=int, help="questions a suite; all by default")
     sample = parser.parse_args().sample
     with TemporaryDirectory() as folder:

@@ -1,92 +1,25 @@
 """How much masking catches, how much it spoils, and how its time grows.
 
-    python -m benchmarks.masking quality
-    python -m benchmarks.masking public
-    python -m benchmarks.masking growth
-
-In masking_corpus/, a line is a case, `⏎` is a line break and a secret stands between `«` and `»`.
-`%h32` becomes 32 seeded characters of the alphabet `h`, so the files hold nothing that a secret
-scanner would report.
+python -m benchmarks.masking quality
+python -m benchmarks.masking public [--data FOLDER]
+python -m benchmarks.masking growth
 """
 
-import argparse
 import gzip
 import json
-import random
-import re
-import uuid
-from collections.abc import Iterator
-from pathlib import Path
-from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
 from time import process_time
-from typing import NamedTuple
 
-from benchmarks import suites
+from benchmarks.quality import data_parser
 from cognee_iceberg.metadata.masking import mask_sql, mask_text, mask_value
+from tests.support import suites
+from tests.support.masking_cases import cases
+from tests.support.shared import data_file
 
-_ALPHABETS = {
-    "a": ascii_letters,
-    "b": ascii_letters + digits + "+/",
-    "d": digits,
-    "h": digits + "abcdef",
-    "H": digits + "ABCDEF",
-    "l": ascii_lowercase + digits,
-    "m": ascii_letters + digits,
-    "p": ascii_letters + digits + "!#$*^_-",
-    "u": ascii_letters + digits + "_-",
-    "U": ascii_uppercase + digits,
-}
-_GENERATED = re.compile(rf"%uuid|%([{''.join(_ALPHABETS)}])(\d+)")
 # Each makes some pattern start and not finish. An underscore stands for a space.
 _ADVERSARIAL = r"""a aB3 key= key=a, token:_ password_ password_is_ password_for_a_ password="
     password=\" password={ key=[ key={"a": <key> key> <token_a="b" "token", a: a:b@ :// ://a: @
     -----BEGIN_A----- eyJ eyJabcd. sk- sk-a. Bearer_ mysql_-x_ curl_-u_ decrypt( decrypt(() /key=
     ' '' \ \' " $a$ $a /* -- ( key=' hmac(a,'b', auth=(' "value":" Cookie:a *** _ key_ ${ a. 1."""
-_TELLING = 6
-"""A secret has leaked if this many of its characters in a row are left."""
-
-
-class Case(NamedTuple):
-    form: str
-    text: str
-    secrets: list[str]
-
-    def masked(self) -> str:
-        if self.form == "properties":
-            key, _, value = self.text.partition(" = ")
-            return f"{key} = {mask_value(key, value)}"
-        return mask_sql(self.text) if self.form == "sql" else mask_text(self.text)
-
-    def is_right(self) -> bool:
-        masked = self.masked()
-        if not self.secrets:
-            return masked == self.text
-        return not any(
-            masked.count(piece) > self.text.replace(secret, "", 1).count(piece)
-            for secret in self.secrets
-            for start in range(max(1, len(secret) - _TELLING + 1))
-            for piece in [secret[start : start + _TELLING]]
-        )
-
-
-def cases(part: str, name: str, seed: int = 0) -> Iterator[Case]:
-    """The `secrets` or the `ordinary` values of the part `tuning` or `held_out`."""
-    form, file = "", Path(__file__).with_name("masking_corpus") / part / f"{name}.txt"
-    for line in file.read_text(encoding="utf-8").splitlines():
-        if heading := re.fullmatch(r"\[([a-z]+)]", line):
-            form = heading[1]
-        elif line and form:
-            text = _expand(line, random.Random(f"{seed} {line}"))
-            yield Case(form, re.sub("[«»]", "", text), re.findall("«(.*?)»", text))
-
-
-def _expand(line: str, rng: random.Random) -> str:
-    def generate(found: re.Match[str]) -> str:
-        if not found[1]:
-            return str(uuid.UUID(int=rng.getrandbits(128), version=4))
-        return "".join(rng.choices(_ALPHABETS[found[1]], k=int(found[2])))
-
-    return _GENERATED.sub(generate, line).replace("⏎", "\n")
 
 
 def quality() -> None:
@@ -110,7 +43,7 @@ def public() -> None:
         for row in suites.rows(suite, "questions"):
             questions |= {row["question"], row.get("evidence")}
     models = set()
-    for file in (suites.ROOT.parent / "dbt").glob("*/manifest.json*"):
+    for file in data_file("dbt").glob("*/manifest.json*"):
         content = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
         for node in json.loads(content)["nodes"].values():
             models.add(
@@ -147,6 +80,6 @@ def growth() -> None:
 
 if __name__ == "__main__":
     benchmarks = {"quality": quality, "public": public, "growth": growth}
-    parser = argparse.ArgumentParser()
+    parser = data_parser(__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     benchmarks[parser.parse_args().benchmark]()

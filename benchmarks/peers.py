@@ -3,7 +3,7 @@
     python -m benchmarks.peers --datahub PATH/TO/ITS/bin/python [PART ...]
 
 It takes about half an hour on two cores, and needs a quiet machine. The parts are cognee, reading,
-rest and scale. The plain connector is read from ../shared/baseline.
+rest and scale.
 """
 
 import argparse
@@ -12,13 +12,13 @@ import sys
 from functools import cache, partial
 from itertools import count, islice
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.processes import Run, ours, timed, typical
 from tests.support import forge, workload
 
 HERE = Path(__file__).resolve().parent
-PLAIN = HERE.parents[1] / "shared" / "baseline" / "plain_connector.py"
 QUESTION = "Which tables hold customer payments?"
 
 
@@ -48,13 +48,12 @@ class Bench:
         assert run.last_line == tables, run.output
         return run.seconds
 
-    def plain(self, home: Path, tables: int, *question: str) -> Run:
-        return timed(sys.executable, PLAIN, home, "lake", self.lake(tables).uri, *question)
+    def plain(self, home: Path, tables: int, *options: str) -> Run:
+        command = sys.executable, "-m", "benchmarks.plain_connector"
+        return timed(*command, home, "lake", self.lake(tables).uri, *options)
 
 
 def cognee(bench: Bench) -> None:
-    if not PLAIN.exists():
-        raise SystemExit(f"This part needs the plain connector, at {PLAIN}.")
     bench.plain(bench.home(), 1), bench.first_sync(1)  # Both download their model and warm up.
     plain_home = bench.home()
     theirs = (bench.plain(plain_home, 200).seconds - bench.plain(bench.home(), 1).seconds) / 199
@@ -94,7 +93,7 @@ def cognee(bench: Bench) -> None:
     row(
         "Warm `find` p95 at 10,000, plain retrieval at 200",
         finding,
-        bench.plain(plain_home, 200, QUESTION).last_line["warm_s"],
+        bench.plain(plain_home, 200, "--question", QUESTION).last_line["warm_s"],
     )
 
 
@@ -103,9 +102,10 @@ def reading(bench: Bench) -> None:
     theirs = min(bench.datahub(uri, 10_000, threads) for threads in (1, 2))
     read_all = partial(bench.sync, bench.home(), uri, "--dry-run", "--no-cognee", added=10_000)
     row("Read 10,000 tables: ours, DataHub", typical(read_all), theirs)
-    home, first = bench.first_sync(10_000, "--no-cognee")
-    row("First `sync --no-cognee` of 10,000: ours, DataHub", first.seconds, theirs)
-    idle = partial(bench.sync, home, uri, "--no-cognee", unchanged=10_000)
+    homes, runs = zip(*(bench.first_sync(10_000, "--no-cognee") for _ in range(3)), strict=True)
+    first = median(run.seconds for run in runs)
+    row("First `sync --no-cognee` of 10,000: ours, DataHub", first, theirs)
+    idle = partial(bench.sync, homes[-1], uri, "--no-cognee", unchanged=10_000)
     row("No-change `sync --no-cognee` of 10,000: ours, DataHub", typical(idle), theirs)
 
 

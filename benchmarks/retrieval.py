@@ -1,13 +1,11 @@
 """What an agent is given by `cognee.search` and `cognee.recall`, stock and after `attach()`.
 
-python -m benchmarks.retrieval quality [--sample 50]
+python -m benchmarks.retrieval quality [--sample 50] [--data FOLDER]
 python -m benchmarks.retrieval speed [--tables 10000]
 """
 
-import argparse
 import asyncio
 import json
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,12 +16,13 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from benchmarks import find, processes, suites
+from benchmarks import processes
+from benchmarks.quality import data_parser
 from cognee_iceberg import attach, detach
-from tests.support import workload
+from tests.support import suites, workload
+from tests.support.retrieval import SEARCHES, cards, context
 
 SUITES = ("bird", "spider2", "beaver_nw", "spider_syn")
-SEARCHES = ("GRAPH_COMPLETION", "recall()")
 TIMED = (
     "Which tables hold customer payments, and how are they partitioned?",
     "Which tables have a column invoice_id?",
@@ -36,24 +35,11 @@ TIMED = (
 )
 ROUNDS = 4
 
-# A table counts only with its own card: not with further columns, nor as a name on another's.
-_CARD = re.compile(r"^(?:## )?Iceberg (?:table|view) (.+) in catalog \w+\n(?!__node)", re.MULTILINE)
-
 
 def cpu_seconds() -> float:
     """Of this process and Cognee's database workers."""
     own = psutil.Process()
     return sum(sum(each.cpu_times()[:4]) for each in (own, *own.children(recursive=True)))
-
-
-async def context(search: str, question: str, dataset: str) -> str:
-    import cognee
-
-    options = {"datasets": [dataset], "only_context": True}
-    if search == "recall()":
-        return "\n".join(each.text for each in await cognee.recall(question, **options))
-    [found] = await cognee.search(question, cognee.SearchType.GRAPH_COMPLETION, **options)
-    return found["search_result"]
 
 
 async def ask_all(home: Path, asked: list[tuple[str, Sequence[str]]]) -> dict[str, list]:
@@ -67,7 +53,7 @@ async def ask_all(home: Path, asked: list[tuple[str, Sequence[str]]]) -> dict[st
                 for question in questions:
                     start = cpu_seconds()
                     text = await context(search, question, dataset)
-                    found = _CARD.findall(text), len(text), cpu_seconds() - start
+                    found = cards(text), len(text), cpu_seconds() - start
                     results[f"{search}, {client}"].append(found)
     return results
 
@@ -81,7 +67,7 @@ def agent(home: Path, asked: list[tuple[str, Sequence[str]]]) -> dict[str, list]
 
 
 def quality(folder: Path, sample: int) -> None:
-    home, rows = folder / "home", {suite: find.questions(suite, sample) for suite in SUITES}
+    home, rows = folder / "home", {suite: suites.questions(suite, sample) for suite in SUITES}
     for suite in SUITES:
         uri = suites.catalog(suite, folder / suite).uri
         processes.ours(home, "sync", suite, "--uri", uri, "--dataset", suite)
@@ -108,7 +94,7 @@ def speed(folder: Path, tables: int, home: Path | None) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser = data_parser(__doc__)
     parser.add_argument("measure", choices=("quality", "speed", "agent"))
     parser.add_argument("--sample", type=int, default=50, help="questions a suite")
     parser.add_argument("--tables", type=int, default=10_000)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.forge import Forge
+from tests.support.shared import DATA, VARIABLE
 
 pytest_plugins = ["tests.support.servers"]
 
@@ -27,6 +28,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    """In CI a test that lacks its server, program or data fails, since nobody would see it skip."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI may skip no test. {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Each test has a home of its own, and never sees the developer's."""
@@ -34,6 +44,13 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("COGNEE_ICEBERG_HOME", str(path))
     monkeypatch.delenv("COGNEE_ICEBERG_STORE", raising=False)
     return path
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Its scope puts it before the fixtures that read the folder."""
+    if not DATA.is_dir():
+        pytest.skip(f"There is no data folder at {DATA}: set {VARIABLE} (docs/benchmark-data.md)")
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""Seeded pipelines with one planted fault or none, to measure `diagnose`."""
+"""The accuracy and the speed of `diagnose`."""

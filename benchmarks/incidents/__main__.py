@@ -10,14 +10,14 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
-from benchmarks.incidents.generate import (
+from tests.support.incidents.generate import (
     HELD_OUT_KINDS,
     HELD_OUT_SEEDS,
     LATER_SEEDS,
     TUNING,
     generate,
 )
-from benchmarks.incidents.score import ask, is_right
+from tests.support.incidents.score import ask, is_right
 
 SETS = {"tuning": TUNING, "seeds": HELD_OUT_SEEDS, "kinds": HELD_OUT_KINDS, "later": LATER_SEEDS}
 ROOT = Path(gettempdir()) / "incidents"

@@ -6,11 +6,11 @@ import pytest
 from mcp import Client, StdioServerParameters
 from pyiceberg.catalog.sql import SqlCatalog
 
-from benchmarks.incidents.generate import generate
-from benchmarks.incidents.score import ask, is_right
 from cognee_iceberg import Lakehouse, attach, detach, import_sql, sync
 from cognee_iceberg.demo import incident
 from tests.support.cognee_env import dataset, plain_env  # noqa: F401
+from tests.support.incidents.generate import generate
+from tests.support.incidents.score import ask, is_right
 from tests.support.stories import COMMAND, run_command
 
 JOBS = (

@@ -11,11 +11,11 @@ pytestmark = needs_shared_data
 
 
 @pytest.fixture
-def spark(tmp_path):
+def written_by_spark(tmp_path):
     remember(spark_warehouse(tmp_path))
 
 
-def test_every_change_that_spark_made_is_found_with_its_exact_time(spark):
+def test_every_change_that_spark_made_is_found_with_its_exact_time(written_by_spark):
     assert all(change.exact for change in Lakehouse().changes())
     assert {story(name)[0][0] for name in names()} == {"table_created"}
     later = {name: story(name)[1:] for name in names() if not name.startswith("v3.")}
@@ -74,7 +74,7 @@ def test_every_change_that_spark_made_is_found_with_its_exact_time(spark):
     assert story("v3.column_defaults")[1] == ("format_version_changed", None, "2", "3")
 
 
-def test_sparks_branches_tags_and_staged_commits(spark):
+def test_sparks_branches_tags_and_staged_commits(written_by_spark):
     lake = Lakehouse()
     orders = [
         (c.operation, c.state, [r.name for r in c.refs]) for c in lake.commits("sales.orders")
@@ -93,7 +93,7 @@ def test_sparks_branches_tags_and_staged_commits(spark):
     assert lake.show("sales.payments_mor").row_count is None
 
 
-def test_the_impact_of_a_column_reaches_views_on_views(spark):
+def test_the_impact_of_a_column_reaches_views_on_views(written_by_spark):
     found = Lakehouse().impact("sales.customers", column="address.city")
     assert [(view.view, view.depth) for view in found] == [
         ("analytics.customer_orders", 1),

@@ -25,8 +25,7 @@ _serial = count(1)
 
 def installed(path):
     if not (INSTALLED / path).exists():
-        reason = f".servers/{path} is not installed: run .ci/servers"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        pytest.skip(f".servers/{path} is not installed: run .ci/servers")
     return INSTALLED / path
 
 

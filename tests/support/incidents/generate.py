@@ -7,10 +7,10 @@ from random import Random
 
 import msgspec
 
-from benchmarks.incidents import faults, shapes
-from benchmarks.incidents.exports import EXPORTS
-from benchmarks.incidents.faults import DISTRACTIONS, FAULTS, Planted
-from benchmarks.incidents.world import Pace, World
+from tests.support.incidents import faults, shapes
+from tests.support.incidents.exports import EXPORTS
+from tests.support.incidents.faults import DISTRACTIONS, FAULTS, Planted
+from tests.support.incidents.world import Pace, World
 
 TUNING, HELD_OUT_SEEDS, HELD_OUT_KINDS = range(54), range(1000, 1036), range(2000, 2020)
 LATER_SEEDS = range(3000, 3090)

@@ -7,8 +7,8 @@ from pathlib import Path
 import time_machine
 
 import cognee_iceberg
-from benchmarks.incidents.generate import Case
 from cognee_iceberg.render.diagnosis import Diagnosis
+from tests.support.incidents.generate import Case
 
 
 def ask(case: Case, root: Path, home: Path, *, stats: bool) -> Diagnosis:

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from uuid import UUID
 
-from benchmarks.incidents.shapes import Node
-from benchmarks.incidents.world import World
+from tests.support.incidents.shapes import Node
+from tests.support.incidents.world import World
 
 _DBT = "https://schemas.getdbt.com/dbt"
 

@@ -3,7 +3,7 @@
 import asyncio
 import gzip
 import json
-import zlib
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -16,8 +16,7 @@ from msgspec.structs import replace
 from cognee_iceberg import Lakehouse, sync
 from cognee_iceberg.model import Column, Table, dotted, split
 from tests.support import forge
-
-ROOT = Path(__file__).resolve().parents[2] / "shared" / "data" / "benchmarks"
+from tests.support.shared import data_file
 
 JOIN_SUITES = ("spider", "bird", "beaver_nw", "adventureworks", "omop")
 QUESTION_SUITES = ("spider", "spider_syn", "bird", "spider2", "beaver_nw")
@@ -28,16 +27,21 @@ Row = dict[str, Any]
 
 def rows(suite: str, file: str) -> list[Row]:
     """The lines of a suite's `tables`, `questions`, `joins` or `pii` file."""
-    plain = ROOT / suite / f"{file}.jsonl"
-    if plain.exists():
-        content = plain.read_bytes()
-    else:
-        content = gzip.decompress(plain.with_suffix(".jsonl.gz").read_bytes())
+    name = f"benchmarks/{suite}/{file}.jsonl"
+    path = data_file(name, f"{name}.gz")
+    content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     return [json.loads(line) for line in content.splitlines()]
 
 
+def questions(suite: str, sample: int | None = None) -> list[Row]:
+    """A seeded sample of a suite's questions, or all of them."""
+    every = rows(suite, "questions")
+    random.Random(0).shuffle(every)
+    return every[:sample]
+
+
 def meta(suite: str) -> Row:
-    return json.loads((ROOT / suite / "meta.json").read_bytes())
+    return json.loads(data_file(f"benchmarks/{suite}/meta.json").read_bytes())
 
 
 def tables(suite: str, *, keys: bool = True, docs: bool = True) -> list[Table]:
@@ -61,36 +65,6 @@ def catalog(suite: str, folder: Path, *, keys: bool = True, docs: bool = True) -
     lake = forge.Forge(folder, suite)
     lake.put_all((t.identifier, _metadata(t)) for t in tables(suite, keys=keys, docs=docs))
     return lake
-
-
-def held_out(name: str) -> bool:
-    """Whether a name's namespace is in the half whose labels were not looked at while tuning."""
-    return zlib.crc32(name.partition(".")[0].encode()) % 2 == 1
-
-
-def score(found: set, gold: set) -> tuple[float, float, float]:
-    """Precision, recall and F1."""
-    hits = len(found & gold)
-    return (
-        hits / (len(found) or 1),
-        hits / (len(gold) or 1),
-        2 * hits / (len(found) + len(gold) or 1),
-    )
-
-
-def halves(found: set[tuple], gold: set[tuple]) -> list[float | None]:
-    """F1 on the tuning half and on the held-out half, of tuples that open with a name."""
-    scores = []
-    for side in (False, True):
-        ours, theirs = ({x for x in each if held_out(x[0]) == side} for each in (found, gold))
-        scores.append(score(ours, theirs)[2] if theirs else None)
-    return scores
-
-
-def print_scores(header: tuple[str, ...], results: dict[str, tuple]) -> None:
-    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for name, scores in results.items():
-        print(f"| {name} | {' | '.join('' if x is None else f'{x:.3f}' for x in scores)} |")
 
 
 @contextmanager

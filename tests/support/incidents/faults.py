@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyiceberg.types import StringType
 
-from benchmarks.incidents.shapes import Node
-from benchmarks.incidents.world import Damage, JobError, World
+from tests.support.incidents.shapes import Node
+from tests.support.incidents.world import Damage, JobError, World
 
 
 class Planted(NamedTuple):

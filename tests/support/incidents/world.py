@@ -15,8 +15,8 @@ import time_machine
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.table import Table
 
-from benchmarks.incidents.shapes import CUSTOMER_COLUMNS, Node, Shape
 from tests.support import forge
+from tests.support.incidents.shapes import CUSTOMER_COLUMNS, Node, Shape
 
 START = datetime(2026, 3, 2, 2, tzinfo=UTC)
 CUSTOMERS = 120

@@ -1,0 +1,1 @@
+"""Seeded pipelines with one planted fault or none, to measure `diagnose`."""
