@@ -57,6 +57,9 @@ def lake(forge):
             " WHEN NOT MATCHED THEN INSERT (day, id) VALUES (day, id)",
         ),
         ("duckdb", "UPDATE gold.out t SET id = s.id, (amt, day) = (s.amt, s.day) FROM raw.src s"),
+        ("duckdb", "INSERT INTO gold.out BY NAME FROM raw.src"),
+        ("hive", "INSERT INTO gold.out SELECT `(rate)?+.+` FROM raw.src"),
+        ("spark", "CREATE VIEW gold.out WITH SCHEMA EVOLUTION AS SELECT * FROM raw.src"),
         ("spark", "BEGIN INSERT INTO gold.out SELECT * FROM raw.src; END"),
         ("trino", "EXPLAIN ANALYZE INSERT INTO gold.out SELECT * FROM raw.src"),
         ("spark", "USE raw\n-- COMMAND ----------\nINSERT INTO gold.out SELECT * FROM src"),
@@ -202,6 +205,22 @@ def test_no_column_is_safe_from_a_statement_that_was_left_out(tmp_path, sql):
     assert Lakehouse().impact("raw.src", column="amt").notes == [
         "1 statement of sql:load could not be imported, and may read raw.src: load.sql:1."
     ]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "CREATE TEMP VIEW v AS SELEC day, amt FROM raw.src; INSERT INTO gold.out TABLE v",
+        "CREATE TEMP VIEW v AS (SELCT * FROM raw.src); INSERT INTO gold.out TABLE v",
+        "CREATE TABLE gold.out STORED AS orc AS SELEC day, amt, id FROM raw.src",
+        "INSERT INTO gold.out PARTITION (day) SELEC amt, id, max(day) FROM raw.src",
+        "FROM raw.src s INSERT INTO gold.out SELEC amt, id, day",
+    ],
+)
+def test_a_misspelt_select_is_reported_and_is_no_star(tmp_path, sql):
+    [unparsed] = import_sql(script(tmp_path, sql)).unparsed
+    assert (unparsed.name, edges("derived_from")) == ("load.sql:1", [])
+    assert edges("may_read") == ["gold.out < raw.src"]
 
 
 def test_a_bad_statement_is_named_and_the_rest_imported(tmp_path, home):

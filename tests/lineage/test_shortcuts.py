@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from sqlglot import Dialect, ParseError, TokenError
 
 from cognee_iceberg.lineage.simplify import MISREAD
-from cognee_iceberg.lineage.sql import parse
+from cognee_iceberg.lineage.sql import UntraceableError, parse
 from cognee_iceberg.lineage.tokens import GRAMMARS, plain_tokens
+from cognee_iceberg.lineage.uncompiled import uncompiled
 from cognee_iceberg.model import Query
 from tests.support.shared import DATA, needs_shared_data
 
@@ -51,6 +52,20 @@ def test_names_that_look_plain_give_sqlglots_own_trees(grammar):
             with suppress(ParseError):
                 [expected] = Dialect.get_or_raise(grammar).parse(sql)
                 assert parse([Query(grammar, sql)]).tree == expected, sql
+
+
+@pytest.mark.parametrize("grammar", sorted(GRAMMARS))
+def test_a_parser_that_is_loaded_from_source_gives_the_same_trees_and_is_limited(
+    grammar, monkeypatch
+):
+    monkeypatch.setattr("cognee_iceberg.lineage.uncompiled.isfunction", lambda _: False)
+    dialect, sql = Dialect.get_or_raise(grammar), "SELECT max(a) + 1 FROM t JOIN u ON t.b = u.b"
+    assert set(uncompiled(dialect.parser_class).__mro__) & set(dialect.parser_class.__mro__) == {
+        object
+    }
+    assert [parse([Query(grammar, sql)]).tree] == dialect.parse(sql)
+    with pytest.raises(UntraceableError, match="too complex"):
+        parse([Query(grammar, "SELECT 1 FROM " + "t JOIN " * 30 + "t")])
 
 
 @needs_shared_data

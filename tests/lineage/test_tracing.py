@@ -178,6 +178,26 @@ def test_a_broken_view_says_why(sql, columns, fault):
     assert trace(sql, columns).faults == (fault,)
 
 
+@pytest.mark.parametrize(
+    ("sql", "columns"),
+    [
+        ("SELECT b FROM s.t AS t (a, b, c)", "x"),
+        ("WITH w (a, b, c) AS (SELECT * FROM s.t) SELECT b FROM w", "x"),
+        ("SELECT b FROM (SELECT * FROM s.t) AS t (a, b, c)", "x"),
+        ("SELECT * FROM s.t", "a b c"),
+    ],
+)
+def test_a_drop_under_a_list_of_names_breaks_the_view_and_shifts_no_column(sql, columns):
+    before, after = (
+        lineages(table("s.t", held), view("m.v", columns, sql))["m.v"]
+        for held in ("id email city", "email city")
+    )
+    needed = {*before.uses, *(ref for refs in before.columns.values() for ref in refs)}
+    assert (before.faults, short(needed)) == ((), "s.t.city s.t.email s.t.id")
+    assert after.faults == ("it gives 3 names to 2 columns of s.t",)
+    assert (after.columns, short(after.may_read)) == ({}, "s.t")
+
+
 def test_breakage_spreads_through_views_and_a_cycle_is_broken():
     found = lineages(
         ORDERS,
@@ -241,8 +261,10 @@ DOUBLING = ", ".join(f"t{n + 1} AS (SELECT * FROM t{n} a, t{n} b)" for n in rang
         ("SELECT " + "struct(" * 24 + "1" + ")" * 24, "too complex"),
         ("SELECT 1" + " " * 1_000_000, "longer than"),
         (f"WITH t0 AS (SELECT * FROM sales.orders), {DOUBLING} SELECT * FROM t40", "too large"),
+        ("SELECT `(.*)*x` FROM sales.orders", "repeats a group"),
+        (f"SELECT `{'.*' * 40}x` FROM sales.orders", "too large"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_sql_that_cannot_be_traced_is_unknown_and_not_broken(sql, why):
     lineage = trace(sql)

@@ -20,6 +20,18 @@ _GRAMMARS = {
     "athena": ("trino",),
     "presto": ("trino", "presto"),
 }
+_UNIT_IS_A_VALUE = {
+    grammar: re.compile(rf"\b({functions})(?=\s*\(\s*+[^'])", re.IGNORECASE)
+    for grammars, functions in (
+        (("spark", "databricks", "hive"), "date_trunc|trunc"),
+        (("trino", "presto"), "date_trunc|date_add|date_diff"),
+        (("duckdb",), "date_?(?:trunc|diff|part|sub)"),
+        (("postgres",), "date_trunc|date_part"),
+        (("redshift",), "date_trunc"),
+    )
+    for grammar in grammars
+}
+"""Calls whose unit of time may be a column. sqlglot takes any name there for a keyword."""
 _FLINK_TIME_TRAVEL = re.compile(
     r"/\*\+\s*OPTIONS\s*\([^*]{0,500}'(?:snapshot-id|as-of-timestamp|tag)'[^*]{0,500}\*/",
     re.IGNORECASE,
@@ -55,7 +67,13 @@ def readings(query: Query) -> list[tuple[str, str]]:
         return [("spark", sql), ("trino", sql.replace("`", '"'))]
     guesses = ("spark", "trino") if "`" in sql else ("trino", "spark")
     grammars = _GRAMMARS.get(name) or ((name,) if name in _KNOWN else guesses)
-    return [(grammar, sql) for grammar in grammars]
+    return [(grammar, _with_units_as_values(sql, grammar)) for grammar in grammars]
+
+
+def _with_units_as_values(sql: str, grammar: str) -> str:
+    """A function that sqlglot does not know keeps all its arguments as they are."""
+    calls = _UNIT_IS_A_VALUE.get(grammar)
+    return calls.sub(r"\1_of", sql) if calls else sql
 
 
 def _quote_names_with_dollars(sql: str) -> str:

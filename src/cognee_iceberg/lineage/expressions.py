@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -142,6 +142,21 @@ class ExpressionReader(ABC):
             where = " or ".join(map(str, relation.tables[:5]))
             self.faults.add(f"there is no column {quote(name)} in {where}")
         return Datum(name)
+
+    def renamed(self, relation: Relation, names: Sequence[str]) -> Relation:
+        """After a list of names, as in `t(a, b)`. It relies on the place of each table column."""
+        if not names or not relation.tables or relation.gaps:
+            return relation.renamed(names)
+        self.named.update(c.verbatim for c in relation.columns[: len(names)] if c.verbatim)
+        if len(names) <= len(relation.columns) or not all(c.verbatim for c in relation.columns):
+            return relation.renamed(names)
+        # A column was dropped, and nothing says from which place.
+        where = " and ".join(map(str, relation.tables[:5]))
+        self.blind_spot = (
+            f"it gives {len(names)} names to {len(relation.columns)} columns of {where}"
+        )
+        self.faults.add(self.blind_spot)
+        return Relation(tuple(map(Datum, names)))
 
     def member(self, datum: Datum, name: str) -> Datum:
         # Spark lets `phones.kind` stand for the `kind` of every element.

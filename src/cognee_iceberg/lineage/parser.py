@@ -1,12 +1,13 @@
 """sqlglot's parser, with a limit on its work and shortcuts for the commonest SQL."""
 
 from functools import cache
-from inspect import isfunction
 from typing import Any
 
 from sqlglot import Dialect, TokenType, exp
 from sqlglot.parsers.base import BaseParser
 from sqlglot.tokenizer_core import Token
+
+from cognee_iceberg.lineage.uncompiled import uncompiled
 
 _NAMES = frozenset((TokenType.VAR, TokenType.IDENTIFIER))
 _AFTER_AN_ITEM = frozenset((TokenType.COMMA, TokenType.FROM))
@@ -24,10 +25,8 @@ def limit_parser(dialect: Dialect, steps: int) -> None:
     Two dozen nested brackets make sqlglot backtrack for hours, which its `max_nodes` does not
     stop. A timeout would, but the result would then depend on how busy the machine is.
     """
-    # The compiled build, sqlglot[c], cannot be subclassed.
-    if isfunction(dialect.parser_class._match):
-        dialect.parser_class = _extended(dialect.parser_class)
-        dialect.settings["steps"] = iter(range(steps, 0, -1))
+    dialect.parser_class = _extended(uncompiled(dialect.parser_class))
+    dialect.settings["steps"] = iter(range(steps, 0, -1))
 
 
 @cache

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from cognee_iceberg.lineage.expressions import ExpressionReader
 from cognee_iceberg.lineage.generators import generate, is_generator
+from cognee_iceberg.lineage.regex_columns import regex_columns
 from cognee_iceberg.lineage.relation import UNKNOWN, Datum, Relation, side_by_side
 from cognee_iceberg.lineage.reshaping import match_rows, pivot
 from cognee_iceberg.lineage.scope import FromItem, Scope
@@ -78,7 +79,7 @@ class QueryReader(ExpressionReader):
         name, columns, body = cte.alias.casefold(), cte.alias_column_names, cte.this.unnest()
         tables = body.find_all(exp.Table) if recursive and isinstance(body, exp.Union) else ()
         if not any(table.name.casefold() == name and not table.db for table in tables):
-            scope.ctes[name] = self.query(cte.this, scope).renamed(columns)
+            scope.ctes[name] = self.renamed(self.query(cte.this, scope), columns)
             return
         # The anchor defines the columns. Each round can then hand values on to another column.
         anchor = body
@@ -171,9 +172,11 @@ class QueryReader(ExpressionReader):
     def _item(self, item: exp.Expr, scope: Scope) -> Relation:
         if isinstance(item, exp.Star | exp.Column | exp.Dot) and item.is_star:
             return self.star(item, scope)
+        if isinstance(item, exp.Column) and (matched := regex_columns(self, item, scope)):
+            return matched
         inner = item.this if isinstance(item, exp.Alias | exp.Aliases) else item
         if isinstance(item, exp.Aliases) and isinstance(inner, exp.Column) and inner.is_star:
-            made = self.star(inner, scope).renamed([alias.name for alias in item.aliases])
+            made = self.renamed(self.star(inner, scope), [alias.name for alias in item.aliases])
         elif isinstance(item, exp.Aliases):
             made = generate(self, inner, [alias.name for alias in item.aliases], scope)
         elif is_generator(inner):
@@ -254,7 +257,7 @@ class QueryReader(ExpressionReader):
         match node:
             case exp.Table() if all(isinstance(part, exp.Identifier) for part in node.parts):
                 parts = tuple(part.name for part in node.parts)
-                relation = self._named(node, parts, scope, joins).renamed(names)
+                relation = self.renamed(self._named(node, parts, scope, joins), names)
                 name = name if node.alias else parts
             case exp.Subquery(this=exp.Table() | exp.Subquery()) if not node.alias:
                 self._add_source(node.this, scope, joins)
@@ -262,9 +265,9 @@ class QueryReader(ExpressionReader):
             case exp.Subquery():
                 # A derived table sees the CTEs, but not its neighbours in FROM. Snowflake's may.
                 visible = scope if self.engine == "snowflake" else Scope(scope.outer, scope.ctes)
-                relation = self.query(node, visible).renamed(names)
+                relation = self.renamed(self.query(node, visible), names)
             case exp.Lateral(this=exp.Query()):
-                relation = self.query(node.this, scope).renamed(names)
+                relation = self.renamed(self.query(node.this, scope), names)
             case exp.Table():
                 relation = generate(self, node.parts[-1] if node.parts else node, names, scope)
             case exp.Lateral() | exp.TableFromRows():

@@ -25,6 +25,7 @@ _WRAPPERS = [
 ]
 """Each runs the statement that follows it, with no semicolon between."""
 _WRAPPED = _CHANGES_ROWS | vocabulary("create drop replace set use with")
+_BEFORE_INSERTED = vocabulary("( partition if not exists by name position")
 _QUERY_STARTS = vocabulary("select with from values table (")
 
 
@@ -122,6 +123,9 @@ def _insert(sql: str, before: Sequence[Term], terms: Sequence[Term]) -> Statemen
     terms = skip(terms, "into", "overwrite", "table", "local")
     target, terms = ((), terms) if _word(terms, 0) == "directory" else take_name(terms)
     start = _query_start(terms)
+    if _word(terms, start) in ("from", ""):
+        # Any other word is a misspelt SELECT, and must reach the parser to be reported.
+        start = len(terms) - len(skip(terms, *_BEFORE_INSERTED))
     columns, constants = list[str](), list[str]()
     for at, term in enumerate(terms[:start]):
         if term.word == "(" and _word(terms, at - 1) == "partition":
@@ -142,7 +146,7 @@ def _create(sql: str, verb: str, terms: Sequence[Term]) -> Statement:
         return Statement(sql)
     modifiers = (verb, *(term.word for term in terms[: len(terms) - len(after)]))
     target, terms = take_name(skip(after[1:], "if", "not", "exists"))
-    start = _query_start(terms)
+    start = min(_query_start(terms), _after_as(terms))
     listed = _items(terms[0]) if start and terms[0].word == "(" else []
     query = terms[start:]
     for ending in (["with", "data"], ["with", "no", "data"]):
@@ -158,13 +162,23 @@ def _query_start(terms: Sequence[Term]) -> int:
     for at, term in enumerate(terms):
         inner = next((t.body.lower() for t in term.tokens if t.text != "("), "")
         if term.word == "with":  # Options follow it in brackets, and a CTE has a name and AS.
-            found = _word(terms, at + 1) == "recursive" or (
-                _word(terms, at + 1) != "(" and "as" in (_word(terms, at + 2), _word(terms, at + 3))
+            name, *after = (_word(terms, at + step) for step in (1, 2, 3))
+            found = name == "recursive" or (
+                name != "(" and (after[0] == "as" or after == ["(", "as"])
             )
         else:
             found = term.word in _QUERY_STARTS and inner in _QUERY_STARTS
         if found:
             return at
+    return len(terms)
+
+
+def _after_as(terms: Sequence[Term]) -> int:
+    """What follows the AS of a CREATE is its query, even if that is misspelt."""
+    for at, term in enumerate(terms):
+        is_clause = _word(terms, at - 1) in ("stored", "defined") or _word(terms, at + 1) == "of"
+        if term.word == "as" and not is_clause:
+            return at + 1
     return len(terms)
 
 

@@ -113,7 +113,7 @@ def _match(reader: QueryReader, result: Relation, names: list[str], *, exact: bo
         return result.fitted(len(names))
     placed, found = result.fitted(len(names)), [result.get(name) for name in names]
     if not (result.tables or result.gaps) or not (any(found) or exact):
-        return placed
+        return reader.renamed(result, names).fitted(len(names))
     if not (all(found) or exact) and len(names) == len(result.columns) - len(result.gaps):
         for name in names:
             reader.column_of(result, name, sure=False)

@@ -84,7 +84,7 @@ class WriteReader(QueryReader):
         self._visited.clear()  # A new tree may have the ids of one that is gone.
         rows = self.read(tree)
         if statement.columns or not statement.by_position:
-            return rows.renamed(statement.columns)
+            return self.renamed(rows, statement.columns)
         constants = {name.casefold() for name in statement.constants}
         return self._in_order(rows, target.without(constants))
 
