@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from enum import IntEnum
+from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from cognee_iceberg.model.jobs import Dataset
 
 RUNS_KEPT = COMMITS_KEPT
 CURRENT_KEPT = 1000
-"""Runs that still give edges are kept however old, up to so many."""
+"""Runs that give edges, or may yet, are kept however old, up to so many."""
 INPUTS_KEPT = 10_000
 """A stream may name new files for as long as it runs."""
 
@@ -68,7 +69,7 @@ class Run(msgspec.Struct, array_like=True, gc=False):
     """True for a job event, which states lineage though nothing ran."""
     streaming: bool = False
     name: str = ""
-    """A digest of its job's name, with any per-run part."""
+    """A digest of its job's name, with any per-run part. Its id, if no other run can share that."""
     batch: str = ""
     """The parent run, where the runs under it are parts of one piece of work."""
     writer: str = ""
@@ -108,6 +109,11 @@ class Run(msgspec.Struct, array_like=True, gc=False):
         return self.status == RunStatus.COMPLETE or self.streaming
 
     @property
+    def lacks_events(self) -> bool:
+        """Whether its first or its last event may still be on the way."""
+        return not self.declared and self.ended_at in (None, self.first_at)
+
+    @property
     def at(self) -> datetime:
         return self.first_at if self.streaming else self.ended_at or self.last_at
 
@@ -139,6 +145,8 @@ class Standing(NamedTuple):
     """The runs that give the job's edges, newest first, each with an output that it gives."""
     replaced: set[str]
     """The ids of the runs that no late event can make current again."""
+    replacing: set[str]
+    """The ids of the runs without which an earlier one, kept or late, would count again."""
 
 
 def standing(runs: Iterable[Run]) -> Standing:
@@ -147,7 +155,7 @@ def standing(runs: Iterable[Run]) -> Standing:
     Names that differ in an id or a date may be different jobs, so those replace only each other's
     outputs.
     """
-    found = Standing([], set())
+    found = Standing([], set(), set())
     by_name: defaultdict[str, _Successors] = defaultdict(_Successors)
     by_output: defaultdict[str, _Successors] = defaultdict(_Successors)
     overwritten: dict[str, Output] = {}
@@ -168,11 +176,12 @@ def standing(runs: Iterable[Run]) -> Standing:
                 and (run.has_inputs or seen.isdisjoint(outputs[key]))
             )
         for key, aliases in outputs.items():
-            by_name[run.name].add(run)
+            if run.name != run.id:
+                by_name[run.name].add(run, found.replacing)
             seen |= aliases
             if run.has_inputs:  # A DELETE or a compaction says nothing of where rows come from.
                 for alias in aliases:
-                    by_output[alias].add(run)
+                    by_output[alias].add(run, found.replacing)
                 if run.outputs[key].change == "OVERWRITE":
                     overwritten.setdefault(key, run.outputs[key])
     return found
@@ -190,7 +199,9 @@ class _Successors:
         self._newest: datetime | None = None
         self._batches: set[str] = set()
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run, replacing: set[str]) -> None:
+        if len(self._batches) < 2 and run.batch not in self._batches:
+            replacing.add(run.id)
         self._newest = self._newest or run.at
         self._batches.add(run.batch)
 
@@ -202,12 +213,19 @@ class _Successors:
 
 
 def prune(runs: dict[str, Run]) -> dict[str, Run]:
-    """The newest runs and the current ones. Of a replaced run, only what it wrote is kept."""
-    writes, replaced = standing(runs.values())
-    current = set(list(dict.fromkeys(run.id for run, _ in writes))[:CURRENT_KEPT])
+    """The newest runs, and those that decide edges. A replaced run keeps only what it wrote."""
+    writes, replaced, replacing = standing(runs.values())
+    ordered = newest_first(runs.values())
+    awaited = (run.id for run in ordered if run.lacks_events and run.id not in replaced)
+    deciding = (run.id for run in ordered if run.id in replacing)
+    needed_ids = {
+        id
+        for ids in (dict.fromkeys(run.id for run, _ in writes), awaited, deciding)
+        for id in islice(ids, CURRENT_KEPT)
+    }
     kept, ended = {}, 0
-    for rank, run in enumerate(newest_first(runs.values())):
-        if rank >= RUNS_KEPT and run.id not in current:
+    for rank, run in enumerate(ordered):
+        if rank >= RUNS_KEPT and run.id not in needed_ids:
             continue
         kept[run.id] = run
         ended += run.ended_at is not None

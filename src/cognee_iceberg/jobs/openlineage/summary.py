@@ -5,7 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 
 from cognee_iceberg.jobs.openlineage.lifecycle import Lifecycle
-from cognee_iceberg.jobs.openlineage.runs import Run, RunStatus, newest_first, richness, standing
+from cognee_iceberg.jobs.openlineage.runs import (
+    RUNS_KEPT,
+    Run,
+    RunStatus,
+    newest_first,
+    richness,
+    standing,
+)
 from cognee_iceberg.jobs.openlineage.statements import sql_for
 from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.jobs import Claim, ColumnLink, Dataset, Job, JobRun, Write
@@ -21,10 +28,12 @@ def summarize(name: str, runs: Collection[Run], missed: Iterable[Run], lifecycle
 class _JobSummary:
     def __init__(self, runs: Collection[Run], lifecycle: Lifecycle) -> None:
         self._lifecycle, self._current = lifecycle, standing(runs).current
-        self._history = [run for run in reversed(newest_first(runs)) if not run.declared]
+        current = {run.id for run, _ in self._current}
+        # Which older runs are still kept depends on the order of events.
+        runs = [r for n, r in enumerate(newest_first(runs)) if n < RUNS_KEPT or r.id in current]
+        self._history = [run for run in reversed(runs) if not run.declared]
         # Not every run repeats a dataset's symlinks.
         self._best: dict[str, tuple[datetime, Dataset]] = {}
-        current = {run.id for run, _ in self._current}
         for run in runs:
             for key in run.datasets if run.id in current else run.outputs:
                 described = run.datasets[key]
