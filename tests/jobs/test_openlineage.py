@@ -312,8 +312,9 @@ def test_a_bad_payload_is_named_by_its_place():
         import_events([json.loads(GOOD), {}])
 
 
-def test_the_command_reads_an_array(lake, home, tmp_path):
-    (path := tmp_path / "a.json").write_text(json.dumps([json.loads(GOOD)], indent=2))
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_the_command_reads_an_array(lake, home, tmp_path, name):
+    (path := tmp_path / name).write_text(json.dumps([json.loads(GOOD)], indent=2))
     done = run_command(home, "import", "openlineage", str(path), "--json")
     expected = {"source": "openlineage:events", "matched": 2, "external": 0, "unparsed": []}
     assert json.loads(done.stdout).items() >= expected.items()

@@ -75,17 +75,31 @@ def some_run(rng, number, spacing):
         yield event(number * spacing + step, *given, kind=kind, run=f"r{number}", job=job, **more)
 
 
-@pytest.mark.parametrize(
-    ("seed", "runs", "spacing"), [*((n, 25, n % 4) for n in range(40)), (0, 600, 3)]
-)
-def test_neither_order_nor_repeats_nor_batching_matter(seed, runs, spacing):
+def in_order_and_shuffled(seed, runs, sizes):
     rng = random.Random(seed)
-    events = [each for number in range(runs) for each in some_run(rng, number, spacing)]
+    events = [each for number in range(runs) for each in some_run(rng, number, seed % 4)]
     shuffled = events + rng.sample(events, len(events) // 3)
     rng.shuffle(shuffled)
-    size = rng.choice([1, 7]) if runs < 100 else 500
+    size = rng.choice(sizes)
     imports = [shuffled[at : at + size] for at in range(0, len(shuffled), size)]
-    assert merged(*imports) == merged(events)
+    return merged(events), merged(*imports)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_neither_order_nor_repeats_nor_batching_matter(seed):
+    in_order, shuffled = in_order_and_shuffled(seed, 25, [1, 7])
+    assert in_order == shuffled
+
+
+@pytest.mark.parametrize("seed", [3, 14, 23, 90])
+def test_order_changes_no_edge_among_more_runs_than_are_kept(seed, monkeypatch):
+    for module in ("runs", "merge", "summary"):
+        monkeypatch.setattr(f"cognee_iceberg.jobs.openlineage.{module}.RUNS_KEPT", 8)
+    in_order, shuffled = (
+        {name: job.writes for name, job in jobs.items()}
+        for jobs in in_order_and_shuffled(seed, 80, [40])
+    )
+    assert in_order == shuffled
 
 
 def test_what_is_kept_is_bounded_and_the_last_success_outlives_any_failures():
@@ -95,6 +109,31 @@ def test_what_is_kept_is_bounded_and_the_last_success_outlives_any_failures():
 
     assert len(job(900).state) == len(job(200).state)
     assert job(900).writes == job(2).writes != ()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_events_of_an_old_run_join_across_any_number_of_newer_runs(order):
+    first, last = [event(0, ["a.in"], kind="START", run="r"), event(1, [], ["a.out"], run="r")][
+        ::order
+    ]
+    failed = [event(n, kind="FAIL") for n in range(2, 250)]
+    late = merged([first], failed, [last])["etl/load"]
+    assert late == merged([first, last, *failed])["etl/load"]
+    assert [each.label for each in late.writes[0].inputs] == ["a.in"]
+
+
+def test_a_late_run_stays_replaced_by_one_that_is_itself_old():
+    newer = [event(n, ["a.in"], ["a.out"], job=f"load_{1772323200 + n}") for n in range(1, 250)]
+    retired = event(0, ["a.in"], ["a.retired"], job="load_1772323201")
+    assert [w.output.label for w in merged(newer, [retired])["etl/load_*"].writes] == ["a.out"]
+
+
+def test_a_replaced_run_does_not_count_again_when_its_successor_grows_old():
+    assert reads(
+        event(1, ["a.in"], ["a.retired"], job="load_20260301"),
+        event(2, ["a.in"], ["a.retired"], job="load_20260302"),
+        *(event(n, ["a.in"], ["a.out"], job="load_20260302") for n in range(3, 250)),
+    ) == ["a.out < a.in"]
 
 
 def test_a_replaced_runs_sql_is_not_kept():
@@ -220,6 +259,37 @@ def test_a_table_that_is_swapped_in_takes_the_place_of_the_old():
         event(5, [], [renamed("a.tmp", "a.t")], job="swap"),
         event(6, [], [dropped("a.backup")], job="swap"),
     ) == ["a.out < a.t", "a.t < a.new"]
+
+
+def trino(minute, *datasets, sql=""):
+    job = f"20260301_000000_{minute:05}_vv4zz"
+    return event(minute, *datasets, job=job, of_job={"sql": {"query": sql}})
+
+
+@pytest.mark.parametrize(("old", "new"), [("c.a.", "c.a."), ('"c"."A".', ""), ("a.", "a.")])
+def test_a_swap_in_trino_is_read_from_its_sql(old, new):
+    events = [
+        trino(1, ["c.a.old"], ["c.a.t"]),
+        trino(2, ["c.a.t"], ["c.a.out"]),
+        trino(3, ["c.a.new"], ["c.a.tmp"]),
+        trino(4, ["c.a.in"], ["c.b.tmp"]),
+        trino(5, sql=f"/* swap */ ALTER TABLE IF EXISTS {old}t RENAME TO {new}backup"),
+        trino(6, sql=f"alter table {old}tmp rename to {new}t"),
+        trino(7, sql=f"DROP TABLE {old}backup"),
+    ]
+    expected = ["c.a.out < c.a.t", "c.a.t < c.a.new", "c.b.tmp < c.a.in"]
+    assert reads(*events) == reads(*reversed(events)) == expected
+
+
+def test_trinos_readers_follow_a_rename_and_other_statements_move_nothing():
+    events = [trino(1, ["c.a.t"], ["c.a.out"]), trino(2, sql="ALTER TABLE c.a.t RENAME TO u")]
+    events += [
+        trino(3, sql="DROP TABLE c.a.out") | {"eventType": "FAIL"},
+        trino(4, sql="DROP TABLE other.a.out"),
+        trino(5, sql="DROP TABLE out"),
+        trino(6, sql="ALTER TABLE c.a.out RENAME COLUMN x TO y"),
+    ]
+    assert reads(*events) == ["c.a.out < c.a.u"]
 
 
 def test_transformations_become_derivations():

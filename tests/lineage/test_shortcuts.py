@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlglot import Dialect, ParseError, TokenError
 
+from cognee_iceberg.lineage import parser
 from cognee_iceberg.lineage.simplify import MISREAD
 from cognee_iceberg.lineage.sql import UntraceableError, parse
 from cognee_iceberg.lineage.tokens import GRAMMARS, plain_tokens
@@ -59,6 +60,7 @@ def test_a_parser_that_is_loaded_from_source_gives_the_same_trees_and_is_limited
     grammar, monkeypatch
 ):
     monkeypatch.setattr("cognee_iceberg.lineage.uncompiled.isfunction", lambda _: False)
+    monkeypatch.setattr(parser, "_extended", parser._extended.__wrapped__)
     dialect, sql = Dialect.get_or_raise(grammar), "SELECT max(a) + 1 FROM t JOIN u ON t.b = u.b"
     assert set(uncompiled(dialect.parser_class).__mro__) & set(dialect.parser_class.__mro__) == {
         object

@@ -11,14 +11,16 @@ from msgspec.structs import replace
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.jobs import connectors
 from cognee_iceberg.jobs.openlineage.naming import address
+from cognee_iceberg.jobs.secret_names import mask_name, mask_tokens
 from cognee_iceberg.jobs.variables import Variables
 from cognee_iceberg.lineage.relation import UNKNOWN, Relation
 from cognee_iceberg.lineage.sql import UntraceableError
 from cognee_iceberg.lineage.statements import (
     Statement,
     Term,
+    dropped_by,
     read_statement,
-    skip,
+    renamed_by,
     split_script,
     take_name,
     terms_of,
@@ -66,6 +68,7 @@ def read_script(
     name: str, script: str, dialect: str, variables: Mapping[str, str]
 ) -> tuple[Job, list[Unparsed]]:
     """Also the statements that name no target. Others that cannot be parsed are still writes."""
+    name, script = mask_tokens(name), mask_tokens(script)
     script = _NOTEBOOK_CELL.sub(";", script)  # In a Databricks notebook, a cell ends a statement.
     for last in tokenize_as(script, dialect)[-1:]:
         if last.opening not in ("", "--", "//", "#") and not last.closing:
@@ -211,17 +214,13 @@ class _Session:
         self.writes.append(write)
 
     def _other(self, terms: Sequence[Term]) -> None:
-        verb, rest = terms[0].word, terms[1:]
-        if verb == "use":
-            self._use(rest)
-        elif verb == "drop":
-            name, _ = take_name(skip(rest, "temporary", "table", "view", "if", "exists"))
-            if is_temporary(name, self._temporary):
-                del self._temporary[name[-1].casefold()]
-        elif verb == "alter":
-            old, rest = take_name(skip(rest, "table", "view", "if", "exists"))
-            if old and [term.word for term in rest[:2]] == ["rename", "to"]:
-                self._rename(completed(old, self._namespace), take_name(rest[2:])[0])
+        dropped, (old, new) = dropped_by(terms), renamed_by(terms)
+        if terms[0].word == "use":
+            self._use(terms[1:])
+        elif is_temporary(dropped, self._temporary):
+            del self._temporary[dropped[-1].casefold()]
+        elif new:
+            self._rename(completed(old, self._namespace), new)
 
     def _use(self, terms: Sequence[Term]) -> None:
         kind = terms[0].word if len(terms) > 1 and terms[1].word != "." else ""
@@ -234,7 +233,7 @@ class _Session:
     def _rename(self, old: Identifier, new: Identifier) -> None:
         """A table that is built under one name and then swapped in is written as the other."""
         built, renamed = self._dataset(old).label, self._dataset((*old[: -len(new)], *new))
-        for at in self._written.pop(built, ()) if new else ():
+        for at in self._written.pop(built, ()):
             moved = replace(self.writes[at], output=renamed)
             if built in self._read:  # What read it meanwhile knows it by the old name.
                 self._add(moved)
@@ -243,7 +242,7 @@ class _Session:
                 self._written[renamed.label].append(at)
 
     def _dataset(self, name: Identifier) -> Dataset:
-        name = tuple(map(mask_text, name))
+        name = tuple(map(mask_name, name))
         label = self._foreign.get(fold_case(name))
         holder: Holder = holder_of(self._dialect) if label is None else "other"
         return Dataset(label or dotted(name).casefold(), name, holder=holder)

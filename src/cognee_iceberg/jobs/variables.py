@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from cognee_iceberg.jobs.secret_names import mask_tokens
 from cognee_iceberg.lineage.sql import MAX_CHARACTERS, UntraceableError
 from cognee_iceberg.metadata.masking import mask_value
 from cognee_iceberg.model.sql_tokens import tokenize_as
@@ -26,7 +27,7 @@ class Variables:
             self.set(name, value)
 
     def set(self, name: str, value: str) -> None:
-        self._values[_key(name)] = mask_value(name, value)
+        self._values[_key(name)] = mask_value(name, mask_tokens(value))
 
     def fill(self, sql: str, dialect: str) -> str:
         """A variable with no value is an error only in a name. Elsewhere any value will do."""

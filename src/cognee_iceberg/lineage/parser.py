@@ -25,12 +25,14 @@ def limit_parser(dialect: Dialect, steps: int) -> None:
     Two dozen nested brackets make sqlglot backtrack for hours, which its `max_nodes` does not
     stop. A timeout would, but the result would then depend on how busy the machine is.
     """
-    dialect.parser_class = _extended(uncompiled(dialect.parser_class))
+    dialect.parser_class = _extended(dialect.parser_class)
     dialect.settings["steps"] = iter(range(steps, 0, -1))
 
 
 @cache
-def _extended(base: type[BaseParser]) -> type[BaseParser]:
+def _extended(installed: type[BaseParser]) -> type[BaseParser]:
+    base = uncompiled(installed)
+
     class Parser(base):  # type: ignore[misc, valid-type]
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options)

@@ -91,6 +91,24 @@ def read_statement(sql: str, dialect: str) -> Statement:
     return Statement(sql)
 
 
+def dropped_by(terms: Sequence[Term]) -> Identifier:
+    """The table or view that a DROP removes. Empty for any other statement."""
+    rest = skip(terms[1:], "temporary", "materialized")
+    if _word(terms, 0) != "drop" or _word(rest, 0) not in ("table", "view"):
+        return ()
+    return take_name(skip(rest[1:], "if", "exists"))[0]
+
+
+def renamed_by(terms: Sequence[Term]) -> tuple[Identifier, Identifier]:
+    """The old and the new name in an ALTER ... RENAME TO. Both are empty for any other."""
+    rest = skip(terms[1:], "materialized")
+    if _word(terms, 0) != "alter" or _word(rest, 0) not in ("table", "view"):
+        return (), ()
+    old, rest = take_name(skip(rest[1:], "if", "exists"))
+    new = take_name(rest[2:])[0] if (_word(rest, 0), _word(rest, 1)) == ("rename", "to") else ()
+    return (old, new) if old and new else ((), ())
+
+
 def terms_of(sql: str, dialect: str) -> list[Term]:
     code = [t for t in tokenize_as(sql, dialect) if t.kind != "comment" and t.text != ";"]
     return _terms(code)

@@ -30,12 +30,13 @@ def import_dbt(
     with importing("dbt", source, catalog, home, store) as importer:
 
         def read() -> tuple[str, list[Job], list[Unparsed]]:
-            from cognee_iceberg.jobs.dbt.reader import jobs_of  # Unchanged files need no masking.
+            # Imported late, so that unchanged files do not wait for the masking rules to load.
+            from cognee_iceberg.jobs.dbt.reader import job_names, jobs_of
 
             artifacts = read_artifacts(files)
             manifest = artifacts.manifest
             name = manifest.project_name
-            earlier = importer.held(importer.source(name), [*manifest.nodes, *manifest.sources])
+            earlier = importer.held(importer.source(name), job_names(manifest))
             return name, list(jobs_of(artifacts, earlier)), []
 
         return importer.replace([files.manifest], digest, read)

@@ -64,10 +64,12 @@ class Importer:
 
     def source(self, default: str) -> str:
         """`KIND:NAME`, with the name that the user gave if there is one."""
+        from cognee_iceberg.jobs.secret_names import mask_tokens  # An unchanged import skips it.
+
         name = (default if self._name is None else self._name).strip()
         if not _SOURCE_NAME.fullmatch(name := name.removeprefix(f"{self._kind}:")):
             raise InputError("A source's name needs 1 to 200 printable characters.")
-        return f"{self._kind}:{plain(name)}"
+        return f"{self._kind}:{plain(mask_tokens(name))}"
 
     def held(self, source: str, names: Iterable[str] | None = None) -> dict[str, Job]:
         """The jobs of these names, or else all, as the last import left them."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from cognee_iceberg.jobs.dbt.artifacts import DbtManifest, DbtNode
+from cognee_iceberg.jobs.secret_names import mask_tokens
 from cognee_iceberg.model import Identifier, dotted
 from cognee_iceberg.model.jobs import Dataset, holder_of
 
@@ -77,14 +78,14 @@ class DbtProject:
         """What `ref('orders')`, `source('shop', 'orders')` or `shop.orders` means to a node."""
         if _CALL.search(text):
             return self.tables.get(self._referred(text, user) or "")
-        parts = name_parts(text)
+        parts = name_parts(mask_tokens(text))
         if len(parts) == 2 and user.database:
             parts = (user.database, *parts)
         return Dataset(dotted(parts), parts, holder=self._holder) if len(parts) > 1 else None
 
     def _dataset(self, node: DbtNode) -> Dataset:
         names = (node.database, node.schema, node.identifier or node.alias or node.name)
-        parts = tuple(name.strip('"`') for name in names if name)
+        parts = tuple(mask_tokens(name.strip('"`')) for name in names if name)
         if node.database and node.database == node.schema and self.dialect == "spark":
             parts = parts[1:]
         config = node.config

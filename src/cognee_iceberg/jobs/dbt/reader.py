@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import msgpack
 
-from cognee_iceberg.jobs.dbt.artifacts import Artifacts, CataloguedTable, DbtNode
+from cognee_iceberg.jobs.dbt.artifacts import Artifacts, CataloguedTable, DbtManifest, DbtNode
 from cognee_iceberg.jobs.dbt.documentation import documented_facts
 from cognee_iceberg.jobs.dbt.keys import foreign_keys, unique_keys
 from cognee_iceberg.jobs.dbt.outcomes import Invocation, LastResult
 from cognee_iceberg.jobs.dbt.project import DbtProject, tested_column
+from cognee_iceberg.jobs.secret_names import mask_tokens
 from cognee_iceberg.metadata.masking import mask_sql, mask_text
 from cognee_iceberg.model import Value
 from cognee_iceberg.model.facts import Fact, UniqueKey
@@ -30,13 +31,18 @@ class _NodeState(Value, frozen=True):
     """Of the node and its tests, by a digest of the id, since that spells a test's arguments."""
 
 
+def job_names(manifest: DbtManifest) -> list[str]:
+    return [mask_tokens(id) for id in (*manifest.nodes, *manifest.sources)]
+
+
 def jobs_of(artifacts: Artifacts, earlier: Mapping[str, Job]) -> Iterator[Job]:
     """`earlier` has the project's jobs as they were last imported, by name."""
     manifest, catalog, results = artifacts
     project, invocation = DbtProject(manifest), Invocation(results)
     catalogued = catalog.nodes | (catalog.sources or {}) if catalog else {}
     for id in sorted(project.tables):
-        yield _table_job(project, id, invocation, catalogued.get(id), earlier.get(id, Job(id)))
+        old = earlier.get(mask_tokens(id), Job(id))
+        yield _table_job(project, id, invocation, catalogued.get(id), old)
     for id in sorted(project.exposures):
         yield _exposure_job(project, id)
 
@@ -66,11 +72,13 @@ def _table_job(
     for checked, subject, column in _checks(project, id, inlined):
         key = fingerprint(checked)
         last = before.outcomes.get(key)
-        if outcome := invocation.outcome(checked, project.nodes[checked], subject, last):
+        if outcome := invocation.outcome(
+            checked, project.nodes[checked], mask_tokens(subject), last
+        ):
             outcomes[key] = outcome
             facts += [(column, outcome.signal)] if outcome.signal else []
     return Job(
-        id,
+        mask_tokens(id),
         () if node.resource_type == "source" else (write,),
         ((table, columns),) if columns else (),
         tuple(Claim.of(table, fact, column) for column, fact in facts),
@@ -93,7 +101,7 @@ def _sql(project: DbtProject, node: DbtNode, table: Dataset, kept: Sql | None) -
     # Masked text masks to itself, so unchanged SQL is spared the work.
     if not text or (kept and kept.text == text and kept.dialect == project.dialect):
         return kept
-    return Sql(mask_sql(text, project.dialect), project.dialect, table.name[:-1])
+    return Sql(mask_tokens(mask_sql(text, project.dialect)), project.dialect, table.name[:-1])
 
 
 def _checks(project: DbtProject, id: str, inlined: list[str]) -> Iterator[tuple[str, str, str]]:
@@ -114,10 +122,10 @@ def _checks(project: DbtProject, id: str, inlined: list[str]) -> Iterator[tuple[
 
 def _exposure_job(project: DbtProject, id: str) -> Job:
     node = project.exposures[id]
-    exposure = Dataset(node.name, holder="other")
+    exposure = Dataset(mask_tokens(node.name), holder="other")
     inputs = tuple(dict.fromkeys(project.tables[parent] for parent in project.upstream(id)[0]))
     kind = next((known for known in _EXPOSURES if known == node.type), "application")
     external = External(kind, mask_text(node.url) if node.url else None)  # type: ignore[arg-type]
     facts = [("", external), *documented_facts(node, project.groups)]
     claims = tuple(Claim.of(exposure, fact, column) for column, fact in facts)
-    return Job(id, (Write(exposure, inputs, untraceable=_EXPOSED),), claims=claims)
+    return Job(mask_tokens(id), (Write(exposure, inputs, untraceable=_EXPOSED),), claims=claims)

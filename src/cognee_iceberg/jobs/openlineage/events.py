@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from cognee_iceberg.jobs.openlineage import wire
+from cognee_iceberg.jobs.openlineage.lifecycle import ANY_TRINO
 from cognee_iceberg.jobs.openlineage.naming import (
     QUERY_ID,
     address,
@@ -15,10 +16,11 @@ from cognee_iceberg.jobs.openlineage.naming import (
     system_of,
 )
 from cognee_iceberg.jobs.openlineage.runs import Output, Run, RunStatus, StatedLink
-from cognee_iceberg.jobs.openlineage.statements import target_of
+from cognee_iceberg.jobs.openlineage.statements import dropped_or_renamed, target_of
 from cognee_iceberg.jobs.openlineage.wire import text_at
+from cognee_iceberg.jobs.secret_names import mask_tokens
 from cognee_iceberg.metadata.masking import mask_sql, mask_text
-from cognee_iceberg.model import dotted, fingerprint
+from cognee_iceberg.model import Identifier, dotted, fingerprint
 from cognee_iceberg.model.edges import Derivation
 from cognee_iceberg.text import clipped, plain
 
@@ -51,8 +53,8 @@ def read_event(event: wire.LineageEvent) -> tuple[str, Run]:
         run = Run(at.isoformat(), at, at, at, RunStatus.COMPLETE, declared=True)
     outputs = event.outputs or ([event.dataset] if event.dataset else [])
     _add_datasets(run, event.inputs or (), outputs)
-    run.name = _digest(job.name)
     query = QUERY_ID.search(job.name)
+    run.name = run.id if query else _digest(job.name)
     run.writer = _id(query[0] if query else _writer(facets, outputs))
     # The runs under one Spark application, or of one mapped Airflow task, are all the job's work.
     task = facets.airflow and facets.airflow.task_instance
@@ -71,7 +73,23 @@ def read_event(event: wire.LineageEvent) -> tuple[str, Run]:
     name = _job_name(job, run) if event.job else ""
     if query and not run.outputs:  # Its last event repeats the SQL, if it writes anything.
         run.sql = None
+    # Trino names no dataset when it drops or renames one.
+    if (query or producer == "trino") and run.status == RunStatus.COMPLETE and sql and sql.query:
+        _add_drop_or_rename(run, sql.query)
     return name, run
+
+
+def _add_drop_or_rename(run: Run, sql: str) -> None:
+    def note(name: Identifier) -> str:
+        key = key_of(ANY_TRINO, dotted(name))
+        run.datasets[key] = run.last_at, dataset_of(wire.EventDataset(ANY_TRINO, dotted(name)))
+        return key
+
+    old, new = dropped_or_renamed(sql)
+    # The event does not say which schema a bare name is in.
+    if len(old) > 1:
+        change = Output(change="RENAME", previous=note(old)) if new else Output(change="DROP")
+        run.outputs[note(new or old)] = change
 
 
 def _job_name(job: wire.EventJob, run: Run) -> str:
@@ -166,7 +184,7 @@ def _writer(facets: wire.RunFacets, outputs: Sequence[wire.EventDataset]) -> str
 
 def _error(facets: wire.RunFacets) -> str:
     message = text_at(facets.error_message, "message") or text_at(facets.spark_exception, "message")
-    message = plain(mask_text(_STACK_FRAME.split(message[:20_000])[0]))
+    message = plain(mask_tokens(mask_text(_STACK_FRAME.split(message[:20_000])[0])))
     # Engines quote the row value that they could not cast or insert.
     return clipped(_QUOTED.sub(lambda found: found[0] if found["name"] else "?", message), 300)
 
@@ -181,4 +199,8 @@ def _id(text: str) -> str:
 
 
 _digest = lru_cache(maxsize=4096)(fingerprint)
-_masked_sql = lru_cache(maxsize=256)(mask_sql)
+
+
+@lru_cache(maxsize=256)
+def _masked_sql(sql: str, dialect: str) -> str:
+    return mask_tokens(mask_sql(sql, dialect))

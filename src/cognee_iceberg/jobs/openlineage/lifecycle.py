@@ -1,15 +1,17 @@
 """The drops and renames that a source has seen. They reach the edges of all its jobs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 import msgspec
 
 from cognee_iceberg.jobs.openlineage.runs import Run, RunStatus, richness
 from cognee_iceberg.model.jobs import Dataset
-from cognee_iceberg.model.names import dotted
+from cognee_iceberg.model.names import Identifier, dotted
 
 CHANGES_KEPT = 10_000
+ANY_TRINO = "trino:"
+"""The namespace of a table that is known only from Trino's SQL, which names no server."""
 
 
 class Lifecycle(msgspec.Struct):
@@ -45,7 +47,8 @@ class Lifecycle(msgspec.Struct):
     def written(self, dataset: Dataset, at: datetime) -> Dataset | None:
         """Where the rows are now that went to a dataset then. None if they were dropped."""
         while True:
-            aliases, rename = list(_aliases(dataset)), self._rename(dataset, at)
+            aliases = [*_aliases(dataset), *_trino_aliases(dataset, dataset.name[1:])]
+            rename = self._rename(dataset, aliases, at)
             drops = (self.drops[alias] for alias in aliases if alias in self.drops)
             if any(at < drop and (not rename or drop < rename[0]) for drop in drops):
                 return None
@@ -55,15 +58,26 @@ class Lifecycle(msgspec.Struct):
 
     def read(self, dataset: Dataset, at: datetime) -> Dataset:
         """A job reads by name, so it follows a rename only if nothing has taken the old name."""
-        while rename := self._rename(dataset, at):
-            if any(self.refills.get(alias, at) >= rename[0] for alias in _aliases(dataset)):
+        while rename := self._rename(dataset, _aliases(dataset), at):
+            aliases = (*_aliases(dataset), *_trino_aliases(dataset, dataset.name[1:]))
+            if any(self.refills.get(alias, at) >= rename[0] for alias in aliases):
                 break
             at, dataset = rename
         return dataset
 
-    def _rename(self, dataset: Dataset, after: datetime) -> tuple[datetime, Dataset] | None:
-        found = (self.renames.get(alias) for alias in _aliases(dataset) if self.renames)
-        return next((rename for rename in found if rename and rename[0] > after), None)
+    def _rename(
+        self, dataset: Dataset, aliases: Iterable[str], after: datetime
+    ) -> tuple[datetime, Dataset] | None:
+        for alias in aliases if self.renames else ():
+            at, new = self.renames.get(alias, (after, dataset))
+            if at > after:
+                return at, _on_server_of(dataset, new) if new.catalog_uri == ANY_TRINO else new
+        return None
+
+
+def _on_server_of(old: Dataset, new: Dataset) -> Dataset:
+    name = (*old.name[: -len(new.name)], *new.name)
+    return msgspec.structs.replace(old, label=dotted(name).casefold(), name=name)
 
 
 def _raise(times: dict[str, datetime], dataset: Dataset, at: datetime) -> None:
@@ -79,3 +93,10 @@ def _aliases(dataset: Dataset) -> Iterator[str]:
         yield f"{dataset.catalog_uri}/{dotted(dataset.name).casefold()}"
     elif not dataset.location:
         yield dataset.label
+    yield from _trino_aliases(dataset, dataset.name)
+
+
+def _trino_aliases(dataset: Dataset, name: Identifier) -> Iterator[str]:
+    """Trino's SQL may leave out the catalog. That is enough to tell what Trino wrote."""
+    if dataset.catalog_uri.startswith(("trino:", "presto:")):
+        yield f"{ANY_TRINO}/{dotted(name).casefold()}"

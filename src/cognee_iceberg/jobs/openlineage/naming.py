@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from cognee_iceberg.jobs.openlineage import wire
-from cognee_iceberg.metadata.masking import mask_text
+from cognee_iceberg.jobs.secret_names import mask_name, mask_tokens
 from cognee_iceberg.model import Identifier, dotted
 from cognee_iceberg.model.jobs import Dataset, Holder
 from cognee_iceberg.text import clipped, plain
@@ -42,7 +42,7 @@ _LONGEST = 1000
 @lru_cache(maxsize=65_536)
 def clean(text: str) -> str:
     """A name from an event, masked and fit to store."""
-    return clipped(plain(mask_text(text)), _LONGEST)
+    return clipped(plain(mask_name(text)), _LONGEST)
 
 
 @lru_cache(maxsize=4096)
@@ -96,7 +96,7 @@ def _dataset(
         holder = "iceberg"
     elif layer in ("delta", "hudi", "paimon") and holder == "engine":
         holder = "warehouse"
-    parts = _identifier(name)
+    parts = _identifier(mask_tokens(name))
     if not parts:
         return Dataset(key, (), location, holder if location else "other")
     if holder in ("other", "warehouse"):  # Its label must not pass for one of our names.
@@ -130,4 +130,4 @@ def _identifier(name: str) -> Identifier:
 @lru_cache(maxsize=4096)
 def lasting_name(name: str) -> str:
     """With `*` for each id or time that a job's name has only for one run."""
-    return clean(_PER_RUN.sub("*", QUERY_ID.sub("*", name)))
+    return clean(_PER_RUN.sub("*", QUERY_ID.sub("*", mask_tokens(name))))

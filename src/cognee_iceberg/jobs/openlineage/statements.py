@@ -1,16 +1,31 @@
-"""Which part of a job's SQL writes which of its outputs."""
+"""What a job's SQL writes, drops or renames."""
 
 from functools import lru_cache
 
-from cognee_iceberg.lineage.statements import read_statement, split_script, terms_of
+from cognee_iceberg.lineage.statements import (
+    dropped_by,
+    read_statement,
+    renamed_by,
+    split_script,
+    terms_of,
+)
 from cognee_iceberg.model import Identifier
 from cognee_iceberg.model.jobs import Dataset, Sql
 from cognee_iceberg.model.names import fold_case
+
+_LONGEST_DDL = 10_000
 
 
 def target_of(script: str, dialect: str) -> Identifier:
     """The first table that it writes."""
     return next((target for target, _ in _statements(script, dialect) if target), ())
+
+
+def dropped_or_renamed(sql: str) -> tuple[Identifier, Identifier]:
+    """The table that a statement of Trino's drops or renames, if any, and its new name."""
+    terms = terms_of(sql, "trino") if len(sql) <= _LONGEST_DDL else []
+    old, new = renamed_by(terms)
+    return (old, (*old[: -len(new)], *new)) if new else (dropped_by(terms), ())
 
 
 def sql_for(output: Dataset, script: str, dialect: str, *, only_output: bool) -> list[Sql]:

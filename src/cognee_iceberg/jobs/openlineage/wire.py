@@ -180,7 +180,11 @@ def read_file(path: Path) -> Iterator[LineageEvent]:
         number, first = next(texts, (0, b""))
         if not first:
             raise InputError(f"{path} is empty.")
-        if not _is_whole(first) and path.suffix.lower() not in (".jsonl", ".ndjson"):
+        is_lines = path.suffix.lower() in (".jsonl", ".ndjson") and first.strip() not in (
+            b"[",
+            b"{",
+        )
+        if not is_lines and not _is_whole(first):
             first += file.read(MAX_BYTES)
         for line, text in chain([(number, first)], texts):
             try:
