@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from cognee_iceberg import Lakehouse, embedding, forget, sync
 from cognee_iceberg.errors import EmbedderError
 from cognee_iceberg.search import corpus, entry, index, update
+from cognee_iceberg.search.bag_of_words import table_bag, weigh
 from cognee_iceberg.search.vectors import table_vectors
 from cognee_iceberg.store import Store
 from tests.support.forge import Forge, append, evolve, fields, table
@@ -26,8 +27,8 @@ def index_bytes(home):
         return repr([db.execute(f"SELECT * FROM {name}").fetchall() for (name,) in set(found)])
 
 
-async def test_no_text_is_embedded_twice(shop, synced, embedded, tmp_path):
-    assert (await synced()).embedded == len(embedded) > 0
+async def test_only_the_words_of_a_changed_table_are_embedded(shop, synced, embedded, tmp_path):
+    assert (await synced()).embedded == len(embedded) == len(set(embedded)) > 0
 
     shop.put("sales.orders", append(shop.get("sales.orders")))
     assert (await synced()).embedded == 0
@@ -41,8 +42,19 @@ async def test_no_text_is_embedded_twice(shop, synced, embedded, tmp_path):
     copy.put("hr.absences", shop.get("hr.absences"))
     assert (await synced(copy)).embedded == 0
 
+    embedded.clear()
     shop.rename("hr.absences", "sales.absences")
-    assert (await synced()).embedded == 1
+    await synced()
+    assert "reason" in embedded
+    assert {"sales", "absences", "salary"}.isdisjoint(embedded)
+
+
+async def test_a_word_is_embedded_once_however_many_tables_have_it(forge, synced, embedded):
+    forge.put_all((f"logs.part_{n}", table([("line", "string")])) for n in range(1000, 1600))
+
+    await synced()
+
+    assert sorted(set(embedded) - set(weigh())) == ["line", "logs", "part"]
     assert len(embedded) == len(set(embedded))
 
 
@@ -92,7 +104,9 @@ async def test_an_interrupted_index_answers_and_then_resumes(forge, synced, embe
         assert (await synced()).behind == ["gone"]
 
     assert names("length of flippers")[0] == "zoo.penguins"
-    assert (await synced()).embedded == len(["zoo", "penguins", "the table's summary"])
+    embedded.clear()
+    await synced()
+    assert set(embedded) - set(weigh()) == {"zoo", "penguins", "flipper", "length"}
 
 
 async def test_another_models_vectors_are_never_used(shop, synced, home, monkeypatch, names):
@@ -122,14 +136,17 @@ async def test_a_data_commit_does_not_make_readers_load_again(shop, synced, monk
     assert lakehouse.find("orders") == before
 
 
-async def test_a_cards_vector_is_that_of_its_summary_and_leans_towards_its_joins(
-    shop, synced, home
-):
+def vector_of(bag):
+    total = np.array(list(bag.values())) @ embedding.embed(list(bag))
+    return total / np.linalg.norm(total)
+
+
+async def test_a_cards_vector_is_that_of_its_words_and_leans_towards_its_joins(shop, synced, home):
     await synced()
     names = ["web.pageviews", "hr.absences", "hr.employees"]
 
     with Store.open(home / "store.db") as store:
-        own = {t.name: embedding.embed([entry.summary(t)])[0] for t in store.tables("lake", names)}
+        own = {t.name: vector_of(table_bag(t)) for t in store.tables("lake", names)}
         vectors = table_vectors(store, "lake", [*names[:2], "sales.absent"])
 
     assert vectors.keys() == {"web.pageviews", "hr.absences"}

@@ -92,7 +92,7 @@ class SyncReport(msgspec.Struct, kw_only=True):
     """Those that this sync raised and that are not yet cleared, newest first."""
     slowest: list[Timing] = []
     embedded: int = 0
-    """Texts embedded for the search index."""
+    """Words embedded for the search index."""
     cognee: PublishReport | None = None
     behind: list[str] = []
     """Why the search index or Cognee did not catch up with the store. The next sync will."""

@@ -5,10 +5,11 @@ from functools import lru_cache
 
 from cognee_iceberg.embedding import MODEL, REVISION
 from cognee_iceberg.model import Table, Value, dotted, fingerprint
+from cognee_iceberg.search.bag_of_words import Bag
 from cognee_iceberg.words import is_english, keywords, phrase, term, words
 
 RECIPE = fingerprint(MODEL, REVISION, 2)
-"""The index's version. Raise the number when `entry` or `summary` changes, to rebuild it."""
+"""The index's version. Raise the number when `entry` or `table_bag` changes, to rebuild it."""
 
 _SUMMARY_WORDS = 32
 """Embedding takes time in proportion to this, and more words did not rank better."""
@@ -48,7 +49,7 @@ def entry(table: Table) -> IndexEntry:
 
 
 def summary(table: Table) -> str:
-    """The one text that is embedded for a table: its name, description and first columns."""
+    """What any other embedder is given for a table: its name, description and first columns."""
     parts = [words(table.description or "")[:_SUMMARY_WORDS]]
     room = _SUMMARY_WORDS - len(parts[0]) // 2
     for column in table.columns:
@@ -62,7 +63,7 @@ def summary(table: Table) -> str:
 
 
 def name_words(table: Table) -> set[str]:
-    """The words that are embedded one by one, so that a synonym finds the table."""
+    """The words whose vectors are kept, so that a synonym finds the table."""
     return set(filter(is_english, keywords(" ".join(table.identifier))))
 
 
@@ -73,9 +74,9 @@ def last_phrase(name: str) -> str:
     return phrase(words(part) or part.split())
 
 
-def digest(text: str) -> str:
-    """The key under which a text's embedding is stored."""
-    return fingerprint(MODEL, REVISION, text)
+def digest(embedded: str | Bag) -> str:
+    """The key under which the vector of a word, or of a bag of words, is stored."""
+    return fingerprint(MODEL, REVISION, embedded)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -9,7 +9,7 @@ from cognee_iceberg.search.matching import FIELDS, ExactMatch, Matches
 from cognee_iceberg.search.ranking import Ranking
 
 _MIN_SIMILARITY = 0.3
-"""The cosine from which a table's summary is like the question."""
+"""The cosine from which a table is like the question."""
 _MIN_STRENGTH = 0.3
 """Weaker matches of a word are not mentioned."""
 _MAX_COLUMNS = 8

@@ -1,6 +1,6 @@
 """How well a question matches each table: word by word, or as one exact name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import log1p, sqrt
@@ -10,7 +10,7 @@ import numpy as np
 from cognee_iceberg.model import Value
 from cognee_iceberg.search.corpus import Corpus, Postings
 from cognee_iceberg.search.entry import last_phrase
-from cognee_iceberg.search.vectors import Floats, Ints, cosines, meaning
+from cognee_iceberg.search.vectors import Floats, Ints, cosines, question_vector
 from cognee_iceberg.search.vocabulary import Expansions, Vocabulary
 from cognee_iceberg.words import STOP_WORDS, is_english, keywords, phrase, term, words
 
@@ -62,7 +62,7 @@ class Matches:
     spelled_out: Floats
     """By table, how many rare names, its own or its columns', are in the question in full."""
     similarity: Floats
-    """By table, the cosine between its summary and the question."""
+    """By table, the cosine between its vector and the question's."""
 
 
 def match(corpus: Corpus, question: str, scope: range) -> Matches:
@@ -103,7 +103,7 @@ def match(corpus: Corpus, question: str, scope: range) -> Matches:
         strengths,
         _named(corpus.fields["name"], terms, values * importance[rows]),
         _spelled_out(corpus, tokens, scope),
-        cosines(corpus.vectors, meaning(question))
+        cosines(corpus.vectors, question_vector(question, _embeddable(expansions)))
         if corpus.embedded
         else np.zeros(total, np.float32),
     )
@@ -121,11 +121,15 @@ def _expand(vocabulary: Vocabulary, tokens: Sequence[str]) -> dict[str, Expansio
             for word in filter(None, (forms.get(term(word)) for word in pair)):
                 expansions[word][compound] = 1.0
 
-    embeddable = [word for word in expansions if is_english(word) and not _is_instruction(word)]
-    for word in embeddable[:_MAX_EMBEDDED_WORDS]:
+    for word in _embeddable(expansions):
         for synonym, strength in vocabulary.synonyms(word).items():
             expansions[word][synonym] = max(strength, expansions[word].get(synonym, 0))
     return expansions
+
+
+def _embeddable(keywords: Iterable[str]) -> list[str]:
+    found = [word for word in keywords if is_english(word) and not _is_instruction(word)]
+    return found[:_MAX_EMBEDDED_WORDS]
 
 
 def _named(names: Postings, terms: Ints, values: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Vectors in memory, and as the store keeps them: 16-bit floats, little-endian."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.embedding import DIMENSIONS, embed
+from cognee_iceberg.search.bag_of_words import Bag, weigh
 from cognee_iceberg.search.entry import RECIPE
 from cognee_iceberg.store import Store, search_entries
 
@@ -18,6 +19,7 @@ Ints = NDArray[np.intp]
 
 _STORED = np.dtype("<f2")
 _JOINED_WEIGHT = 0.6
+_KEYWORDS_WEIGHT = 0.4
 
 BLANK = bytes(DIMENSIONS * _STORED.itemsize)
 """A vector that is like no other."""
@@ -38,6 +40,20 @@ def meaning(text: str) -> Floats:
     return vector
 
 
+def question_vector(question: str, keywords: Sequence[str]) -> Floats:
+    """That of the whole question, leaning towards the bag of its keywords, as tables are bags."""
+    bag = weigh((1, keywords))
+    words = _weighted_sum(bag, np.array([meaning(word) for word in bag]))
+    return _unit(meaning(question) + _KEYWORDS_WEIGHT * words)
+
+
+def bag_vectors(bags: Sequence[Bag], word_vectors: Mapping[str, bytes]) -> Floats:
+    row = {word: at for at, word in enumerate(set().union(*bags))}
+    words = decode([word_vectors[word] for word in row])
+    sums = [_weighted_sum(bag, words[[row[word] for word in bag]]) for bag in bags]
+    return np.array(sums, np.float32)
+
+
 def cosines(vectors: Floats, vector: Floats) -> Floats:
     """Not `@`, whose threads go on spinning long after a product this small."""
     products: Floats = np.einsum("rd,d->r", vectors, vector)
@@ -47,7 +63,7 @@ def cosines(vectors: Floats, vector: Floats) -> Floats:
 def table_vectors(store: Store, catalog: str, names: Iterable[str]) -> dict[str, Floats]:
     """The vector for each table's card, where the index is up to date with the table.
 
-    It is that of its `summary`, leaning towards those of the tables that it joins. A stock Cognee
+    It is that of its bag of words, leaning towards those of the tables that it joins. A stock Cognee
     ranks by vector alone, and a question often needs a table only for a join.
     """
     wanted = {id: name for name, id in store.ids(catalog, names).items()}
@@ -61,6 +77,10 @@ def table_vectors(store: Store, catalog: str, names: Iterable[str]) -> dict[str,
         if others and (name := wanted[id]) in own:
             found[name] = _unit(own[name] + _JOINED_WEIGHT * _unit(np.sum(others, axis=0)))
     return found
+
+
+def _weighted_sum(bag: Bag, words: Floats) -> Floats:
+    return _unit(np.einsum("w,wd->d", np.fromiter(bag.values(), np.float32), words))
 
 
 def _unit(vector: Floats) -> Floats:
