@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from cognee_iceberg.demo import incident, sample_lake
+from cognee_iceberg.demo import incident, mailing, sample_lake
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph.settings import load_cognee
 from cognee_iceberg.lakehouse import Lakehouse
@@ -85,6 +85,14 @@ async def tour(
         click.echo(f"$ cognee-iceberg diagnose {incident.TABLE} --column {incident.COLUMN}")
         print_sections(diagnosis := lake.diagnose(incident.TABLE, column=incident.COLUMN))
 
+        heading("6. Add a mailing job. Where does personal data flow, and who owns it?")
+        job = mailing.create(catalog, folder)
+        await sync(catalog, cognee=False, home=home)
+        click.echo(f"$ cognee-iceberg import sql {job.name}")
+        import_sql(job, home=home)
+        click.echo("$ cognee-iceberg audit --kind personal_data")
+        _print(audit := lake.audit(kind="personal_data"))
+
     heading("Next: cognee-iceberg sync NAME --uri URI")
     return {
         "syncs": [first, second],
@@ -93,6 +101,7 @@ async def tour(
         "before": before,
         "after": after,
         "diagnosis": diagnosis,
+        "audit": audit,
     }
 
 
