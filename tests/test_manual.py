@@ -12,7 +12,7 @@ import pytest
 
 from cognee_iceberg import Lakehouse, detach, errors, sync
 from cognee_iceberg.cli.main import main
-from cognee_iceberg.demo import sample_lake
+from cognee_iceberg.demo import sample_lake, showcase
 from cognee_iceberg.lakehouse.api import QUERIES
 from cognee_iceberg.model import ChangeKind
 from cognee_iceberg.model.findings import FindingKind
@@ -87,15 +87,17 @@ def test_the_commands_in_the_manual_run(prod, home):
         assert result.returncode == 0, (line, result.stderr)
 
 
-def test_the_readme_shows_real_output(prod, home):
+async def test_the_readme_shows_real_output(tmp_path, home):
     def untimed(text):
-        return re.sub(r"\d{4}-\d\d-\d\d [\d:]{8}|\d\.\d\d", "", text).split()
+        return " ".join(re.sub(r"\d{4}-\d\d-\d\d [\d:]{8}", "", text).split())
 
-    run_command(home, "sync", "prod", "--no-cognee", env=prod)
-    [session] = blocks("README.md", "console")
-    for example in session.split("$ cognee-iceberg ")[1:]:
+    await showcase.build(tmp_path, home)
+    examples = "".join(blocks("README.md", "console")).split("$ cognee-iceberg ")[1:]
+    assert len(examples) == 4
+    for example in examples:
         line, _, shown = example.partition("\n")
-        assert untimed(run_command(home, *shlex.split(line)).stdout) == untimed(shown)
+        pattern = ".*".join(re.escape(untimed(part)) for part in shown.split("…"))
+        assert re.fullmatch(pattern, untimed(run_command(home, *shlex.split(line)).stdout)), line
 
 
 @pytest.mark.cognee
