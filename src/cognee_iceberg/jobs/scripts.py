@@ -67,7 +67,10 @@ _WORD = re.compile(r"`([^`]+)`|\"([^\"]+)\"|(\w+)")
 def read_script(
     name: str, script: str, dialect: str, variables: Mapping[str, str]
 ) -> tuple[Job, list[Unparsed]]:
-    """Also the statements that name no target. Others that cannot be parsed are still writes."""
+    """The job, and the statements that could not be made writes.
+
+    A write whose query cannot be parsed stays in the job, and is reported when that is linked.
+    """
     name, script = mask_tokens(name), mask_tokens(script)
     script = _NOTEBOOK_CELL.sub(";", script)  # In a Databricks notebook, a cell ends a statement.
     for last in tokenize_as(script, dialect)[-1:]:

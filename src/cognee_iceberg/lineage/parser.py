@@ -20,7 +20,7 @@ class TooComplexError(Exception):
 
 
 def limit_parser(dialect: Dialect, steps: int) -> None:
-    """Lets the dialect's parsers, those for hints included, try to match this many tokens in all.
+    """Limits how often the dialect's parsers, those for hints included, try to match a token.
 
     Two dozen nested brackets make sqlglot backtrack for hours, which its `max_nodes` does not
     stop. A timeout would, but the result would then depend on how busy the machine is.

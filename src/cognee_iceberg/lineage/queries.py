@@ -19,7 +19,7 @@ from cognee_iceberg.model.names import fold_case
 
 _ROW_CLAUSES = ("where", "group", "having", "qualify", "distinct", "connect", "prewhere")
 _ORDER_CLAUSES = ("order", "sort", "cluster", "distribute", "limit", "offset")
-_RECURSES_UNASKED = ("snowflake", "tsql", "oracle", "sqlite")
+_IMPLICITLY_RECURSIVE = ("snowflake", "tsql", "oracle", "sqlite")
 """The engines in which a CTE can read itself without the word RECURSIVE."""
 _UNNAMED = {"hive": "_c", "trino": "_col", "athena": "_col", "flink": "EXPR$", "dremio": "EXPR$"}
 """What an engine puts before the position of a column that has no name."""
@@ -69,7 +69,7 @@ class QueryReader(ExpressionReader):
     def _with_ctes(self, node: exp.Expr, outer: Scope) -> Scope:
         scope = Scope(outer)
         if ctes := node.args.get("with_"):
-            recursive = ctes.recursive or self.engine in _RECURSES_UNASKED
+            recursive = ctes.recursive or self.engine in _IMPLICITLY_RECURSIVE
             for cte in ctes.expressions:
                 if isinstance(cte, exp.CTE):  # Trino also defines functions here.
                     self._define_cte(cte, scope, recursive=recursive)
@@ -104,11 +104,11 @@ class QueryReader(ExpressionReader):
                 self.uses |= self.blend([*first.columns, *other.columns]).origins
             if not isinstance(step, exp.Union):
                 continue
-            twins = _twins(first, other, by_name=bool(step.args.get("by_name")))
-            for parts, twin in zip(merged, twins, strict=True):
-                parts += filter(None, [twin])
+            counterparts = _counterparts(first, other, by_name=bool(step.args.get("by_name")))
+            for parts, paired in zip(merged, counterparts, strict=True):
+                parts += filter(None, [paired])
             if first.gaps or step.args.get("by_name"):
-                taken = set(twins)
+                taken = set(counterparts)
                 for column in (c for c in other.columns if c not in taken):
                     added.setdefault(column.name.casefold(), []).append(column)
         for position in first.gaps:
@@ -338,16 +338,16 @@ def _label(item: exp.Expr, datum: Datum) -> str:
     return column.name if isinstance(column, exp.Column) else datum.name
 
 
-def _twins(first: Relation, other: Relation, *, by_name: bool) -> list[Datum | None]:
+def _counterparts(first: Relation, other: Relation, *, by_name: bool) -> list[Datum | None]:
     """For each column of a UNION's first branch, the one of another that lands in it."""
     if not (by_name or first.gaps):
         return list(other.fitted(len(first.columns)))
     # Positions are known up to the first gap of either, and backwards from the ends.
-    twins = [None if c.gap else other.get(c.name) or other.rest for c in first.columns]
+    counterparts = [None if c.gap else other.get(c.name) or other.rest for c in first.columns]
     for step in () if by_name else (1, -1):
         pairs = zip(list(enumerate(first.columns))[::step], other.columns[::step], strict=False)
-        for (position, column), twin in pairs:
-            if column.gap or twin.gap:
+        for (position, column), paired in pairs:
+            if column.gap or paired.gap:
                 break
-            twins[position] = twin
-    return twins
+            counterparts[position] = paired
+    return counterparts

@@ -23,6 +23,22 @@ Snowflake mostly holds its own tables. `other` is surely not ours: a topic, a fi
 
 _WAREHOUSES = ("bigquery", "clickhouse", "fabric", "redshift", "snowflake", "synapse", "teradata")
 _DATABASES = ("mysql", "oracle", "postgres", "sqlite", "sqlserver", "tsql")
+_DIALECTS = {
+    "awsathena": "athena",
+    "glue": "spark",
+    "fabricspark": "spark",
+    "spark_livy": "spark",
+    "spark_cde": "spark",
+    "watsonx_spark": "spark",
+    "watsonx_presto": "presto",
+    "sqlserver": "tsql",
+    "synapse": "tsql",
+}
+
+
+def dialect_of(system: str) -> str:
+    """For a dbt adapter or a URL's scheme. Most are named after their SQL."""
+    return _DIALECTS.get(system, system)
 
 
 def holder_of(engine: str) -> Holder:
@@ -123,7 +139,7 @@ class Job(Value, frozen=True):
 
 
 LIFECYCLE = "drops and renames"
-"""The name under which a source of events keeps those, as the state of what is no real job."""
+"""The name of the pseudo-job whose `state` holds a source's drops and renames."""
 
 
 class Unparsed(Value, frozen=True):

@@ -36,7 +36,7 @@ def import_dbt(
             artifacts = read_artifacts(files)
             manifest = artifacts.manifest
             name = manifest.project_name
-            earlier = importer.held(importer.source(name), job_names(manifest))
+            earlier = importer.load_jobs(importer.source(name), job_names(manifest))
             return name, list(jobs_of(artifacts, earlier)), []
 
         return importer.replace([files.manifest], digest, read)

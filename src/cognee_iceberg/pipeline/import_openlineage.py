@@ -57,4 +57,4 @@ def _import(
 ) -> ImportReport:
     with importing("openlineage", name, catalog, home, store) as importer:
         source = importer.source(DEFAULT_SOURCE)
-        return importer.update(source, merge(events, partial(importer.held, source)))
+        return importer.update(source, merge(events, partial(importer.load_jobs, source)))

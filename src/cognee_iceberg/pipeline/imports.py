@@ -71,7 +71,7 @@ class Importer:
             raise InputError("A source's name needs 1 to 200 printable characters.")
         return f"{self._kind}:{plain(mask_tokens(name))}"
 
-    def held(self, source: str, names: Iterable[str] | None = None) -> dict[str, Job]:
+    def load_jobs(self, source: str, names: Iterable[str] | None = None) -> dict[str, Job]:
         """The jobs of these names, or else all, as the last import left them."""
         if names is None:
             names = [job.name for job in jobs.stored_jobs(self._store.db, source)]
@@ -83,9 +83,9 @@ class Importer:
         digest: str,
         read: Callable[[], tuple[str, Sequence[Job], Sequence[Unparsed]]],
     ) -> ImportReport:
-        """Make a source hold only the jobs that `read` gives, after its name and before its errors.
+        """Replace all the jobs of a source. `read` gives its default name, jobs and errors.
 
-        It is not called if `digest`, which must cover all that it would read, is the last one's.
+        `digest` must cover all that `read` reads. If it is the last import's, `read` is skipped.
         """
         digest = fingerprint(__version__, self._kind, self._name, self._catalogs, digest)
         for source, known in self._settings.items():
@@ -96,8 +96,8 @@ class Importer:
         old = jobs.stored_jobs(self._store.db, source)
         if old and self._name is None and self._settings[source].origin != origin:
             written = {write.output.label for job in found for write in job.writes}
-            held = {dataset.label for job in old for dataset in job.outline.outputs}
-            if held and written.isdisjoint(held):
+            before = {dataset.label for job in old for dataset in job.outline.outputs}
+            if before and written.isdisjoint(before):
                 raise InputError(
                     f"The source {source} came from another place and writes other tables. To keep "
                     f"both, give another name with --source. To replace it, give --source {source}."

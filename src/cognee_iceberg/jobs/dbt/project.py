@@ -7,20 +7,9 @@ from collections.abc import Iterable, Iterator
 from cognee_iceberg.jobs.dbt.artifacts import DbtManifest, DbtNode
 from cognee_iceberg.jobs.secret_names import mask_tokens
 from cognee_iceberg.model import Identifier, dotted
-from cognee_iceberg.model.jobs import Dataset, holder_of
+from cognee_iceberg.model.jobs import Dataset, dialect_of, holder_of
 
 _TABLES = ("model", "seed", "snapshot", "source")
-_DIALECTS = {
-    "glue": "spark",
-    "fabricspark": "spark",
-    "spark_livy": "spark",
-    "spark_cde": "spark",
-    "watsonx_spark": "spark",
-    "watsonx_presto": "presto",
-    "sqlserver": "tsql",
-    "synapse": "tsql",
-}
-"""The adapters that are not named after their SQL."""
 
 _CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
 _VERSION = re.compile(r""",\s*v(?:ersion)?\s*=\s*['"]?([\w.]+)['"]?""")
@@ -32,7 +21,7 @@ _NAME = re.compile(rf"(?:{_PART})(?:\.(?:{_PART}))*+")
 class DbtProject:
     def __init__(self, manifest: DbtManifest) -> None:
         adapter = (manifest.metadata.adapter_type or "").lower()
-        self.dialect = _DIALECTS.get(adapter, adapter)
+        self.dialect = dialect_of(adapter)
         self._holder = holder_of(self.dialect)
         self.exposures = manifest.exposures or {}
         self.groups = {group.name: group for group in (manifest.groups or {}).values()}

@@ -22,6 +22,7 @@ from cognee_iceberg.jobs.secret_names import mask_tokens
 from cognee_iceberg.metadata.masking import mask_sql, mask_text
 from cognee_iceberg.model import Identifier, dotted, fingerprint
 from cognee_iceberg.model.edges import Derivation
+from cognee_iceberg.model.jobs import dialect_of
 from cognee_iceberg.text import clipped, plain
 
 MAX_SQL = 1_000_000
@@ -34,7 +35,6 @@ _QUOTED = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _STATUSES = {"COMPLETE": RunStatus.COMPLETE, "ABORT": RunStatus.ABORT, "FAIL": RunStatus.FAIL}
-_DIALECTS = {"awsathena": "athena", "glue": "spark", "sqlserver": "tsql"}
 
 
 def read_event(event: wire.LineageEvent) -> tuple[str, Run]:
@@ -191,7 +191,7 @@ def _error(facets: wire.RunFacets) -> str:
 
 def _dialect(producer: str, namespace: str) -> str:
     system = producer if producer in ("spark", "flink", "hive") else system_of(namespace)
-    return _DIALECTS.get(system, system)
+    return dialect_of(system)
 
 
 def _id(text: str) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import msgspec
 
-from cognee_iceberg.jobs.openlineage.runs import Run, RunStatus, richness
+from cognee_iceberg.jobs.openlineage.runs import Run, RunStatus, description_rank
 from cognee_iceberg.model.jobs import Dataset
 from cognee_iceberg.model.names import Identifier, dotted
 
@@ -19,26 +19,28 @@ class Lifecycle(msgspec.Struct):
 
     drops: dict[str, datetime] = {}
     renames: dict[str, tuple[datetime, Dataset]] = {}
-    refills: dict[str, datetime] = {}
-    """When another dataset was last renamed to it."""
+    name_reuses: dict[str, datetime] = {}
+    """When another dataset last took its name by a rename."""
 
     def note(self, run: Run) -> None:
         if run.status != RunStatus.COMPLETE or not (at := run.ended_at):
             return
         for key, output in run.outputs.items():
             if output.change == "DROP":
-                _raise(self.drops, run.dataset(key), at)
+                _keep_latest(self.drops, run.dataset(key), at)
             elif output.previous and output.previous != key:
-                _raise(self.refills, run.dataset(key), at)
+                _keep_latest(self.name_reuses, run.dataset(key), at)
                 rename = at, run.dataset(key)
                 for alias in _aliases(run.dataset(output.previous)):
                     known = self.renames.get(alias, rename)
-                    self.renames[alias] = max(known, rename, key=lambda r: (r[0], richness(r)))
+                    self.renames[alias] = max(
+                        known, rename, key=lambda r: (r[0], description_rank(r))
+                    )
         if len(self.drops) + len(self.renames) > 4 * CHANGES_KEPT:
             self.prune()
 
     def prune(self) -> None:
-        for times in (self.drops, self.refills):
+        for times in (self.drops, self.name_reuses):
             for _, alias in sorted((at, alias) for alias, at in times.items())[:-CHANGES_KEPT]:
                 del times[alias]
         for _, alias in sorted((at, a) for a, (at, _) in self.renames.items())[:-CHANGES_KEPT]:
@@ -60,7 +62,7 @@ class Lifecycle(msgspec.Struct):
         """A job reads by name, so it follows a rename only if nothing has taken the old name."""
         while rename := self._rename(dataset, _aliases(dataset), at):
             aliases = (*_aliases(dataset), *_trino_aliases(dataset, dataset.name[1:]))
-            if any(self.refills.get(alias, at) >= rename[0] for alias in aliases):
+            if any(self.name_reuses.get(alias, at) >= rename[0] for alias in aliases):
                 break
             at, dataset = rename
         return dataset
@@ -80,7 +82,7 @@ def _on_server_of(old: Dataset, new: Dataset) -> Dataset:
     return msgspec.structs.replace(old, label=dotted(name).casefold(), name=name)
 
 
-def _raise(times: dict[str, datetime], dataset: Dataset, at: datetime) -> None:
+def _keep_latest(times: dict[str, datetime], dataset: Dataset, at: datetime) -> None:
     for alias in _aliases(dataset):
         times[alias] = max(times.get(alias, at), at)
 

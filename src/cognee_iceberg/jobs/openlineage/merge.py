@@ -22,9 +22,9 @@ _encode = msgpack.Encoder(order="deterministic").encode
 _decode_runs = msgpack.Decoder(dict[str, Run]).decode
 
 
-def merge(events: Iterable[wire.LineageEvent], held: LoadJobs) -> list[Job]:
+def merge(events: Iterable[wire.LineageEvent], load_jobs: LoadJobs) -> list[Job]:
     """The jobs that these events have news of. Memory grows with the jobs, not with the events."""
-    stored = held([LIFECYCLE]).get(LIFECYCLE)
+    stored = load_jobs([LIFECYCLE]).get(LIFECYCLE)
     before = stored.state if stored else _encode(Lifecycle())
     lifecycle = msgpack.decode(before, type=Lifecycle)
     jobs: dict[str, dict[str, Run]] = {}
@@ -33,7 +33,7 @@ def merge(events: Iterable[wire.LineageEvent], held: LoadJobs) -> list[Job]:
         name, part = read_event(event)
         if name:
             if name not in jobs:
-                jobs[name] = _runs_of(held([name]).get(name))
+                jobs[name] = _runs_of(load_jobs([name]).get(name))
             if (run := jobs[name].setdefault(part.id, part)) is not part:
                 run.join(part)
             lifecycle.note(run)
@@ -47,7 +47,7 @@ def merge(events: Iterable[wire.LineageEvent], held: LoadJobs) -> list[Job]:
 
     @lru_cache(maxsize=256)
     def earlier(name: str) -> Collection[Run]:
-        return _runs_of(held([name]).get(name)).values()
+        return _runs_of(load_jobs([name]).get(name)).values()
 
     def current(name: str) -> Collection[Run]:
         return jobs[name].values() if name in jobs else earlier(name)
@@ -56,7 +56,7 @@ def merge(events: Iterable[wire.LineageEvent], held: LoadJobs) -> list[Job]:
     parents = (name for name in jobs if not any(run.outputs for run in current(name)))
     # A drop, a rename or a parent's failure reaches jobs that these events do not name.
     if found or any(failures_from(p, current) != failures_from(p, earlier) for p in parents):
-        others = (job for job in held(None).values() if job.name != LIFECYCLE)
+        others = (job for job in load_jobs(None).values() if job.name != LIFECYCLE)
         jobs = {job.name: _runs_of(job) for job in others} | jobs
     for name, runs in sorted(jobs.items()):
         job = summarize(name, runs.values(), missed_runs(runs.values(), current), lifecycle)

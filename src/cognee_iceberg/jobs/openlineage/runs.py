@@ -99,7 +99,7 @@ class Run(msgspec.Struct, array_like=True, gc=False):
         for key, described in other.datasets.items():
             known = self.datasets.setdefault(key, described)
             if known is not described:
-                self.datasets[key] = max(known, described, key=richness)
+                self.datasets[key] = max(known, described, key=description_rank)
         for key, output in other.outputs.items():
             self.outputs.setdefault(key, output).join(output)
 
@@ -129,7 +129,7 @@ class Run(msgspec.Struct, array_like=True, gc=False):
         return (key for key, out in self.outputs.items() if out.change not in ("DROP", "RENAME"))
 
 
-def richness(described: tuple[datetime, Dataset]) -> tuple[object, ...]:
+def description_rank(described: tuple[datetime, Dataset]) -> tuple[object, ...]:
     """Orders two descriptions of a dataset: the fuller wins, and then the later."""
     at, dataset = described
     known = bool(dataset.name), bool(dataset.location), dataset.holder == "iceberg"
@@ -140,7 +140,7 @@ def newest_first(runs: Iterable[Run]) -> list[Run]:
     return sorted(runs, key=attrgetter("order"), reverse=True)
 
 
-class Standing(NamedTuple):
+class RunRoles(NamedTuple):
     current: list[tuple[Run, str]]
     """The runs that give the job's edges, newest first, each with an output that it gives."""
     replaced: set[str]
@@ -149,13 +149,13 @@ class Standing(NamedTuple):
     """The ids of the runs without which an earlier one, kept or late, would count again."""
 
 
-def standing(runs: Iterable[Run]) -> Standing:
+def classify_runs(runs: Iterable[Run]) -> RunRoles:
     """A run is replaced by a later one of the same name, unless the two are one batch.
 
     Names that differ in an id or a date may be different jobs, so those replace only each other's
     outputs.
     """
-    found = Standing([], set(), set())
+    found = RunRoles([], set(), set())
     by_name: defaultdict[str, _Successors] = defaultdict(_Successors)
     by_output: defaultdict[str, _Successors] = defaultdict(_Successors)
     overwritten: dict[str, Output] = {}
@@ -165,8 +165,10 @@ def standing(runs: Iterable[Run]) -> Standing:
             found.replaced.update([run.id] if run.status else [])
             continue
         outputs = {key: {key, run.dataset(key).label} for key in sorted(run.written())}
-        left = [key for key in outputs if not any(by_output[a].replace(run) for a in outputs[key])]
-        if by_name[run.name].replace(run) or (outputs and not left):
+        left = [
+            key for key in outputs if not any(by_output[a].supersede(run) for a in outputs[key])
+        ]
+        if by_name[run.name].supersede(run) or (outputs and not left):
             found.replaced.add(run.id)
         else:
             found.current.extend(
@@ -205,7 +207,7 @@ class _Successors:
         self._newest = self._newest or run.at
         self._batches.add(run.batch)
 
-    def replace(self, run: Run) -> bool:
+    def supersede(self, run: Run) -> bool:
         if self._newest is None:
             return False
         same_batch = run.batch and self._batches == {run.batch}
@@ -214,7 +216,7 @@ class _Successors:
 
 def prune(runs: dict[str, Run]) -> dict[str, Run]:
     """The newest runs, and those that decide edges. A replaced run keeps only what it wrote."""
-    writes, replaced, replacing = standing(runs.values())
+    writes, replaced, replacing = classify_runs(runs.values())
     ordered = newest_first(runs.values())
     awaited = (run.id for run in ordered if run.lacks_events and run.id not in replaced)
     deciding = (run.id for run in ordered if run.id in replacing)

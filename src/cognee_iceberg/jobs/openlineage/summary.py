@@ -9,9 +9,9 @@ from cognee_iceberg.jobs.openlineage.runs import (
     RUNS_KEPT,
     Run,
     RunStatus,
+    classify_runs,
+    description_rank,
     newest_first,
-    richness,
-    standing,
 )
 from cognee_iceberg.jobs.openlineage.statements import sql_for
 from cognee_iceberg.model.findings import Signal
@@ -27,7 +27,7 @@ def summarize(name: str, runs: Collection[Run], missed: Iterable[Run], lifecycle
 
 class _JobSummary:
     def __init__(self, runs: Collection[Run], lifecycle: Lifecycle) -> None:
-        self._lifecycle, self._current = lifecycle, standing(runs).current
+        self._lifecycle, self._current = lifecycle, classify_runs(runs).current
         current = {run.id for run, _ in self._current}
         # Which older runs are still kept depends on the order of events.
         runs = [r for n, r in enumerate(newest_first(runs)) if n < RUNS_KEPT or r.id in current]
@@ -37,7 +37,9 @@ class _JobSummary:
         for run in runs:
             for key in run.datasets if run.id in current else run.outputs:
                 described = run.datasets[key]
-                self._best[key] = max(self._best.get(key, described), described, key=richness)
+                self._best[key] = max(
+                    self._best.get(key, described), described, key=description_rank
+                )
 
     def writes(self) -> Iterator[Write]:
         for run, key in self._current:
@@ -66,9 +68,9 @@ class _JobSummary:
                 for table in self._outputs(meant):
                     series[table].append(run)
             elif run.took_effect and series:
-                mended = self._outputs(written)
+                rewritten = self._outputs(written)
                 for table, failed in list(series.items()):
-                    if table in mended or _is_retry(run, failed[-1]):
+                    if table in rewritten or _is_retry(run, failed[-1]):
                         yield Claim.of(table, _signal(job, series.pop(table), run.at))
         yield from (Claim.of(table, _signal(job, failed)) for table, failed in series.items())
 
@@ -104,7 +106,7 @@ class _JobSummary:
 
 
 def _is_retry(run: Run, failed: Run) -> bool:
-    """Another run of the same batch is other work, and mends nothing."""
+    """Another run of the same batch is other work, and clears no failure."""
     return run.name == failed.name and not (run.batch and run.batch == failed.batch)
 
 
