@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from cognee_iceberg import Lakehouse, embedding, forget, sync
 from cognee_iceberg.errors import EmbedderError
-from cognee_iceberg.search import corpus, entry, index, update
+from cognee_iceberg.search import corpus, entry, update
 from cognee_iceberg.search.bag_of_words import table_bag, weigh
 from cognee_iceberg.search.vectors import table_vectors
 from cognee_iceberg.store import Store
@@ -112,11 +112,11 @@ async def test_an_interrupted_index_answers_and_then_resumes(forge, synced, embe
 async def test_another_models_vectors_are_never_used(shop, synced, home, monkeypatch, names):
     first = await synced()
     monkeypatch.setattr(entry, "MODEL", "another model of the same width")
-    for module in (corpus, index, update):
+    for module in (corpus, update):
         monkeypatch.setattr(module, "RECIPE", "its recipe")
 
     with Store.open(home / "store.db") as store:
-        assert not corpus.Corpus(store).vectors.any()
+        assert not corpus.Corpus().updated(store).vectors.any()
     assert names("our clients") == []
     assert names("the salary")[0] == "hr.employees"
 
@@ -124,16 +124,31 @@ async def test_another_models_vectors_are_never_used(shop, synced, home, monkeyp
     assert names("our clients")[0] == "sales.customers"
 
 
-async def test_a_data_commit_does_not_make_readers_load_again(shop, synced, monkeypatch):
+async def test_a_reader_loads_only_the_tables_that_changed(shop, synced, monkeypatch):
     await synced()
     lakehouse = Lakehouse()
     before = lakehouse.find("orders")
-    monkeypatch.delattr(index, "Corpus")
+    loaded, decode = [], corpus._decode_entry
+    monkeypatch.setattr(corpus, "_decode_entry", lambda body: loaded.append(body) or decode(body))
 
     shop.put("sales.orders", append(shop.get("sales.orders")))
     assert (await synced()).updated == 1
+    assert (lakehouse.find("orders"), loaded) == (before, [])
 
-    assert lakehouse.find("orders") == before
+    shop.put("zoo.penguins", table([("flipper_length", "int")]))
+    await synced()
+    assert (lakehouse.find("flippers")[0].name, len(loaded)) == ("zoo.penguins", 1)
+
+
+async def test_a_reader_sees_a_description_that_was_indexed_since_its_last_search(shop, synced):
+    await synced()
+    lakehouse = Lakehouse()
+    lakehouse.find("orders")
+
+    lakehouse.annotate("web.pageviews", description="Tracks every zeppelin")
+    await synced()
+
+    assert lakehouse.find("zeppelin")[0].why == "description matches zeppelin"
 
 
 def vector_of(bag):

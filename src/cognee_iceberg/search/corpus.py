@@ -1,119 +1,108 @@
-"""The index in memory, as arrays. A table is its position in them. Nothing changes once built."""
+"""The index in memory, as arrays. A table is its position in them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
-from itertools import chain, count
+from itertools import accumulate, pairwise
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
 from msgspec import msgpack
-from numpy.typing import NDArray
 
 from cognee_iceberg.search.entry import RECIPE, IndexEntry, digest, entry, terms_of
-from cognee_iceberg.search.vectors import BLANK, Floats, Ints, decode
+from cognee_iceberg.search.links import Links
+from cognee_iceberg.search.postings import Moves, Postings, numbering
+from cognee_iceberg.search.vectors import BLANK, Ints, decode
 from cognee_iceberg.search.vocabulary import Vocabulary
-from cognee_iceberg.store import Store, annotations, listing, search_entries, sources
+from cognee_iceberg.store import Store, annotations, listing, search_entries
+from cognee_iceberg.store.search_entries import Stamp
 
+_ENTRY_FIELDS = ("name", "namespace", "column", "description", "comment")
 _MANY_COPIES = 3
 
 _decode_entry = msgpack.Decoder(IndexEntry).decode
 
 
-class Postings:
-    """Which tables have which terms in one field."""
-
-    def __init__(self, texts: Sequence[str], numbers: defaultdict[str, int]) -> None:
-        self.lengths = np.array([text.count(" ") + bool(text) for text in texts], np.intp)
-        terms = chain.from_iterable(map(str.split, texts))
-        found = np.fromiter(map(numbers.__getitem__, terms), np.int64)
-        # Sorting one packed number is several times quicker than a stable argsort.
-        pairs = np.sort(found << 32 | np.repeat(np.arange(len(texts)), self.lengths))
-        self._tables = (pairs & 0xFFFFFFFF).astype(np.int32)
-        self._starts = np.searchsorted(pairs, np.arange(len(numbers) + 1) << 32)
-
-    def lookup(self, terms: Ints) -> tuple[Ints, Ints]:
-        """A pair for each match: the table, and the place of its term in `terms`."""
-        last = len(self._starts) - 1
-        starts = self._starts[np.minimum(terms, last)]
-        sizes = self._starts[np.minimum(terms + 1, last)] - starts
-        places = np.repeat(np.arange(len(terms)), sizes)
-        positions = (starts - sizes.cumsum() + sizes)[places] + np.arange(len(places))
-        return self._tables[positions].astype(np.intp), places
-
-
-@dataclass(frozen=True)
-class Links:
-    """Each source refers to its target: by a join, or as a view that reads it."""
-
-    sources: Ints
-    targets: Ints
-    confidences: Floats
-    columns: NDArray[np.object_]
-    """The source's column in a join, and empty for a view's read."""
-
-    def both_ways(self) -> tuple[tuple[Ints, Ints], ...]:
-        return (self.sources, self.targets), (self.targets, self.sources)
-
-    def among(self, tables: Ints, total: int) -> "Links":
-        """Those between these tables, which are renumbered by their position."""
-        position = np.full(total, -1)
-        position[tables] = np.arange(len(tables))
-        sources, targets = position[self.sources], position[self.targets]
-        kept = (sources >= 0) & (targets >= 0)
-        return Links(sources[kept], targets[kept], self.confidences[kept], self.columns[kept])
-
-
 class Corpus:
-    def __init__(self, store: Store) -> None:
+    """It starts empty, and never changes once it is in use: `updated` makes another."""
+
+    def __init__(self) -> None:
         self.catalogs: dict[str, range] = {}
         self.keys: list[tuple[str, str]] = []
         self.entries: list[IndexEntry] = []
-        blobs: list[bytes] = []
-        for catalog in (state.name for state in store.catalogs()):
-            start = len(self.keys)
-            for name, blob, found in sorted(_entries(store, catalog)):
-                self.keys.append((catalog, name))
-                self.entries.append(found)
-                blobs.append(blob)
-            self.catalogs[catalog] = range(start, len(self.keys))
-        self.vectors = decode(blobs)
-        self.embedded = any(blob is not BLANK for blob in blobs)
+        self.vectors = decode([])
+        self.fields = dict.fromkeys(_ENTRY_FIELDS, Postings())
+        self._stamps: list[Stamp] = []
+        self._terms, self._phrase_numbers = numbering(), numbering()
+        self._phrases, self._links_by_id = Postings(), Links()
+
+    def updated(self, store: Store) -> "Corpus":
+        """The index of the store as it is now. Only the tables that have changed are loaded."""
+        stamps = search_entries.stamps(store)
+        if stamps == self._stamps:
+            return self
+        new = copy(self)
+        new._stamps, new.keys = stamps, [stamp[:2] for stamp in stamps]
+        sizes = Counter(catalog for catalog, _ in new.keys)
+        bounds = pairwise(accumulate(sizes.values(), initial=0))
+        new.catalogs = {name: range(*ends) for name, ends in zip(sizes, bounds, strict=True)}
+
+        position = {stamp: at for at, stamp in enumerate(stamps)}
+        kept = np.array([position.pop(stamp, -1) for stamp in self._stamps], np.intp)
+        loaded = list(position)
+        new._load_entries(store, loaded, Moves(kept, _array(position.values()), len(stamps)))
+        new._links_by_id = self._links_by_id.reloaded(store, {id for _, _, id, *_ in loaded})
+        new.links = new._links_by_id.among(_array(id for _, _, id, *_ in stamps))
+        new._group_tables()
+        new._load_annotations(store)
+        new._load_vocabulary(store)
+        return new
+
+    def with_phrases(self, phrases: Iterable[str]) -> tuple[Ints, Ints]:
+        """The tables that have one of these names, or a column of it, as `Postings.lookup`."""
+        known = (self._phrase_numbers[each] for each in phrases if each in self._phrase_numbers)
+        return self._phrases.lookup(_array(known))
+
+    def _load_entries(self, store: Store, loaded: Sequence[Stamp], moves: Moves) -> None:
+        found = {id: (blob, each) for id, blob, each in _entries(store, loaded)}
+        entries = [found[id][1] for _, _, id, *_ in loaded]
+        vectors = decode([found[id][0] for _, _, id, *_ in loaded])
+
+        # Where each table is, among the old ones followed by the loaded ones.
+        origins = np.empty(moves.total, np.intp)
+        origins[moves.kept[moves.kept >= 0]] = np.flatnonzero(moves.kept >= 0)
+        origins[moves.loaded] = len(self.entries) + np.arange(len(loaded))
+        self.entries = list(map((self.entries + entries).__getitem__, origins.tolist()))
+        self.vectors = np.concatenate([self.vectors, vectors])[origins]
+        self.embedded = bool(self.vectors.any())
         """False where no sync could load the model. Then neither does a search."""
-        del blobs
 
-        homes = _numbering()
-        pairs = zip(self.keys, self.entries, strict=True)
-        self.namespaces = np.array([homes[key[0], e.namespace] for key, e in pairs], np.intp)
-        self.namespace_sizes = np.bincount(self.namespaces)
-
-        shapes = _numbering()
-        self.shapes = np.array(
-            [shapes[e.name_terms, e.column_terms] for e in self.entries], np.intp
-        )
-        """Equal for copies of a table, with its name and columns, such as each tenant has."""
-        self.copies = self._count_copies()
-
-        self._terms, self._phrase_numbers = _numbering(), _numbering()
+        self._terms, self._phrase_numbers = numbering(self._terms), numbering(self._phrase_numbers)
         self.fields = {
-            field: Postings(list(map(attrgetter(f"{field}_terms"), self.entries)), self._terms)
-            for field in ("name", "namespace", "column", "description", "comment")
+            field: self.fields[field].updated(
+                moves, list(map(attrgetter(f"{field}_terms"), entries)), self._terms
+            )
+            for field in _ENTRY_FIELDS
         }
-        self._phrases = Postings([e.phrases for e in self.entries], self._phrase_numbers)
-        stored = search_entries.words(store)
-        self._meanings = {word: blob for word, key, blob in stored if key == digest(word)}
-        self._load_context(store)
+        phrases = [each.phrases for each in entries]
+        self._phrases = self._phrases.updated(moves, phrases, self._phrase_numbers)
 
-    def with_new_context(self, store: Store) -> "Corpus":
-        """The same entries with the present links, owners and notes, which load far quicker."""
-        corpus = copy(self)
-        corpus._load_context(store)
-        return corpus
+    def _group_tables(self) -> None:
+        homes, shapes = numbering(), numbering()
+        pairs = zip(self.keys, self.entries, strict=True)
+        self.namespaces = _array(homes[key[0], each.namespace] for key, each in pairs)
+        self.namespace_sizes = np.bincount(self.namespaces)
+        self.shapes = _array(shapes[each.name_terms, each.column_terms] for each in self.entries)
+        """Equal for copies of a table, with its name and columns, such as each tenant has."""
 
-    def _load_context(self, store: Store) -> None:
-        self.links = self._links(store)
+        # Unrelated systems can have one table in common, and there the question decides.
+        copies = np.bincount(self.shapes)[self.shapes]
+        copies[copies < _MANY_COPIES] = 0
+        is_copied = 2 * np.bincount(self.namespaces, copies > 0) > self.namespace_sizes
+        self.copies: Ints = copies * is_copied[self.namespaces]
+        """How many copies of each table there are, or 0 outside a schema that is much copied."""
+
+    def _load_annotations(self, store: Store) -> None:
         owners = {catalog: listing.owners(store, catalog) for catalog in self.catalogs}
         self.owner_terms = [terms_of(owners[catalog].get(name, "")) for catalog, name in self.keys]
 
@@ -131,56 +120,34 @@ class Corpus:
         for table, found in texts.items():
             self.note_terms[table] = " ".join(dict.fromkeys(" ".join(found).split()))
 
-        terms = defaultdict(count(len(self._terms)).__next__, self._terms)
-        self.fields = self.fields | {
-            "owner": Postings(self.owner_terms, terms),
-            "note": Postings(self.note_terms, terms),
-        }
-        self.vocabulary = Vocabulary(dict(terms), self._meanings)
+        every = Moves(_array([]), np.arange(len(self.keys)), len(self.keys))
+        self.fields["owner"] = Postings().updated(every, self.owner_terms, self._terms)
+        self.fields["note"] = Postings().updated(every, self.note_terms, self._terms)
 
-    def with_phrases(self, phrases: Iterable[str]) -> tuple[Ints, Ints]:
-        """The tables that have one of these names, or a column of it, as `Postings.lookup`."""
-        known = [self._phrase_numbers[each] for each in phrases if each in self._phrase_numbers]
-        return self._phrases.lookup(np.array(known, np.intp))
-
-    def _count_copies(self) -> Ints:
-        """How many copies of each table there are, or 0 outside a schema that is much copied.
-
-        Unrelated systems can have one table in common, and there the question decides.
-        """
-        copies = np.bincount(self.shapes)[self.shapes]
-        copies[copies < _MANY_COPIES] = 0
-        is_copied = 2 * np.bincount(self.namespaces, copies > 0) > self.namespace_sizes
-        counts: Ints = copies * is_copied[self.namespaces]
-        return counts
-
-    def _links(self, store: Store) -> Links:
-        """The surest link from each table to each other."""
-        ids = {catalog: store.ids(catalog) for catalog in self.catalogs}
-        number = {ids[catalog][name]: table for table, (catalog, name) in enumerate(self.keys)}
-        surest: dict[tuple[int, int], tuple[float, str]] = {}
-        for asset, end_asset, confidence, column in sources.links(store.db):
-            start, end = number.get(asset), number.get(end_asset)
-            if start is not None and end is not None and start != end:
-                link = confidence, column
-                surest[start, end] = max(link, surest.get((start, end), link))
-        surest = dict(sorted(surest.items()))  # Sums of floats depend on their order.
-        ends = np.fromiter(chain.from_iterable(surest), np.intp)
-        confidences = np.array([confidence for confidence, _ in surest.values()], np.float32)
-        columns = np.array([column for _, column in surest.values()], object)
-        return Links(ends[::2], ends[1::2], confidences, columns)
+    def _load_vocabulary(self, store: Store) -> None:
+        # A term keeps its number after its last table has gone.
+        used = set[int]().union(*(postings.terms() for postings in self.fields.values()))
+        numbers = {term: number for term, number in self._terms.items() if number in used}
+        stored = search_entries.words(store)
+        meanings = {word: blob for word, key, blob in stored if key == digest(word)}
+        self.vocabulary = Vocabulary(numbers, meanings)
 
 
-def _numbering() -> defaultdict[Any, int]:
-    """Gives each new key the next number."""
-    return defaultdict(count().__next__)
+def _array(numbers: Iterable[int]) -> Ints:
+    return np.fromiter(numbers, np.intp)
 
 
-def _entries(store: Store, catalog: str) -> Iterator[tuple[str, bytes, IndexEntry]]:
-    """Every table. One that a sync has yet to index is still found by its words."""
-    for name, blob, body in search_entries.entries(store, catalog, RECIPE):
-        yield name, blob, _decode_entry(body)
-    vectors = search_entries.outdated_vectors(store, catalog, RECIPE)
-    for record in store.records(catalog, search_entries.stale(store, catalog, RECIPE), brief=True):
-        name = record.table.name
-        yield name, vectors.get(name, BLANK), entry(record.effective_table())
+def _entries(store: Store, stamps: Sequence[Stamp]) -> Iterator[tuple[int, bytes, IndexEntry]]:
+    """The id, vector and entry of each. A table that is not yet indexed is found by its words."""
+    unindexed = defaultdict[str, dict[str, int]](dict)
+    for catalog, name, id, recipe, *_ in stamps:
+        if recipe != RECIPE:
+            unindexed[catalog][name] = id
+    current = (id for _, _, id, recipe, *_ in stamps if recipe == RECIPE)
+    for id, blob, body in search_entries.entries(store, current):
+        yield id, blob, _decode_entry(body)
+    for catalog, ids in unindexed.items():
+        vectors = search_entries.outdated_vectors(store, RECIPE, ids.values())
+        for record in store.records(catalog, ids, brief=True):
+            id = ids[record.table.name]
+            yield id, vectors.get(id, BLANK), entry(record.effective_table())

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cognee_iceberg.search.corpus import Corpus
-from cognee_iceberg.search.entry import RECIPE
 from cognee_iceberg.search.explain import Explainer
 from cognee_iceberg.search.matching import exact_matches, match
 from cognee_iceberg.search.ranking import SHORTLIST, rank, shortlist
-from cognee_iceberg.store import Store, search_entries
+from cognee_iceberg.store import Store
 
 _DEPRECATED = 0.7
 """The share of its score that a deprecated table keeps, if no replacement takes its place."""
@@ -28,21 +27,13 @@ class Hit(NamedTuple):
 class Index:
     """The store's search index, in memory. Any number of threads may search and refresh it."""
 
-    _corpus: Corpus
-
     def __init__(self, store: Store) -> None:
-        self._state = "", ""
+        self._corpus = Corpus()
         self.refresh(store)
 
     def refresh(self, store: Store) -> None:
-        """Load again as much of it as has changed."""
         with store.db.snapshot():
-            state = search_entries.state(store, RECIPE)
-            if state[0] != self._state[0]:
-                self._corpus = Corpus(store)
-            elif state != self._state:
-                self._corpus = self._corpus.with_new_context(store)
-            self._state = state
+            self._corpus = self._corpus.updated(store)
 
     def find(self, question: str, limit: int, catalog: str | None = None) -> list[Hit]:
         """The best `limit` tables, or with 0 all that have to do with the question."""

@@ -8,8 +8,9 @@ from math import log1p, sqrt
 import numpy as np
 
 from cognee_iceberg.model import Value
-from cognee_iceberg.search.corpus import Corpus, Postings
+from cognee_iceberg.search.corpus import Corpus
 from cognee_iceberg.search.entry import last_phrase
+from cognee_iceberg.search.postings import Postings
 from cognee_iceberg.search.vectors import Floats, Ints, cosines, question_vector
 from cognee_iceberg.search.vocabulary import Expansions, Vocabulary
 from cognee_iceberg.words import STOP_WORDS, is_english, keywords, phrase, term, words

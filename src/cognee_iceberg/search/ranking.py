@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cognee_iceberg.search.corpus import Corpus, Links
+from cognee_iceberg.search.corpus import Corpus
+from cognee_iceberg.search.links import Links
 from cognee_iceberg.search.matching import Matches
 from cognee_iceberg.search.vectors import Floats, Ints
 
@@ -64,7 +65,7 @@ class Ranking:
 
 
 def rank(corpus: Corpus, matches: Matches, tables: Ints) -> Ranking:
-    links = corpus.links.among(tables, len(corpus.keys))
+    links = corpus.links.among(tables)
     needed = _weighted(all_signals(corpus, matches, tables, links), NEEDED)
     scores = np.exp((needed - needed.max()) / _TEMPERATURE)
     # Each further copy of a table gives way to the other tables that the question needs.

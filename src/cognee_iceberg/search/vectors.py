@@ -63,7 +63,7 @@ def cosines(vectors: Floats, vector: Floats) -> Floats:
 def table_vectors(store: Store, catalog: str, names: Iterable[str]) -> dict[str, Floats]:
     """The vector for each table's card, where the index is up to date with the table.
 
-    It is that of its bag of words, leaning towards those of the tables that it joins. A stock Cognee
+    It is the table's own, leaning towards those of the tables that it joins. A stock Cognee
     ranks by vector alone, and a question often needs a table only for a join.
     """
     wanted = {id: name for name, id in store.ids(catalog, names).items()}

@@ -32,7 +32,8 @@ class Vocabulary:
     def __init__(self, numbers: dict[str, int], meanings: Mapping[str, bytes]) -> None:
         """`numbers` are by term, and `meanings` are vectors by word."""
         self.numbers = numbers
-        self._lines = "\n" + "\n".join(numbers) + "\n"
+        # Shortest first, since only so many compounds of a word are taken.
+        self._lines = "\n" + "\n".join(sorted(sorted(numbers), key=len)) + "\n"
         self._words = sorted(meanings)
         self._rows = {word: row for row, word in enumerate(self._words)}
         self._vectors = decode([meanings[word] for word in self._words])

@@ -3,14 +3,19 @@
 An entry is current while its table's `indexed_by` names today's recipe.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from cognee_iceberg.model import Value, fingerprint
+from cognee_iceberg.model import Value
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Row
 from cognee_iceberg.store.store import Store
 
-_CURRENT = "live JOIN search_entries ON asset = id WHERE catalog = ? AND indexed_by = ?"
+Stamp = tuple[str, str, int, str | None, str, str]
+"""A table's catalog, name and id, the recipe that indexed it, and its structure and context.
+
+It changes whenever anything that search knows of the table does, but not with a data commit.
+"""
+
 _USED = (
     "EXISTS (SELECT 1 FROM search_uses u JOIN assets ON id = asset"
     " WHERE u.digest = search_words.digest AND assets.catalog = search_words.catalog)"
@@ -39,10 +44,10 @@ def contexts(store: Store, ids: Iterable[int]) -> dict[int, str]:
     return dict(store.db.rows_in("SELECT id, context FROM assets WHERE id IN", ids))
 
 
-def outdated_vectors(store: Store, catalog: str, recipe: str) -> dict[str, bytes]:
-    """By table, the vectors of the entries that lack only a new description."""
-    sql = f"SELECT name, vector FROM {_CURRENT}"
-    return dict(store.db.rows(sql, catalog, sources.OUTDATED + recipe))
+def outdated_vectors(store: Store, recipe: str, ids: Iterable[int]) -> dict[int, bytes]:
+    """By id, the vectors of those of these entries that lack only a new description."""
+    sql = "SELECT id, vector FROM live JOIN search_entries ON asset = id WHERE indexed_by = ?"
+    return dict(store.db.rows_in(f"{sql} AND id IN", ids, sources.OUTDATED + recipe))
 
 
 def known_vectors(store: Store, digests: Iterable[str]) -> dict[str, bytes]:
@@ -91,22 +96,23 @@ def prune(store: Store, catalog: str) -> None:
             store.db.execute(f"DELETE {unused}", (catalog,))
 
 
-def state(store: Store, recipe: str) -> tuple[str, str]:
-    """Digests of the entries, and of all else that search reads. A data commit moves neither."""
-    rows = store.db.rows("SELECT id, structure, indexed_by, context FROM live ORDER BY id")
-    # An entry that is not current is made afresh, from descriptions that are part of its context.
-    entries = [row[:3] if row[2] == recipe else row for row in rows]
-    return fingerprint(entries, recipe), fingerprint([row[3] for row in rows])
+def stamps(store: Store) -> list[Stamp]:
+    """Of every table, by catalog and name."""
+    sql = "SELECT catalog, name, id, indexed_by, structure, context FROM live WHERE catalog = ?"
+    return sorted(row for state in store.catalogs() for row in store.db.rows(sql, state.name))
 
 
-def entries(store: Store, catalog: str, recipe: str) -> Iterator[Row]:
-    """The name, vector and body of each current entry, one at a time because they are large."""
-    yield from store.db.execute(f"SELECT name, vector, body FROM {_CURRENT}", (catalog, recipe))
+def entries(store: Store, ids: Iterable[int]) -> Iterable[Row]:
+    """The id, vector and body of each."""
+    return store.db.rows_in("SELECT asset, vector, body FROM search_entries WHERE asset IN", ids)
 
 
 def vectors_of(store: Store, catalog: str, recipe: str, names: Iterable[str]) -> dict[str, bytes]:
     """The vectors of those of these tables whose entry is current."""
-    sql = f"SELECT name, vector FROM {_CURRENT} AND name IN"
+    sql = (
+        "SELECT name, vector FROM live JOIN search_entries ON asset = id"
+        " WHERE catalog = ? AND indexed_by = ? AND name IN"
+    )
     return dict(store.db.rows_in(sql, names, catalog, recipe))
 
 
