@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests of one file share their fixtures, so a file stays with one worker. conftest.py orders them.
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint install pins
+.PHONY: demo test test-all lint install pins
 
 demo: install
 	$(BIN)/cognee-iceberg demo
 
-# Tests of one file share their servers, so a file stays with one worker.
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: install
+	$(PYTEST)
 
 lint: install
 	$(BIN)/ruff check

@@ -1,4 +1,8 @@
+import gc
 import os
+import shutil
+import sys
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +22,17 @@ os.environ.update(
     TELEMETRY_DISABLED="1",
 )
 
+# Two workers have a core each, so a library's pool of threads would only spin.
+os.environ.update(OPENBLAS_NUM_THREADS="1", ORT_INTRA_OP_NUM_THREADS="1")
+# Hundreds of processes import the package, and without bytecode each would compile it again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# With Cognee imported, a full collection takes a third of a second.
+gc.set_threshold(100_000)
+
+MEMORY = "/dev/shm"
+SLOW_FIXTURES = {"spark", "dbt_on_spark", "browser"}
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -26,6 +41,28 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure():
+    """Keep temporary files in memory if there is room: SQLite spends its time waiting for disks."""
+    roomy = os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 4 << 30
+    if roomy and "TMPDIR" not in os.environ:
+        os.environ["TMPDIR"] = tempfile.tempdir = MEMORY
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+    # The longest files start first, so that no worker is left with one at the end.
+    long = {item.path for item in items if item.get_closest_marker("cognee")}
+    items.sort(key=lambda item: item.path not in long)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What is imported by now stays, so the collector need not look at it again.
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -4,15 +4,13 @@ import os
 import re
 import signal
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from cognee_iceberg import forget, iceberg_source, sync
-from tests.support import stock_reader
+from tests.support import processes, stock_reader
 from tests.support.forge import Forge, append, table
 from tests.support.llm import ANSWER
 from tests.support.stock_reader import look
@@ -269,7 +267,7 @@ async def test_a_killed_run_reaches_neither_another_dataset_nor_the_next_run(
     namesake.put("ops.jobs", table(ID))
     await cognee.add(source(namesake), dataset_name=f"{dataset}_b")
 
-    killed = subprocess.run([sys.executable, "-c", KILLED_BEFORE_LOAD, forge.uri, dataset])
+    killed = processes.forked("-c", KILLED_BEFORE_LOAD, forge.uri, dataset, env=os.environ)
     assert killed.returncode == -signal.SIGKILL
     assert list(dlt_folder.glob("pipelines/*/load/normalized/*/new_jobs/iceberg_lake.*"))
 

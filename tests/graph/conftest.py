@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from cognee_iceberg import sync
+from tests.support import processes
 from tests.support.cognee_env import dataset, plain_env  # noqa: F401
 from tests.support.forge import table, view
 from tests.support.llm import llm  # noqa: F401
@@ -82,16 +83,16 @@ def memory(dataset):  # noqa: F811
 
 @pytest.fixture
 def command(home):
-    """Runs the command line as a process, with `--json`, and returns its document and stderr."""
+    """Runs the command line as a process, with `--json`, and returns its document and stderr.
 
-    def run(*arguments, env={}, code=0):  # noqa: B006
-        done = subprocess.run(
-            [sys.executable, "-m", "cognee_iceberg", *arguments, "--json"],
-            env=plain_env({"COGNEE_ICEBERG_HOME": str(home), **env}),
-            cwd=home.parent,
-            capture_output=True,
-            text=True,
-            check=False,
+    The process is forked, unless it is to be as `fresh` as a user's.
+    """
+
+    def run(*arguments, env={}, code=0, fresh=False):  # noqa: B006
+        arguments = "-m", "cognee_iceberg", *arguments, "--json"
+        env = plain_env({"COGNEE_ICEBERG_HOME": str(home), **env})
+        done = (processes.fresh if fresh else processes.forked)(
+            *arguments, env=env, cwd=home.parent
         )
         assert done.returncode == code, done.stderr
         return json.loads(done.stdout), done.stderr

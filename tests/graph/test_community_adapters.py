@@ -3,12 +3,11 @@
 import json
 import random
 import socket
-import subprocess
-import sys
 from contextlib import contextmanager
 
 import pytest
 
+from tests.support import processes
 from tests.support.cognee_env import cognee_env
 from tests.support.llm import StandInLLM
 from tests.support.servers import installed, running
@@ -102,13 +101,7 @@ def test_sync_alter_drop_and_search(back_end, home, tmp_path, pytestconfig):
     paths = [pytestconfig.rootpath / "src", pytestconfig.rootpath, installed("adapters")]
     with StandInLLM() as llm:
         settings = {**back_end, **llm.environment, "PYTHONPATH": ":".join(map(str, paths))}
-        done = subprocess.run(
-            [sys.executable, "-c", STORY],
-            env=cognee_env(home, settings),
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-        )
+        done = processes.forked("-c", STORY, env=cognee_env(home, settings), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     first, idle, altered, left = json.loads(done.stdout.splitlines()[-1]).values()
 

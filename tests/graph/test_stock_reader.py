@@ -1,8 +1,6 @@
 """The command line syncs a real catalog, and a Cognee that knows nothing of us reads it."""
 
 import re
-import subprocess
-import sys
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
@@ -12,7 +10,7 @@ from pyiceberg.catalog import load_catalog
 from pyiceberg.transforms import BucketTransform, DayTransform
 from pyiceberg.types import StringType
 
-from tests.support import stock_reader
+from tests.support import processes, stock_reader
 from tests.support.cognee_env import cognee_env, plain_env
 from tests.support.llm import ANSWER, StandInLLM
 
@@ -108,7 +106,8 @@ def test_sync_alter_drop_sync(lake, cognee, request, command, home, tmp_path):
     catalog = load_catalog("lake", **properties)
     sync = ["sync", "lake", *(f"-p{key}={value}" for key, value in properties.items())]
     build(catalog, tmp_path / "files")
-    first, logs = command(*sync, env=host)
+    fresh = (lake, cognee) == ("sqlite", "embedded")
+    first, logs = command(*sync, env=host, fresh=fresh)
     assert first["added"] == 10
     assert PROGRESS.fullmatch(logs)
 
@@ -122,7 +121,8 @@ def test_sync_alter_drop_sync(lake, cognee, request, command, home, tmp_path):
     passwords = {name: value for name, value in host.items() if name.endswith("_PASSWORD")}
     assert not passwords.keys() & printed.keys()
     client = plain_env({**printed, **passwords, "HF_HUB_OFFLINE": "1"})
-    seen = stock_reader.read(client, "lakehouse", [HEADLINE, "yearly salaries on the payroll"])
+    questions = HEADLINE, "yearly salaries on the payroll"
+    seen = stock_reader.read(client, "lakehouse", questions, fresh=fresh)
 
     for context in (seen.search[HEADLINE], seen.recall[HEADLINE]):
         assert "Iceberg table finance.transactions in catalog lake" in context
@@ -148,7 +148,7 @@ def test_a_plain_recall_reaches_the_llm_with_the_tables_facts(shop, command):
 
     with StandInLLM() as llm:
         client = plain_env({**printed, **llm.environment, "HF_HUB_OFFLINE": "1"})
-        said = subprocess.check_output([sys.executable, "-c", agent], env=client, text=True)
+        done = processes.forked("-c", agent, env=client)
 
-    assert ANSWER in said
+    assert done.returncode == 0 and ANSWER in done.stdout, done.stderr
     assert any("sales.orders" in call.user and "day(placed_at)" in call.user for call in llm.calls)

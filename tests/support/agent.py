@@ -1,6 +1,7 @@
 """An agent in a process of its own, with Cognee's default settings and nothing of this package."""
 
 import asyncio
+import gc
 import json
 import subprocess
 import sys
@@ -46,4 +47,6 @@ async def _serve() -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # Collecting is a third of the time of `import cognee`.
     asyncio.run(_serve())
+    gc.freeze()

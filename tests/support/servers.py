@@ -154,11 +154,24 @@ class Postgres:
         return self.url(name)
 
 
+def _closed_to_nobody(folder):
+    """The outermost folder on the way to this one that the user `nobody` cannot enter."""
+    for each in (*reversed(folder.parents), folder):
+        if subprocess.call(["test", "-x", each], user="nobody"):
+            return each
+    return None
+
+
 @pytest.fixture(scope="session")
 def postgres_server():
-    programs = installed("conda/bin/postgres").parent
+    programs = installed("conda/bin/postgres").parent.resolve()
     # PostgreSQL refuses to run as root.
     user = {"user": "nobody"} if os.geteuid() == 0 else {}
+    if user and (closed := _closed_to_nobody(programs)):
+        pytest.skip(
+            f"PostgreSQL refuses to run as root, and the user `nobody` may not enter {closed}. "
+            "Run the tests as another user, or from a checkout outside that folder."
+        )
     (port,) = free_ports(1)
     with TemporaryDirectory() as folder:
         Path(folder).chmod(0o777)

@@ -5,7 +5,6 @@
 
 import asyncio
 import json
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -52,9 +51,13 @@ class Reading:
         return sorted(nodes.values()), sorted(edges), sorted(self.vectors)
 
 
-def read(env: Mapping[str, str], dataset: str, questions: Sequence[str] = ()) -> Reading:
-    command = [sys.executable, "-P", __file__, dataset, *questions]
-    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+def read(
+    env: Mapping[str, str], dataset: str, questions: Sequence[str] = (), *, fresh: bool = False
+) -> Reading:
+    from tests.support import processes  # As a script, this file cannot import the tests.
+
+    start = processes.fresh if fresh else processes.forked
+    done = start(__file__, dataset, *questions, env=env)
     assert done.returncode == 0, done.stderr
     return Reading(**json.loads(done.stdout.splitlines()[-1]))
 
