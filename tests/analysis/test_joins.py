@@ -1,17 +1,44 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE, infer_joins
+from cognee_iceberg.analysis.joins import (
+    DEFAULT_CONFIDENCE,
+    JoinInference,
+    directory,
+    infer,
+    neighbourhood,
+)
+from cognee_iceberg.analysis.joins.evidence import evidence_of, with_evidence
+from cognee_iceberg.analysis.joins.index import JoinIndex
 from cognee_iceberg.analysis.joins.paths import join_path
+from cognee_iceberg.analysis.joins.profile import profile
 from cognee_iceberg.model import Edge, Endpoint
-from cognee_iceberg.model.facts import UniqueKey
 from cognee_iceberg.model.jobs import JobTrace
 from tests.analysis.builders import CUSTOMERS, ORDERS, table, traced, view
 
 
+def inference(index, tables, keys=()):
+    """`tables` are by id. `keys` are imported for each of them."""
+
+    def load(ids):
+        return {id: profile(id, tables[id], keys) for id in ids if id in tables}
+
+    return JoinInference("lake", index, load)
+
+
+def infer_joins(tables, traces, jobs=(), keys=()):
+    by_id = dict(enumerate(tables))
+    fresh = inference(JoinIndex.empty(), by_id, keys)
+    profiles = fresh.profiles(fresh.update(by_id, first=True)).values()
+    found = with_evidence(fresh.joins(profiles), evidence_of("lake", traces, jobs), profiles)
+    return sorted(found, key=lambda join: (join.start, join.end))
+
+
 def joins(*tables):
-    found = infer_joins("lake", tables, traced(tables)[0])
+    found = infer_joins(tables, traced(tables)[0])
     return {str(j.start): str(j.end) for j in found if j.confidence >= DEFAULT_CONFIDENCE}
 
 
@@ -94,7 +121,7 @@ def test_a_comment_names_the_target(doc):
 def test_a_view_proves_a_join_that_no_name_suggests():
     sql = "SELECT 1 FROM sales.customers c JOIN web.hits h ON h.who = c.customer_id"
     tables = CUSTOMERS, table("web.hits", "who:long"), view("marts.v", "x", sql)
-    [join] = infer_joins("lake", tables, traced(tables)[0])
+    [join] = infer_joins(tables, traced(tables)[0])
     assert (str(join.start), str(join.end)) == ("web.hits.who", "sales.customers.customer_id")
     assert "marts.v" in join.reason
 
@@ -103,19 +130,18 @@ def test_a_job_proves_a_join_as_a_view_does_but_only_within_the_catalog():
     who, key = Endpoint("lake", "web.hits", "who"), Endpoint("lake", CUSTOMERS.name, "customer_id")
     pairs = (key, who), (who, Endpoint("other", CUSTOMERS.name, "name"))
     job = JobTrace(equalities=pairs, source="dbt:shop", job="model.shop.visits")
-    [join] = infer_joins("lake", [CUSTOMERS, table("web.hits", "who:long")], {}, [job])
+    [join] = infer_joins([CUSTOMERS, table("web.hits", "who:long")], {}, [job])
     assert (join.start, join.end) == (who, key)
     assert join.reason == "the job model.shop.visits of dbt:shop joins on them"
 
 
 @pytest.mark.parametrize("keys", [[("ref_no",)], [("name", "city"), ("REF_NO",)]])
 def test_an_imported_key_counts_as_an_identifier_field_does(keys):
-    sales = table("a.sales", "id ref_no")
+    sales = table("a.sales", "id ref_no", key="id")
     plain, declared = (table("a.parties", "name city ref_no", key=key) for key in ("", "ref_no"))
-    expected = infer_joins("lake", [sales, declared], {})
-    assert expected != infer_joins("lake", [sales, plain], {})
-    imported = [(Endpoint("lake", "a.parties"), UniqueKey(key)) for key in keys]
-    assert expected == infer_joins("lake", [sales, plain], {}, keys=imported)
+    expected = infer_joins([sales, declared], {})
+    assert expected != infer_joins([sales, plain], {})
+    assert expected == infer_joins([sales, plain], {}, keys=keys)
 
 
 def test_a_reference_crosses_namespaces_to_the_curated_table():
@@ -178,17 +204,62 @@ CATALOGS = st.dictionaries(
 
 
 @given(CATALOGS, st.randoms())
-def test_joins_link_real_columns_once_each_whatever_the_order(catalog, random):
+def test_joins_link_real_columns_once_each_whatever_the_order(catalog, chance):
     tables = [
         table(name, " ".join(columns), key=" ".join(columns[:keys]))
         for name, (columns, keys) in catalog.items()
     ]
-    found = infer_joins("lake", tables, {})
-    random.shuffle(tables)
-    assert infer_joins("lake", tables, {}) == found
+    found = infer_joins(tables, {})
+    chance.shuffle(tables)
+    assert infer_joins(tables, {}) == found
     real = {Endpoint("lake", t.name, column.name) for t in tables for column in t.columns}
     assert all(j.start != j.end and {j.start, j.end} <= real for j in found)
     assert len({join.start for join in found}) == len(found)
+
+
+THINGS = ["user", "order", "order_line", "order_header", "department", "country", "user_backup"]
+COLUMNS = """id user_id order_id line_id order_line_id dept_id country country_code billing_user_id
+    parent_id created_by year name _dlt_id _dlt_parent_id""".split()  # noqa: SIM905
+
+
+def any_table(chance, namespaces):
+    name = chance.choice(["", "", "dim_"]) + chance.choice(THINGS) + chance.choice(["", "s", "__x"])
+    columns = chance.sample(COLUMNS, chance.randint(1, 4))
+    docs = {columns[-1]: f"references {chance.choice(['', 'dev_1.'])}{chance.choice(THINGS)}"}
+    return table(
+        f"{chance.choice(['dev', 'sales', 'web'])}_{chance.randrange(namespaces)}.{name}",
+        " ".join(columns),
+        key=" ".join(columns[: chance.randint(0, 2)]),
+        docs=docs if chance.random() < 0.2 else None,
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_after_any_changes_the_joins_are_those_of_a_fresh_start(seed, monkeypatch):
+    """The limits are lowered, so that few tables cross each of them in both directions."""
+    for module in (directory, infer, neighbourhood):
+        monkeypatch.setattr(module, "MAX_MATCHES", 2)
+    monkeypatch.setattr(directory, "SMALL_NAMESPACE", (0, 4, 9)[seed % 3])
+    monkeypatch.setattr(infer, "_MANY_NAMESPACES", 3)
+    monkeypatch.setattr(infer, "_ISOLATED_SHARE", (0.5, 3)[seed // 6])
+    monkeypatch.setattr(infer, "_CORROBORATED", 2)
+    chance, index, tables, held = random.Random(seed), JoinIndex.empty(), {}, {}
+    for _ in range(100):
+        changed = chance.sample(range(40), chance.choice([1, 1, 1, 5]))
+        for id in changed:
+            tables.pop(id, None)
+            new = any_table(chance, 1 + seed % 2)
+            if chance.random() < 0.8 and all(new.name != other.name for other in tables.values()):
+                tables[id] = new
+        step = inference(index, tables)
+        affected = step.update(changed)
+        held |= {id: [] for id in affected}
+        held |= {id: list(step.joins([each])) for id, each in step.profiles(affected).items()}
+        found = sorted((join for some in held.values() for join in some), key=lambda j: j.start)
+        assert found == infer_joins(tables.values(), {})
+
+    inference(index, {}).update(range(40))
+    assert not any(any(part.values()) for part in (index.holders, index.readers, index.tallies))
 
 
 def link(source, target, confidence=0.9, column="k"):

@@ -82,7 +82,8 @@ def test_an_older_store_opens_whole_and_syncs_on(home, format_):
     with RestServer() as server:
         serve(server, 2)
         report = remember(server, allow_move=True)
-    assert (counts(report), report.embedded) == ((0, 0, 5, 0), 0)
+    # Format 1 had a vector for each table, and has none for the words that they are now made of.
+    assert (counts(report), bool(report.embedded)) == ((0, 0, 5, 0), format_ == 1)
     assert everything(lake)["changes"] == sorted(now["changes"], key=json.dumps)
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from cognee_iceberg.lineage.locate import Facet, spellings
@@ -19,6 +20,7 @@ _OTHER_SYSTEMS = vocabulary(
 """Words in an engine's name for a catalog that show it to be no Iceberg catalog."""
 _SAME_METASTORE = vocabulary("spark_catalog hive hive_metastore glue glue_catalog awsdatacatalog")
 """Names under which an engine reaches the same tables as through its Iceberg catalog."""
+_LAST_PART = "*."
 _URL = re.compile(r"(?:([a-z][\w+.-]*):(?://([^/]*))?)?(.*)", re.IGNORECASE | re.DOTALL)
 _SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs", "wasbs": "wasb", "file": ""}
 
@@ -50,45 +52,85 @@ class _PrefixRank(NamedTuple):
     named: int = 0
 
 
+def search_terms(table: KnownTable) -> list[str]:
+    """All that a view or a job may find a table by."""
+    terms = [table.name, _LAST_PART + split(table.name)[-1], *table.former_names]
+    return [*terms, "/".join(_place(table.location))] if table.location else terms
+
+
 class TableDirectory:
     """Our tables by name and by location. A live one hides a dropped or renamed namesake."""
 
-    def __init__(self, tables: Iterable[KnownTable], addresses: Mapping[str, Collection[str]]):
-        """`addresses` has each catalog's URI and warehouse."""
-        self.addresses = {name: set(map(_place, each)) for name, each in addresses.items()}
-        self._by_name: dict[str, dict[str, tuple[KnownTable, str]]] = defaultdict(dict)
-        self._by_last_part: dict[str, list[KnownTable]] = defaultdict(list)
-        self._by_location: dict[tuple[str, str], list[KnownTable]] = defaultdict(list)
-        tables = sorted(tables, key=lambda table: (not table.dropped, table.name))
-        for table in tables:
-            for name in table.former_names:
-                self._by_name[folded(name)][table.catalog] = table, name
-        for table in tables:
-            name = folded(table.name)
-            self._by_name[name][table.catalog] = table, ""
-            if not table.dropped:
-                self._by_last_part[split(name)[-1]].append(table)
-            if table.location:
-                self._by_location[_place(table.location)].append(table)
+    def __init__(
+        self,
+        find: Callable[[Collection[str]], Mapping[str, list[KnownTable]]],
+        addresses: Mapping[str, Collection[str]],
+    ) -> None:
+        """`find` gives at least the tables with each of some `search_terms`, in any letter case.
+
+        `addresses` has each catalog's URI and warehouse.
+        """
+        self.addresses = {name: sorted(set(map(_place, each))) for name, each in addresses.items()}
+        self._find = find
+        self._found: dict[str, list[KnownTable]] = {}
+
+    def load(self, datasets: Iterable[Dataset]) -> None:
+        """Ask at once for what `at` and `named` would ask for one by one."""
+        terms = set[str]()
+        for dataset in set(datasets):
+            terms.update(spelling for _, spelling, _ in _readings(dataset))
+            if dataset.location:
+                terms.add("/".join(_place(dataset.location)))
+        self._load(terms - self._found.keys())
+
+    def sought(self) -> set[str]:
+        """A change to a table with none of these terms alters no answer that was given."""
+        return {table.name for found in self._found.values() for table in found}.union(self._found)
 
     def at(self, location: str) -> list[KnownTable]:
-        found = self._by_location.get(_place(location), []) if location else []
+        if not location:
+            return []
+        place = _place(location)
+        found = [
+            t for t in self._with("/".join(place)) if t.location and _place(t.location) == place
+        ]
         return [table for table in found if not table.dropped] or found
 
     def named(self, dataset: Dataset) -> list[_Candidate]:
         """One for each catalog that has the name, as it stands or less its first part."""
-        name = dataset.name
-        # dbt builds a table under this name and swaps it in, often with no event to say so.
-        name = (*name[:-1], *(part.removesuffix("__dbt_tmp") for part in name[-1:]))
-        if len(name) == 1:
-            return [
-                _Candidate(t, "rows", "", "") for t in self._by_last_part.get(folded(name[0]), ())
-            ]
-        for prefix, rest in (("", name), (folded(name[0]), name[1:])) if name else ():
-            for spelling, facet in spellings([rest]):
-                if found := self._by_name.get(folded(spelling)):
-                    return [_Candidate(t, facet, former, prefix) for t, former in found.values()]
+        for prefix, name, facet in _readings(dataset):
+            tables = self._with(name)
+            if len(dataset.name) == 1:
+                alike = (t for t in tables if _LAST_PART + folded(split(t.name)[-1]) == name)
+                return [_Candidate(t, facet, "", prefix) for t in alike if not t.dropped]
+            found = {t.catalog: (t, n) for t in tables for n in t.former_names if folded(n) == name}
+            found |= {t.catalog: (t, "") for t in tables if folded(t.name) == name}
+            if found:
+                return [_Candidate(t, facet, former, prefix) for t, former in found.values()]
         return []
+
+    def _with(self, term: str) -> list[KnownTable]:
+        if term not in self._found:
+            self._load([term])
+        return self._found[term]
+
+    def _load(self, terms: Collection[str]) -> None:
+        for term, tables in self._find(terms).items():
+            self._found[term] = sorted(tables, key=lambda t: (not t.dropped, t.name, t.catalog))
+
+
+def _readings(dataset: Dataset) -> Iterator[tuple[str, str, Facet]]:
+    """The names that a dataset may stand for, folded, each after the part taken for a catalog."""
+    if not dataset.name:
+        return
+    # dbt builds a table under this name and swaps it in, often with no event to say so.
+    name = (*dataset.name[:-1], dataset.name[-1].removesuffix("__dbt_tmp"))
+    if len(name) == 1:
+        yield "", _LAST_PART + folded(name[0]), "rows"
+        return
+    for prefix, rest in (("", name), (folded(name[0]), name[1:])):
+        for spelling, facet in spellings([rest]):
+            yield prefix, folded(spelling), facet
 
 
 class Matcher:
@@ -193,6 +235,7 @@ class Matcher:
         return leads or prefix in _SAME_METASTORE, f"{prefix} may be catalog {table.catalog}"
 
 
+@lru_cache(maxsize=1 << 12)
 def _place(url: str) -> tuple[str, str]:
     """The storage and the path in it, whichever way an engine spells them."""
     parts = _URL.fullmatch(url.strip())

@@ -1,16 +1,21 @@
 """Which of our tables a name in a view's SQL means."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Literal
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, NamedTuple
 
-from cognee_iceberg.model import Endpoint, Identifier, Table, Value, dotted, split
+from cognee_iceberg.model import Endpoint, Identifier, SqlTrace, Table, Value, dotted, split
 from cognee_iceberg.model.edges import outside
 from cognee_iceberg.model.surroundings import Surroundings
 
 Facet = Literal["rows", "past", "metadata"]
 """What a name reads of its table: the present rows, those of other snapshots, or its metadata."""
+
+SURROUNDINGS = "*"
+"""What a view has sought if it asked whether an absent table is merely not synced."""
 
 _METADATA_TABLE = re.compile(
     r"(?:all_)?(?:entries|manifests|(?:data_|delete_)?files)|history|metadata_log_entries"
@@ -51,36 +56,63 @@ class Located(Value, frozen=True):
         return tuple(sorted({name for name, _ in self.found.values()}))
 
 
+@dataclass
+class Namesakes:
+    """The tables whose names differ at most in letter case."""
+
+    names: list[str]
+    elsewhere: dict[str, Endpoint]
+    """Those of other synced catalogs, by the catalog's folded name."""
+    is_former: bool = False
+    """Whether a table had the name until it was dropped or renamed."""
+
+
+class Stale(NamedTuple):
+    """What the last sync did not confirm."""
+
+    tables: Collection[str] = ()
+    namespaces: Collection[str] = ()
+    """The folded names of those with no other tables."""
+
+    @classmethod
+    def among(cls, tables: Collection[str], every: Iterable[str]) -> "Stale":
+        confirmed = {_namespace(name.casefold()) for name in every if name not in tables}
+        return cls(tables, {_namespace(name.casefold()) for name in tables} - confirmed)
+
+
+def namespace_term(name: str) -> str:
+    return f"{name}.*"
+
+
 class Locator:
     """Matches names as engines do: exactly if it can, and otherwise whatever their case."""
 
     def __init__(
         self,
-        names: Collection[str],
+        names: Iterable[str],
         namespaces: Iterable[Identifier],
         surroundings: Surroundings,
-        former: Iterable[str] = (),
-        stale: Collection[str] = (),
-        others: Iterable[Endpoint] = (),
+        *,
+        look_up: Callable[[str], Namesakes] = lambda folded: Namesakes([], {}),
+        stale: Callable[[], Stale] = Stale,
     ) -> None:
-        """`former` names were dropped or renamed. The last sync did not confirm `stale` tables.
-
-        `others` are the tables of the other synced catalogs.
-        """
-        self._others = {(t.catalog.casefold(), t.table.casefold()): t for t in sorted(others)}
-        self.stale = stale
-        self._unseen = {_namespace(name.casefold()) for name in stale}
-        self._unseen -= {
-            _namespace(name.casefold()) for name in names if stale and name not in stale
-        }
-        self._surroundings = surroundings
-        self._former = {name.casefold() for name in former}
-        self._folded: defaultdict[str, list[str]] = defaultdict(list)
+        """`look_up` gives the tables of a folded name that is not among `names`."""
+        self._surroundings, self._look_up, self.stale = surroundings, look_up, cache(stale)
         self._namespaces = {dotted(namespace).casefold() for namespace in namespaces}
+        self._namesakes: dict[str, Namesakes] = {}
+        self._sought: set[str] = set()
         for name in names:
-            folded = name.casefold()
-            self._folded[folded].append(name)
-            self._namespaces.add(_namespace(folded))
+            self._namesakes.setdefault(name.casefold(), Namesakes([], {})).names.append(name)
+            self._namespaces.add(_namespace(name.casefold()))
+
+    def sought_by(self, view: Table, trace: SqlTrace) -> set[str]:
+        """The tables, namespaces and `SURROUNDINGS` that a view's trace depends on."""
+        self._sought = sought = set[str]()
+        self.locate(view, trace.mentions)
+        if trace.unparsed:
+            self.named_in(view)
+        self._sought = set()
+        return sought
 
     def locate(self, view: Table, mentions: Collection[str], *, newer: bool = False) -> Located:
         """A view that is `newer` than the stale tables may know what we have not yet seen."""
@@ -99,7 +131,9 @@ class Locator:
             if len(parts) > 2 and prefix in ours:
                 paths, sure = [parts, parts[1:]], ours[prefix]
             readings = list(spellings(paths))
-            if newer and any(_namespace(name.casefold()) in self._unseen for name, _ in readings):
+            if newer and any(
+                _namespace(name.casefold()) in self.stale().namespaces for name, _ in readings
+            ):
                 sure = False
             nearby = spellings([(*context, *parts), (*context[1:], *parts)] if context else [])
             match = self._first([*readings, *nearby])
@@ -112,7 +146,7 @@ class Locator:
             if not is_ours and (far := self._in_another_catalog(parts, default)):
                 abroad[mention] = far
             elif match and not (foreign and match[0] == view.name):
-                behind = newer and match[0] in self.stale and match[1] == "rows"
+                behind = newer and match[0] in self.stale().tables and match[1] == "rows"
                 found[mention] = (match[0], "past") if behind else match
             elif not match and (name := self._lost(readings, sure=sure)):
                 missing.add(name)
@@ -122,12 +156,12 @@ class Locator:
 
     def _in_another_catalog(self, parts: Identifier, default: str) -> tuple[Endpoint, Facet] | None:
         """Only our own name for that catalog leads there."""
-        paths = [(default, parts)]
+        paths = [(default, parts)] if default else []
         if len(parts) > 2 and not self._first(spellings([parts])):
             paths.insert(0, (parts[0].casefold(), parts[1:]))
-        for catalog, path in paths if self._others else ():
+        for catalog, path in paths:
             for name, facet in spellings([path]):
-                if table := self._others.get((catalog, name.casefold())):
+                if table := self._named(name).elsewhere.get(catalog):
                     return table, facet
         return None
 
@@ -140,7 +174,7 @@ class Locator:
         for name, _ in spellings(names_in_text(texts, default)):
             if table := self.find(name):
                 found.add(Endpoint(view.catalog, table))
-            elif name.casefold() in self._former:
+            elif self._named(name).is_former:
                 found.add(outside(name))
         return tuple(sorted(found - {Endpoint(view.catalog, view.name)}))
 
@@ -169,15 +203,18 @@ class Locator:
         return dict.fromkeys(leaders if len(leaders) == 1 or not best else (), best > 0)
 
     def _is_local(self, name: str) -> bool:
-        return _namespace(name.casefold()) in self._namespaces
+        namespace = _namespace(name.casefold())
+        self._sought.add(namespace_term(namespace))
+        return namespace in self._namespaces
 
     def _lost(self, readings: list[tuple[str, Facet]], *, sure: bool) -> str | None:
         """The table that is proved absent. Unless the catalog is `sure`, it must have been seen."""
+        self._sought.add(SURROUNDINGS)
         verdicts = [(name, self._surroundings.lacks(split(name))) for name, _ in readings]
         if any(lacking is False for _, lacking in verdicts):
             return None
         for name, lacking in verdicts:
-            if name.casefold() in self._former and (lacking or self._is_local(name)):
+            if self._named(name).is_former and (lacking or self._is_local(name)):
                 return name
         # `orders$snapshots` is no table's name, but a later reading gives the one that is.
         absent = [n for n, lacking in verdicts if lacking or (sure and self._is_local(n))]
@@ -190,10 +227,16 @@ class Locator:
 
     def find(self, name: str) -> str | None:
         """The table of a full name that has no catalog before it."""
-        alike = self._folded.get(name.casefold())
+        alike = self._named(name).names
         if not alike:
             return None
         return name if name in alike else max(alike)
+
+    def _named(self, name: str) -> Namesakes:
+        self._sought.add(folded := name.casefold())
+        if folded not in self._namesakes:
+            self._namesakes[folded] = self._look_up(folded)
+        return self._namesakes[folded]
 
 
 def names_in_text(texts: Collection[str], default: Identifier) -> set[Identifier]:

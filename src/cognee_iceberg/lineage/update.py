@@ -17,10 +17,12 @@ def update_lineage(
     views: Iterable[str],
     load: Callable[[Endpoint], Table],
     locator: Locator,
+    is_broken: Callable[[str], bool] = lambda name: False,
 ) -> tuple[dict[str, SqlTrace], dict[str, list[Edge]]]:
-    """Every view's trace, as if nothing had been `known`, and the edges of those traced anew.
+    """The traces of `views`, as if nothing had been `known`, and the edges of those traced anew.
 
-    `changed` names what was added, altered or removed since.
+    `changed` names what was added, altered or removed since. `is_broken` tells of the other
+    tables and views, none of which may read these.
     """
     traces, edges, tracer = {}, {}, None
     for name in sorted(views):
@@ -37,11 +39,11 @@ def update_lineage(
 
         tracer = tracer or Tracer(load, locator)
         traces[name], edges[name] = tracer.trace(view)
-        if traces[name].faults and locator.stale and name in changed:
+        if traces[name].faults and name in changed and locator.stale().tables:
             trace, lineage = tracer.trace(view, newer=True)
             if trace.faults != traces[name].faults:
                 traces[name], edges[name] = replace(trace, provisional=True), lineage
-    return _spread_breakage(traces), edges
+    return _spread_breakage(traces, is_broken), edges
 
 
 def trace_materialized(inputs: Iterable[str], locator: Locator) -> SqlTrace:
@@ -66,12 +68,16 @@ def _still_holds(old: SqlTrace, view: Table, locator: Locator) -> bool:
     return (old.tables, missing, old.external) == (now.tables, now.missing, now.external)
 
 
-def _spread_breakage(traces: dict[str, SqlTrace]) -> dict[str, SqlTrace]:
+def _spread_breakage(
+    traces: dict[str, SqlTrace], is_broken: Callable[[str], bool]
+) -> dict[str, SqlTrace]:
     """A view is broken by a broken view that it reads, and by a cycle of views."""
+    others = {name for trace in traces.values() for name in trace.tables} - traces.keys()
+    broken = traces.keys() | set(filter(is_broken, others))
     readers = defaultdict(list)
     waiting = {}
     for view, trace in traces.items():
-        upstream = [name for name in trace.tables if name in traces]
+        upstream = [name for name in trace.tables if name in broken]
         waiting[view] = len(upstream)
         for name in upstream:
             readers[name].append(view)
@@ -82,7 +88,7 @@ def _spread_breakage(traces: dict[str, SqlTrace]) -> dict[str, SqlTrace]:
             waiting[view] -= 1
             if not waiting[view] and not traces[view].faults:
                 sound.append(view)
-    broken = traces.keys() - sound
+    broken.difference_update(sound)
     return {
         view: replace(trace, broken_upstream=tuple(n for n in trace.tables if n in broken))
         for view, trace in traces.items()

@@ -12,10 +12,9 @@ from cognee_iceberg.errors import StoreError
 from cognee_iceberg.jobs.matching import Matcher, TableDirectory
 from cognee_iceberg.model import Endpoint, Job, fingerprint
 from cognee_iceberg.model.edges import outside
-from cognee_iceberg.model.facts import UniqueKey
 from cognee_iceberg.model.jobs import Dataset, JobTrace, KnownTable
 from cognee_iceberg.model.names import fold_case
-from cognee_iceberg.store import Store, jobs, sources
+from cognee_iceberg.store import Store, jobs, name_index, sources
 from cognee_iceberg.store.database import batches
 from cognee_iceberg.store.jobs import LinkOutcome, PendingWork, SourceSettings, StoredJob
 from cognee_iceberg.store.personal_data import follow_personal_data
@@ -36,19 +35,36 @@ def link_jobs(store: Store, only: Collection[str]) -> None:
     for source, given in jobs.settings(store.db).items():
         while source in only:
             with suppress(_OvertakenError):
-                _SourceLinker(store, source, given, table_directory(store)).run()
+                directory = table_directory(store)
+                _SourceLinker(store, source, given, directory).run()
+                sought = map(name_index.key_of, directory.sought())
+                jobs.put_sought_keys(store.db, source, {_setting_key(directory), *sought})
                 # If no import asked for this, a sync did, and that follows personal data itself.
                 work = jobs.pending(store.db).get(source) if source in imported else None
                 if work == PendingWork.PERSONAL_DATA:
-                    follow_personal_data(store)
+                    follow_personal_data(store, changes_only=True)
                 jobs.clear_pending(store.db, source)
                 break
 
 
+def sources_to_link(store: Store, keys: Collection[int]) -> set[str]:
+    """Those that an import left unlinked, or that a change to tables with these keys can reach."""
+    setting = _setting_key(table_directory(store))
+    return jobs.pending(store.db).keys() | {
+        source
+        for source, sought in jobs.sought_keys(store.db).items()
+        if setting not in sought or not sought.isdisjoint(keys)
+    }
+
+
 def table_directory(store: Store) -> TableDirectory:
-    with store.db.snapshot():
-        addresses = {c.name: {c.address, c.warehouse or c.address} for c in store.catalogs()}
-        return TableDirectory(jobs.known_tables(store.db), addresses)
+    addresses = {c.name: {c.address, c.warehouse or c.address} for c in store.catalogs()}
+    return TableDirectory(name_index.TableFinder(store.db), addresses)
+
+
+def _setting_key(directory: TableDirectory) -> int:
+    """Stands for what all jobs depend on: this version, and which catalogs there are and where."""
+    return name_index.key_of(fingerprint(__version__, directory.addresses))
 
 
 def matcher_for(
@@ -56,6 +72,7 @@ def matcher_for(
 ) -> Matcher:
     read = {dataset for job in stored for dataset in (*job.outline.inputs, *job.outline.others)}
     written = {dataset for job in stored for dataset in job.outline.outputs}
+    directory.load(dataset for job in stored for dataset in named_by(job))
     return Matcher(directory, given.catalogs, read, written)
 
 
@@ -121,13 +138,7 @@ class _SourceLinker:
             found = tuple(linker.mentions), linker.produced, tuple(linker.unparsed)
             outcome = LinkOutcome("", *found, traces=traces)
             outcome = replace(outcome, stamp=self._stamp(replace(job, outcome=outcome)))
-        shapes_joins = any(
-            (isinstance(f, UniqueKey) and about.catalog)
-            or (isinstance(f, JobTrace) and f.equalities)
-            for about, f in linker.facts
-        )
-        outcome = replace(outcome, shapes_joins=shapes_joins, digest=job.digest)
-        return replace(job, outcome=outcome), linker
+        return replace(job, outcome=replace(outcome, digest=job.digest)), linker
 
     def _load(self, known: KnownTable) -> "Relation":
         from cognee_iceberg.jobs.relations import of_our_table
@@ -153,9 +164,6 @@ class _SourceLinker:
             if outcomes.keys() - same:
                 jobs.add_pending(store.db, self._source, PendingWork.PERSONAL_DATA)
             jobs.put_outcomes(store.db, self._source, outcomes)
-            old = (job.outcome for job in before if job.name in outcomes)
-            if any(outcome.shapes_joins for outcome in (*old, *outcomes.values())):
-                jobs.ask_for_joins(store.db)
 
 
 def _producers_first(stored: Sequence[StoredJob]) -> Iterator[StoredJob]:

@@ -1,118 +1,89 @@
-"""Works out a catalog's lineage and joins again, once its structure has changed."""
+"""Works out lineage, personal data and joins again, as far as a change of structure reaches."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
-from functools import lru_cache
 
 from cognee_iceberg.errors import SyncRunningError
-from cognee_iceberg.model import Endpoint, SqlTrace, Table, split
-from cognee_iceberg.model.facts import UniqueKey
-from cognee_iceberg.model.jobs import JobTrace
-from cognee_iceberg.model.provenance import INFERENCE, VIEW_SQL
-from cognee_iceberg.store import Store, jobs, sources, view_inputs
+from cognee_iceberg.model import SqlTrace, fingerprint
+from cognee_iceberg.store import Store, jobs, link_queue, linked, name_index, sources
+from cognee_iceberg.store.link_queue import LinkWork, Queued
 from cognee_iceberg.store.locks import lock_for_agent, lock_for_jobs
 from cognee_iceberg.store.personal_data import follow_personal_data
+from cognee_iceberg.version import __version__
 
 
 def relink(store: Store, catalog: str, skipped: Collection[int] | None = None) -> None:
     """`skipped` has the ids of the tables that a running sync has not confirmed."""
-    if _relink(store, catalog, skipped):
-        relink_readers(store, catalog)
+    _relink_others(store, _relink(store, catalog, skipped))
 
 
 def relink_readers(store: Store, catalog: str) -> None:
-    """Trace again the views of other catalogs that may read this one's tables."""
-    for other in _readers(store, catalog):
-        with store.db.transaction(quiet=True):
-            store.db.execute("INSERT INTO unlinked VALUES (?, '') ON CONFLICT DO NOTHING", (other,))
+    """Trace again the views of other catalogs that read one that is forgotten."""
+    views = [
+        view
+        for view, trace in sources.every_fact(store.db, SqlTrace)
+        if any(table.catalog == catalog for table in trace.elsewhere)
+    ]
+    with store.db.transaction():
+        link_queue.add_named(store.db, LinkWork.TRACE, views)
+    _relink_others(store, {view.catalog for view in views})
+
+
+def relink_jobs(store: Store, *, every: bool = False, keys: Collection[int] = ()) -> None:
+    """Link `every` source, or those that are left unlinked or seek a table with one of the keys."""
+    db = store.db
+    if jobs.settings(db) if every or keys else jobs.pending(db):
+        from cognee_iceberg.pipeline.job_linking import link_jobs, sources_to_link
+
+        with lock_for_jobs(store):
+            link_jobs(store, jobs.settings(db) if every else sources_to_link(store, keys))
+
+
+def _relink_others(store: Store, catalogs: Collection[str]) -> None:
+    for other in sorted(catalogs):
         with suppress(SyncRunningError), lock_for_agent(store, other):  # Else its sync does it.
             _relink(store, other, None)
 
 
-def _readers(store: Store, catalog: str) -> list[str]:
-    if not (others := {state.name for state in store.catalogs()} - {catalog}):
-        return []
-    ours = {name.casefold() for name in store.names(catalog)}
-    return sorted(
-        {
-            view.catalog
-            for view, trace in sources.every_fact(store.db, SqlTrace)
-            if view.catalog in others
-            if any(table.catalog == catalog for table in trace.elsewhere)
-            or any(split(name)[0].casefold() == catalog.casefold() for name in trace.mentions)
-            or any(name.casefold() in ours for name in trace.external)
-        }
-    )
+def _relink(store: Store, catalog: str, skipped: Collection[int] | None) -> set[str]:
+    """Returns the other catalogs in which views must now be traced again.
 
-
-def _relink(store: Store, catalog: str, skipped: Collection[int] | None) -> bool:
-    """Returns whether any of its tables had changed."""
-    unlinked = "SELECT name FROM unlinked WHERE catalog = ?"
-    changed = {name for (name,) in store.db.rows(unlinked, catalog)}
-    relink_jobs(store, every=any(changed))
-    changed.update(name for (name,) in store.db.rows(f"{unlinked} AND name = ''", catalog))
-    if not changed:
-        return False
-    from cognee_iceberg.analysis.joins import infer_joins
-    from cognee_iceberg.lineage import Locator, trace_materialized, update_lineage
-
-    kinds = store.kinds(catalog)
-    known = sources.table_facts(store, catalog, SqlTrace, kinds)
-    namespaces = [namespace.identifier for namespace in store.namespaces(catalog)]
-    former, stale = view_inputs.former_names(store, catalog), _stale(store, catalog, skipped)
-    views = [name for name, kind in kinds.items() if kind == "view"]
-    others = {
-        Endpoint(table.catalog, table.name): table
-        for table in (jobs.known_tables(store.db) if views and len(store.catalogs()) > 1 else ())
-        if table.catalog != catalog and not table.dropped
+    It can be killed between its transactions: the changed tables stay `unlinked` until the last.
+    """
+    db = store.db
+    names = linked.unlinked(db, catalog) - {""}
+    changed = linked.changed_ids(db, catalog, names)
+    old_keys = name_index.indexed_keys(db, changed)
+    new_keys = {
+        table.id: name_index.keys_of(table) for table in name_index.known_tables(db, changed)
     }
+    keys = set(map(name_index.key_of, names)).union(*old_keys.values(), *new_keys.values())
+    relink_jobs(store, keys=keys)
+    if not changed and not linked.unlinked(db, catalog):
+        return set()
+    from cognee_iceberg.pipeline.join_linking import JoinUpdate
+    from cognee_iceberg.pipeline.view_linking import ViewUpdate, keys_of_changes, namespace_keys
 
-    @lru_cache(maxsize=1024)
-    def load(table: Endpoint) -> Table:
-        return next(store.tables(table.catalog, [table.table]))
+    before = linked.state(db, catalog)
+    surroundings = fingerprint(store.surroundings(catalog))
+    now = linked.LinkState(__version__, namespace_keys(store, catalog), surroundings)
+    seeking = name_index.views_seeking(db, keys | keys_of_changes(before, now))
+    elsewhere = {id: other for id, other in seeking.items() if other != catalog}
+    queued = Queued(db, LinkWork.TRACE, catalog)
+    suspects = queued.assets | seeking.keys() - elsewhere.keys()
+    views = ViewUpdate(store, catalog, names, changed, suspects, skipped)
+    with db.transaction():
+        link_queue.add(db, LinkWork.TRACE, elsewhere)
+        if not views.save():  # Another catalog's sync overtook this one. The next links again.
+            return set(elsewhere.values())
+        queued.done()
+        link_queue.add(db, LinkWork.FLAGS, changed)
+        follow_personal_data(store, changes_only=True)
 
-    locator = Locator(kinds, namespaces, store.surroundings(catalog), former, stale, others)
-    traces, lineage = update_lineage(catalog, known, changed, views, load, locator)
-    inputs = {n: old.mentions for n, old in known.items() if old.materialized and n not in changed}
-    for name, used in (inputs | view_inputs.refresh_inputs(store, catalog, changed)).items():
-        traces[name] = trace_materialized(used, locator)
-        lineage[name] = traces[name].edges(Endpoint(catalog, name), {}, ())
-    # A job may join this catalog's tables and write elsewhere.
-    job_traces = (trace for _, trace in sources.every_fact(store.db, JobTrace))
-    keys = sources.every_fact(store.db, UniqueKey)
-    joins = infer_joins(catalog, store.tables(catalog), traces, job_traces, keys)
-    no_longer_views = known.keys() - traces.keys()
-
-    def tables(*groups: Iterable[str]) -> list[Endpoint]:
-        return [Endpoint(catalog, name) for names in groups for name in sorted(names)]
-
-    with store.db.transaction():
-        read = (others[table] for trace in traces.values() for table in trace.elsewhere)
-        if not jobs.are_current(store.db, read):
-            return any(changed)  # That catalog's sync overtook this one. The next links again.
-        facts = ((Endpoint(catalog, view), trace) for view, trace in traces.items())
-        sources.put_facts(store, VIEW_SQL, tables(traces, no_longer_views), facts)
-        edges = (edge for found in lineage.values() for edge in found)
-        sources.put_edges(store, VIEW_SQL, tables(lineage, no_longer_views), edges)
-        sources.put_edges(store, INFERENCE, tables(kinds), joins)
-        follow_personal_data(store)
-        store.db.execute("DELETE FROM unlinked WHERE catalog = ?", (catalog,))
-        # Confirming a table changes nothing, so these must ask to be traced again.
-        store.db.insert("unlinked", [(catalog, v) for v, t in traces.items() if t.provisional])
-    return any(changed)
-
-
-def relink_jobs(store: Store, *, every: bool) -> None:
-    """Link the jobs of every source, or only those that an import has left unlinked."""
-    if which := list(jobs.settings(store.db) if every else jobs.pending(store.db)):
-        from cognee_iceberg.pipeline.job_linking import link_jobs
-
-        with lock_for_jobs(store):
-            link_jobs(store, which)
-
-
-def _stale(store: Store, catalog: str, skipped: Collection[int] | None) -> set[str]:
-    if skipped is None:
-        sql = "SELECT name FROM live WHERE catalog = ? AND synced_at IS NOT NULL"
-        return {name for (name,) in store.db.rows(sql, catalog)}
-    return {name for (name,) in store.db.rows_in("SELECT name FROM live WHERE id IN", skipped)}
+    joins = JoinUpdate(store, catalog, changed, anew=before.version != now.version)
+    with db.transaction():
+        name_index.put_keys(db, catalog, old_keys, new_keys)
+        joins.save()
+        # Confirming a table changes nothing, so provisional views must ask to be traced again.
+        linked.finish(db, catalog, now, again=views.provisional)
+    return set(elsewhere.values())

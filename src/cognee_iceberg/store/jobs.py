@@ -1,11 +1,10 @@
 """Imported sources, and their jobs as they were read."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from enum import IntEnum
 
-from cognee_iceberg.model import Change, Endpoint, Job, Value, fingerprint
+from cognee_iceberg.model import Endpoint, Job, Value, fingerprint
 from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.jobs import LIFECYCLE, Dataset, JobTrace, KnownTable, Unparsed
 from cognee_iceberg.model.times import from_millis, now, to_millis
@@ -31,7 +30,7 @@ class PendingWork(IntEnum):
     NOTHING = 0
     LINKING = 1
     PERSONAL_DATA = 2
-    """It takes a pass over all lineage, which an event that only adds a run is spared."""
+    """An event that only adds a run is spared this."""
 
 
 class ImportedSource(Value, frozen=True):
@@ -69,7 +68,6 @@ class LinkOutcome(Value, frozen=True):
     mentions: tuple[Dataset, ...] = ()
     produced: dict[str, tuple[str, ...]] = {}
     unparsed: tuple[Unparsed, ...] = ()
-    shapes_joins: bool = False
     digest: str = ""
     """Of the whole job, as it was then."""
     traces: tuple[tuple[Endpoint, JobTrace], ...] = ()
@@ -107,7 +105,7 @@ def import_times(db: Database) -> dict[str, int]:
 
 def put_source(db: Database, name: str, given: SourceSettings) -> None:
     db.execute(
-        "INSERT INTO sources VALUES (?, ?, 0, ?) ON CONFLICT (name) DO UPDATE"
+        "INSERT INTO sources VALUES (?, ?, 0, ?, NULL) ON CONFLICT (name) DO UPDATE"
         " SET imported_at = excluded.imported_at, settings = excluded.settings",
         (name, to_millis(now()), pack(given)),
     )
@@ -147,15 +145,16 @@ def remove_jobs(store: Store, source: str, gone: Sequence[StoredJob]) -> None:
         sources.put_job_links(store, source, [job.name for job in gone], (), ())
         rows = [(source, job.name) for job in gone]
         store.db.executemany("DELETE FROM jobs WHERE source = ? AND name = ?", rows)
-    if any(job.outcome.shapes_joins for job in gone):
-        ask_for_joins(store.db)
 
 
-def ask_for_joins(db: Database) -> None:
-    """Has each catalog's joins inferred again."""
-    db.execute(
-        "INSERT INTO unlinked SELECT name, '' FROM catalogs WHERE true ON CONFLICT DO NOTHING"
-    )
+def sought_keys(db: Database) -> dict[str, set[int]]:
+    """By source, the keys of all that its jobs looked up when they were last linked."""
+    rows = db.rows("SELECT name, sought FROM sources")
+    return {name: unpack(body, set[int]) if body else set() for name, body in rows}
+
+
+def put_sought_keys(db: Database, source: str, keys: Iterable[int]) -> None:
+    db.execute("UPDATE sources SET sought = ? WHERE name = ?", (pack(sorted(keys)), source))
 
 
 def put_outcomes(db: Database, source: str, outcomes: Mapping[str, LinkOutcome]) -> None:
@@ -176,24 +175,6 @@ def stored_jobs(db: Database, source: str) -> list[StoredJob]:
 def load_jobs(db: Database, source: str, names: Iterable[str]) -> dict[str, Job]:
     rows = db.rows_in("SELECT name, body FROM jobs WHERE source = ? AND name IN", names, source)
     return {name: unpack(body, Job) for name, body in rows}
-
-
-def known_tables(db: Database) -> Iterator[KnownTable]:
-    """The tables of every catalog, dropped ones included."""
-    former = defaultdict(list)
-    for id, body in db.rows(
-        "SELECT id, body FROM assets JOIN changes ON asset = id"
-        " WHERE former_name IS NOT NULL AND breaking = 1 ORDER BY number"
-    ):
-        if (change := unpack(body, Change)).kind == "table_renamed" and change.old:
-            former[id].append(change.old)
-    for id, catalog, name, structure, location, dropped_at in db.rows(
-        "SELECT id, catalog, name, structure, location, dropped_at"
-        " FROM assets LEFT JOIN structures ON asset = id WHERE catalog <> ?",
-        OUTSIDE,
-    ):
-        names = tuple(former.get(id, ()))
-        yield KnownTable(id, catalog, name, structure, location, bool(dropped_at), names)
 
 
 def are_current(db: Database, tables: Iterable[KnownTable]) -> bool:

@@ -19,7 +19,7 @@ from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.model.times import from_millis
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Row, batches, unpack
-from cognee_iceberg.store.schema import ASSET_TABLES, CATALOG_TABLES, FORMAT, format_of
+from cognee_iceberg.store.schema import ASSET_TABLES, CATALOG_TABLES, FORMAT, LINK_TABLES, format_of
 from cognee_iceberg.store.store import Store
 from cognee_iceberg.store.writer import Update, Writer
 
@@ -39,7 +39,8 @@ def migrate(store: Store) -> None:
             db.execute(f"CREATE TABLE old_{table} AS SELECT * FROM {table}")
             db.execute(f"CREATE INDEX old_{table}_by_name ON old_{table} (catalog, name)")
             db.execute(f"DROP TABLE {table}")
-        for statement in {0: (*CATALOG_TABLES, *ASSET_TABLES), 1: ASSET_TABLES}.get(found, ()):
+        since_1 = *ASSET_TABLES, *LINK_TABLES
+        for statement in {0: (*CATALOG_TABLES, *since_1), 1: since_1}.get(found, ()):
             db.execute(statement)
         if outdated:
             for catalog, synced_at in db.rows("SELECT name, synced_at FROM catalogs"):
@@ -71,6 +72,8 @@ class _Format1:
         self._writer.mark_unverified({name: why for name, why in unverified.items() if why})
         for name, lines in drops.items():
             self._writer.add_tombstone(name, lines)
+        sql = "INSERT INTO unlinked VALUES (?, ?) ON CONFLICT DO NOTHING"
+        self._store.db.executemany(sql, [(self._catalog, name) for name in drops])
         self._links()
 
     def _table(self, name: str, drops: list[Change]) -> Update:

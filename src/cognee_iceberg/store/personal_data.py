@@ -1,74 +1,119 @@
 """Keeps the personal-data flags that come from lineage in step with the rest of the store."""
 
 from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 
 from cognee_iceberg.model import Endpoint, PersonalData
 from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.provenance import LINEAGE
 from cognee_iceberg.store import sources
+from cognee_iceberg.store.database import Database
+from cognee_iceberg.store.link_queue import LinkWork, Queued
 from cognee_iceberg.store.store import Store
 
 
-def follow_personal_data(store: Store) -> None:
-    """Work out again where personal data flows, in all catalogs.
+def follow_personal_data(store: Store, *, changes_only: bool = False) -> None:
+    """Work out again where personal data flows: in all catalogs, or below what has changed.
 
     Call it in the transaction that changes lineage, a flag, or the name of a table or column.
     Only the tables whose flags then differ are written.
     """
     db = store.db
     with db.transaction():
-        sql = "SELECT DISTINCT asset FROM facts WHERE kind = ? AND source = ?"
-        flagged = {id for (id,) in db.rows(sql, PersonalData.__name__, LINEAGE)}
-        assets = _within_reach(store, flagged)
+        queued = Queued(db, LinkWork.FLAGS)
+        starts = queued.assets if changes_only else _all_starts(db)
+        graph = _Lineage(db)
+        affected = graph.downstream(starts)
+        region = graph.upstream(affected)
+        sql = "SELECT asset, source, kind FROM facts WHERE asset IN"
+        flags = [row for row in db.rows_in(sql, region) if row[2] == PersonalData.__name__]
+        was_flagged = {id for id, source, _ in flags if source == LINEAGE} & affected
+        sql = "SELECT id, catalog, name FROM live WHERE id IN"
+        live = {
+            id: Endpoint(c, name) for id, c, name in db.rows_in(sql, graph.linked | was_flagged)
+        }
+
+        origins = {id for id, _, _ in flags}.union(id for id in live if not live[id].catalog)
+        exposed = graph.downstream(origins & live.keys(), within=region) & affected
         # Only our own tables are flagged.
-        found = _flags(store, assets) if any(a.catalog for a in assets.values()) else {}
-        # This takes in dropped tables, whose flags may name an origin that is being forgotten.
-        db.executemany(
-            "DELETE FROM facts WHERE asset = ? AND source = ?",
-            [(id, LINEAGE) for id in flagged - assets.keys()],
+        tables = {live[id] for id in exposed if id in live and live[id].catalog != OUTSIDE}
+        needed = graph.upstream(exposed) & live.keys() if tables else ()
+        found = _flags(store, {id: live[id] for id in needed}) if needed else {}
+        ours = sorted(pair for pair in found.items() if pair[0].whole in tables)
+        scope = {column.whole for column, _ in ours}.union(
+            live[id] for id in was_flagged if id in live
         )
-        db.executemany(f"{sources.TOUCH} = ?", [(id,) for id in flagged - assets.keys()])
-        flags = sorted(pair for pair in found.items() if pair[0].catalog != OUTSIDE)
-        tables = {column.whole for column, _ in flags}
-        tables.update(assets[id] for id in flagged & assets.keys())
-        sources.put_facts(store, LINEAGE, sorted(tables), flags)
+        sources.put_facts(store, LINEAGE, sorted(scope), ours)
+        # The flags of a dropped table may name an origin that is forgotten later.
+        dropped = [(id,) for id in was_flagged - live.keys()]
+        db.executemany(f"DELETE FROM facts WHERE source = '{LINEAGE}' AND asset = ?", dropped)
+        db.executemany(f"{sources.TOUCH} = ?", dropped)
+        queued.done()
 
 
-def _within_reach(store: Store, flagged: set[int]) -> dict[int, Endpoint]:
-    """The assets with column lineage that may hold personal data, and all downstream of them.
+def _all_starts(db: Database) -> set[int]:
+    derived = db.rows("SELECT DISTINCT asset FROM edges WHERE kind = 'derived_from'")
+    sql = "SELECT DISTINCT asset FROM facts WHERE kind = ? AND source = ?"
+    return {id for (id,) in (*derived, *db.rows(sql, PersonalData.__name__, LINEAGE))}
 
-    Those `flagged` last time come with the views that they read, which may have lost an input.
-    """
-    db, readers, inputs = store.db, defaultdict(list), defaultdict(list)
-    sql = "SELECT DISTINCT end_asset, asset FROM edges WHERE kind = 'derived_from'"
-    for read, reader in db.rows(sql):
-        readers[read].append(reader)
-        inputs[reader].append(read)
-    linked = flagged.union(readers, inputs)
-    sql = "SELECT id, catalog, name FROM live WHERE id IN"
-    live = {id: Endpoint(catalog, name) for id, catalog, name in db.rows_in(sql, linked)}
-    sql = "SELECT DISTINCT asset FROM facts WHERE kind = ? AND source <> ?"
-    level = {id for (id,) in db.rows(sql, PersonalData.__name__, LINEAGE)} & live.keys()
-    level.update(id for id, asset in live.items() if asset.catalog == OUTSIDE)
-    views = {id for (id,) in db.rows("SELECT id FROM live WHERE kind = 'view'")}
-    above = flagged
-    while above:
-        level |= above
-        above = views.intersection(read for id in above for read in inputs.get(id, ())) - level
-    reached = set(level)
-    while level := {other for id in level for other in readers.get(id, ())} - reached:
+
+class _Lineage:
+    """Which assets feed which through column lineage. It reads only as far as it is walked."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._readers: dict[int, list[int]] = {}
+        self._inputs: dict[int, list[int]] = {}
+        self.linked: set[int] = set()
+        """The assets at either end of an edge that was read."""
+
+    def downstream(self, ids: Iterable[int], within: Collection[int] | None = None) -> set[int]:
+        """These and all that they feed. `within` must be the result of `upstream`."""
+        if within is None:
+            return _closure(
+                ids, lambda level: self._step(self._readers, "end_asset", "asset", level)
+            )
+        readers = defaultdict(list)
+        for reader in within:
+            for read in self._inputs[reader]:
+                readers[read].append(reader)
+        return _closure(ids, lambda level: {other for id in level for other in readers[id]})
+
+    def upstream(self, ids: Iterable[int]) -> set[int]:
+        """These and all that feeds them."""
+        return _closure(ids, lambda level: self._step(self._inputs, "asset", "end_asset", level))
+
+    def _step(self, known: dict[int, list[int]], near: str, far: str, ids: set[int]) -> set[int]:
+        new = ids - known.keys()
+        known |= {id: [] for id in new}
+        sql = f"SELECT DISTINCT {near}, {far} FROM edges WHERE kind = 'derived_from' AND {near} IN"
+        for id, other in self._db.rows_in(sql, new):
+            known[id].append(other)
+            self.linked.update((id, other))
+        return {other for id in ids for other in known[id]}
+
+
+def _closure(ids: Iterable[int], step: Callable[[set[int]], set[int]]) -> set[int]:
+    reached, level = set[int](), set(ids)
+    while level:
         reached |= level
-    return {id: live[id] for id in reached if id in live}
+        level = step(level) - reached
+    return reached
 
 
 def _flags(store: Store, assets: dict[int, Endpoint]) -> dict[Endpoint, PersonalData]:
     from cognee_iceberg.analysis.personal.flow import follow
 
-    names = defaultdict(list)
+    db, names = store.db, defaultdict(list)
     for asset in assets.values():
         names[asset.catalog].append(asset.table)
+    # What is guessed of an outside dataset depends on all the columns that anything reads from it.
+    outside = [id for id, asset in assets.items() if asset.catalog == OUTSIDE]
+    read = sources.edges_of(db, outside, ["derived_from"], outgoing=False)
+    known = set(assets.values())
     return follow(
-        sources.edges_of(store.db, assets, ["derived_from"], incoming=False),
+        sources.edges_of(db, assets, ["derived_from"], incoming=False)
+        + [edge for edge in read if edge.start.whole not in known],
         [table for catalog, some in names.items() for table in store.tables(catalog, some)],
-        {assets[id]: facts for id, facts in sources.facts_of(store.db, assets).items()},
+        {assets[id]: facts for id, facts in sources.facts_of(db, assets).items()},
     )

@@ -113,6 +113,27 @@ ASSET_TABLES = (
     "CREATE INDEX search_uses_by_digest ON search_uses (digest)",
 )
 
+# With these, linking a change reads only what the change can affect.
+LINK_TABLES = (
+    "ALTER TABLE catalogs ADD COLUMN linked BYTEA",
+    f"""CREATE TABLE link_queue (
+        asset {_ASSET}, work TEXT NOT NULL, generation TEXT NOT NULL, PRIMARY KEY (asset, work))""",
+    # What each table has put into the indexes. When the table is erased, `asset` becomes null and
+    # the row stays until the next link has taken all that out.
+    f"""CREATE TABLE linked (
+        id INTEGER PRIMARY KEY, asset INTEGER REFERENCES assets (id) ON DELETE SET NULL,
+        {_CATALOG}, names BYTEA, joins BYTEA, equated BYTEA)""",
+    "CREATE INDEX linked_by_asset ON linked (asset)",
+    f"""CREATE TABLE table_names (
+        key BIGINT NOT NULL, asset INTEGER NOT NULL, {_CATALOG}, PRIMARY KEY (key, asset))""",
+    f"CREATE TABLE sought_names (asset {_ASSET}, key BIGINT NOT NULL, PRIMARY KEY (asset, key))",
+    "CREATE INDEX sought_names_by_key ON sought_names (key)",
+    # The keys of the names that a source's jobs looked up when they were last linked.
+    "ALTER TABLE sources ADD COLUMN sought BYTEA",
+    f"""CREATE TABLE join_terms (
+        {_CATALOG}, key BIGINT NOT NULL, body BYTEA NOT NULL, PRIMARY KEY (catalog, key))""",
+)
+
 
 def format_of(db: Database) -> int:
     """The store's format, 0 for an empty database. Anything we must not touch is refused."""

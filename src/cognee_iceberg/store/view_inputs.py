@@ -1,9 +1,11 @@
 """Look-ups that match the names that views and jobs read to tables."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from cognee_iceberg.model import Endpoint, Value
+from cognee_iceberg.lineage.locate import Stale
+from cognee_iceberg.model import Endpoint, Kind, Value
 from cognee_iceberg.model.edges import OUTSIDE, outside
+from cognee_iceberg.model.provenance import VIEW_SQL
 from cognee_iceberg.store.database import unpack
 from cognee_iceberg.store.store import Store
 
@@ -28,13 +30,33 @@ def refresh_inputs(store: Store, catalog: str, names: Iterable[str]) -> dict[str
     return {name: found for name, body in rows if (found := unpack(body, _Refresh).depends_on)}
 
 
-def former_names(store: Store, catalog: str) -> list[str]:
-    """The names that tables had until they were dropped or renamed."""
-    sql = (
-        "SELECT name FROM assets WHERE catalog = ? AND dropped_at IS NOT NULL UNION"
-        " SELECT former_name FROM assets WHERE catalog = ? AND former_name IS NOT NULL"
-    )
-    return [name for (name,) in store.db.rows(sql, catalog, catalog)]
+def with_views_downstream(
+    store: Store, catalog: str, ids: Iterable[int]
+) -> dict[str, tuple[int, Kind]]:
+    """By name, the live ones among these tables, and the views of the catalog that read them."""
+    reached: dict[str, tuple[int, Kind]] = {}
+    while ids:
+        sql = "SELECT name, id, kind, catalog FROM live WHERE id IN"
+        rows = [r for r in store.db.rows_in(sql, ids) if r[3] == catalog and r[0] not in reached]
+        reached |= {name: (id, kind) for name, id, kind, _ in rows}
+        sql = "SELECT asset FROM edges WHERE kind = 'reads' AND source = ? AND end_asset IN"
+        ids = {id for (id,) in store.db.rows_in(sql, [row[1] for row in rows], VIEW_SQL)}
+    return reached
+
+
+def namespace_names(store: Store, catalog: str) -> list[str]:
+    sql = "SELECT name FROM namespaces WHERE catalog = ?"
+    return [name for (name,) in store.db.rows(sql, catalog)]
+
+
+def stale_tables(store: Store, catalog: str, skipped: Collection[int] | None) -> Stale:
+    """Those that a running sync has `skipped`, or else the last sync."""
+    if skipped is None:
+        sql = "SELECT name FROM live WHERE catalog = ? AND synced_at IS NOT NULL"
+        names = {name for (name,) in store.db.rows(sql, catalog)}
+    else:
+        names = {name for (name,) in store.db.rows_in("SELECT name FROM live WHERE id IN", skipped)}
+    return Stale.among(names, store.names(catalog) if names else ())
 
 
 class _Refresh(Value, frozen=True):

@@ -1,5 +1,5 @@
 """Likely join keys, from declared keys, names, types, comments and the SQL of views and jobs."""
 
-from cognee_iceberg.analysis.joins.infer import DEFAULT_CONFIDENCE, infer_joins
+from cognee_iceberg.analysis.joins.infer import DEFAULT_CONFIDENCE, JoinInference
 
-__all__ = ["DEFAULT_CONFIDENCE", "infer_joins"]
+__all__ = ["DEFAULT_CONFIDENCE", "JoinInference"]

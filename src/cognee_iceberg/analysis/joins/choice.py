@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from cognee_iceberg.analysis.joins import clues
 from cognee_iceberg.analysis.joins.clues import Candidate, JoinClue
-from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood, namespace_tokens
+from cognee_iceberg.analysis.joins.directory import Directory, namespace_tokens
 from cognee_iceberg.analysis.joins.naming import KeyColumn, Similarity
+from cognee_iceberg.analysis.joins.neighbourhood import Neighbourhood
 from cognee_iceberg.analysis.joins.profile import Profile
 from cognee_iceberg.model import Value
 from cognee_iceberg.words import vocabulary
@@ -65,12 +66,13 @@ def choose(source: Profile, nearby: Neighbourhood, catalog: Directory) -> list[C
             found += clues.by_role(source, column, nearby)
         best = _best(source, column, found) if found else None
         if is_key and (not best or best.score < _SEARCH_CATALOG_BELOW):
-            remote = _best(source, column, list(clues.across_namespaces(source, column, catalog)))
+            found = list(clues.across_namespaces(source, column, catalog))
+            remote = _best(source, column, found) if found else None
             if remote and (not best or remote.score > best.score):
                 best = remote
         if best:
             chosen[column.name] = best
-    if nearby.by_key_part:
+    if nearby.by_key_part:  # Only an empty dict is false.
         chosen |= {choice.column.name: choice for choice in _composites(source, nearby, chosen)}
     return list(chosen.values())
 
@@ -135,7 +137,7 @@ def _composites(
     matches = [
         table
         for normalized in own
-        for table in nearby.by_key_part.find(normalized)
+        for table in nearby.by_key_part.get(normalized, ())
         # Every table has an `id`, so having one proves nothing.
         if all(part.stem and part.normalized in own for part in table.declared)
         and table is not source

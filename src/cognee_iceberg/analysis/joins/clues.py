@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from os.path import commonprefix
 
-from msgspec.structs import replace
-
-from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood, namespace_tokens
+from cognee_iceberg.analysis.joins.directory import Directory, namespace_tokens
 from cognee_iceberg.analysis.joins.naming import (
     SURROGATES,
     KeyColumn,
@@ -14,6 +12,7 @@ from cognee_iceberg.analysis.joins.naming import (
     abbreviates,
     entity_name,
 )
+from cognee_iceberg.analysis.joins.neighbourhood import Neighbourhood
 from cognee_iceberg.analysis.joins.profile import Mention, Profile
 from cognee_iceberg.model import Value, dotted
 from cognee_iceberg.words import Words, vocabulary
@@ -105,16 +104,16 @@ class Candidate(Value, frozen=True):
 def by_bare_name(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> Iterator[Candidate]:
     """For a name with no key suffix, such as `country`, which may be a plain value."""
     name = column.bare
-    for table in nearby.by_key.find(name):
+    for table in nearby.by_key.get(name, ()):
         if table.key and table is not source:
             score = Score.BARE_SAME_KEY + Bonus.BARE_OWNERSHIP * table.ownership
             yield Candidate(table, table.key, score, JoinClue.SAME_NAME)
-    for table in nearby.by_key.find(name + "id"):
+    for table in nearby.by_key.get(name + "id", ()):
         if table.key and table is not source and table.key.family == column.family:
             is_sure = table.declared or table.ownership
             score = Score.BARE_DECLARED_ID if is_sure else Score.BARE_GUESSED_ID
             yield Candidate(table, table.key, score, JoinClue.SAME_NAME)
-    for table in nearby.by_entity.find(name):
+    for table in nearby.by_entity.get(name, ()):
         if table is source or not table.key or column.family == "time":
             continue
         same_name = table.column_named(name, name + "name", "name")
@@ -133,14 +132,14 @@ def by_key_name(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> li
     while stem:
         name = "".join(stem)
         named = _full_matches(source, column, name, nearby)
-        is_conclusive = any(c.score > Score.CONCLUSIVE and c.table is not source for c in named)
+        is_conclusive = named and any(
+            c.score > Score.CONCLUSIVE and c.table is not source for c in named
+        )
         if not is_conclusive:
             named += _partial_matches(source, column, stem, nearby)
-        found += [
-            replace(candidate, score=candidate.score * weight)
-            for candidate in named
-            if allow_self or candidate.table is not source
-        ]
+        if named:
+            admitted = named if allow_self else [c for c in named if c.table is not source]
+            found += [Candidate(c.table, c.column, c.score * weight, c.clue) for c in admitted]
         if is_conclusive or stem[0] in _EXTERNAL:
             break
         # A table refers to itself only in a role such as `parent_category_id`.
@@ -154,7 +153,7 @@ def _full_matches(
 ) -> list[Candidate]:
     """Tables whose name, or whose key's name, matches in full."""
     found = []
-    for table in nearby.by_key.find(name + column.suffix):
+    for table in nearby.by_key.get(name + column.suffix, ()):
         assert table.key
         if table.ownership or table.attributes:
             # A first column that is not named after its table is often a foreign key.
@@ -164,13 +163,13 @@ def _full_matches(
             floor = Score.DECLARED_KEY if table.declared else guessed
             score = floor + (Score.SAME_KEY - floor) * table.ownership**2
             found.append(Candidate(table, table.key, score, JoinClue.SAME_NAME))
-    for table in nearby.by_entity.find(name):
+    for table in nearby.by_entity.get(name, ()):
         found += _target_in(table, column, name, Score.TABLE_NAME, JoinClue.TABLE_NAME)
     # In `shop_orders`, `customer_id` means `shop_customers` before any other customers.
     prefix = ""
     for length, word in enumerate(source.entity[:-1]):
         prefix += word
-        for table in nearby.by_entity.find(prefix + name):
+        for table in nearby.by_entity.get(prefix + name, ()):
             score = Score.SIBLING_TABLE + Bonus.SHARED_PREFIX_WORD * length
             found += _target_in(table, column, name, score, JoinClue.PART_OF_NAME)
     return found
@@ -181,14 +180,14 @@ def _partial_matches(
 ) -> Iterator[Candidate]:
     """Tables whose name matches in part, or is abbreviated."""
     name = "".join(stem)
-    for table in nearby.by_ending.find(name):
+    for table in nearby.by_ending.get(name, ()):
         one_word = Score.LAST_OF_TWO_WORDS if len(table.entity) == 2 else Score.LAST_OF_MANY_WORDS
         score = Score.LAST_WORDS if len(stem) > 1 else one_word
         shared = commonprefix([table.entity, source.entity])  # noqa: RUF071
         score += Bonus.SHARED_PREFIX_WORD * len(shared)
         yield from _target_in(table, column, name, score, JoinClue.PART_OF_NAME)
     if column.suffix in SURROGATES:
-        for table in nearby.by_initials.find(name[:2]):
+        for table in nearby.by_initials.get(name[:2], ()):
             if abbreviates(stem, table.entity):
                 yield from _target_in(
                     table, column, name, Score.ABBREVIATION, JoinClue.ABBREVIATION
@@ -210,7 +209,7 @@ def by_role(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> Iterat
     else:
         return
     for kind in people:
-        for table in nearby.by_entity.find(kind):
+        for table in nearby.by_entity.get(kind, ()):
             if table.key:
                 yield Candidate(table, table.key, score, JoinClue.ROLE)
 
@@ -227,7 +226,7 @@ def by_dlt_convention(
         "_dlt_root_id": (ancestors, "_dlt_id"),
         "_dlt_load_id": ([dotted((*source.namespace, "_dlt_loads"))], "load_id"),
     }.get(column.name.lower(), ([], ""))
-    for table in filter(None, map(nearby.by_name.get, names)):
+    for table in (table for name in names for table in nearby.by_name.get(name, ())):
         if target := next((f for f in table.fields if f.name.lower() == key), None):
             yield Candidate(table, target, Score.DLT, JoinClue.DLT)
             return
@@ -264,7 +263,7 @@ def by_comment(
         if not path:
             continue
         name, namespace = "".join(entity_name(path[-1])), path[:-1]
-        local = () if namespace else nearby.by_entity.find(name)
+        local = () if namespace else nearby.by_entity.get(name, ())
         for table in local or catalog.near(name, namespace or source.namespace):
             actual = tuple(part.lower() for part in table.namespace)
             if namespace and actual[-len(namespace) :] != namespace[-len(actual) :]:

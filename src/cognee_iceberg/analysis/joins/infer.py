@@ -1,99 +1,162 @@
-"""Every likely join of a catalog, weighed against the catalog as a whole and its SQL."""
+"""The likely joins of a catalog, kept current as its tables change."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from sys import intern
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from cognee_iceberg.analysis.joins.choice import Choice, choose
 from cognee_iceberg.analysis.joins.clues import JoinClue
-from cognee_iceberg.analysis.joins.directory import Directory, Neighbourhood
-from cognee_iceberg.analysis.joins.profile import Profile, profile
-from cognee_iceberg.model import Edge, Endpoint, Identifier, SqlTrace, Table
-from cognee_iceberg.model.facts import UniqueKey
-from cognee_iceberg.model.jobs import JobTrace
+from cognee_iceberg.analysis.joins.directory import Directory, scope_of
+from cognee_iceberg.analysis.joins.index import GroupValue, JoinIndex, TermQuery
+from cognee_iceberg.analysis.joins.neighbourhood import MAX_MATCHES
+from cognee_iceberg.analysis.joins.profile import Profile
+from cognee_iceberg.model import Edge, Endpoint
 from cognee_iceberg.model.provenance import INFERENCE
 
 DEFAULT_CONFIDENCE = 0.5
 """Joins below this are guesses, shown only on request."""
 LOWEST_CONFIDENCE = 0.3
 
-_DOUBTED, _BY_NAME_AT_MOST, _IN_SQL, _IN_SQL_AND_BY_NAME = 0.45, 0.98, 0.95, 0.99
+_DOUBTED, _BY_NAME_AT_MOST = 0.45, 0.98
 _MANY_NAMESPACES = 10
 _ISOLATED_SHARE = 0.25
 """Namespaces are isolated if joins between them are under this share of those within."""
 _CORROBORATED = 3
 
+# Groups of tallies. A link is a namespace with a table elsewhere that it refers to.
+_NAMESPACES, _LOCAL_TARGETS, _LINKS = "count:namespaces", "count:targets", "count:links"
 
-def infer_joins(
-    catalog: str,
-    tables: Iterable[Table],
-    traces: Mapping[str, SqlTrace],
-    jobs: Iterable[JobTrace] = (),
-    keys: Iterable[tuple[Endpoint, UniqueKey]] = (),
-) -> list[Edge]:
-    """The likely joins within one catalog, whatever order its tables come in.
 
-    `keys` are those that imports declare, each with its table.
+class _Reference(NamedTuple):
+    choice: Choice
+    between_copies: bool = False
+    support: tuple[str, ...] = ()
+    """If it leaves its namespace on a name alone, the groups of links that may corroborate it."""
+
+
+class JoinInference:
+    """Call `update` once, and then `joins`. Their work is proportional to what the change reaches.
+
+    The result does not depend on the order in which tables came or changed.
     """
-    unique = defaultdict(list)
-    for about, key in keys:
-        unique[about.catalog, about.table].append(key.columns)
-    profiles = [profile(table, unique.get((catalog, table.name), ())) for table in tables]
-    profiles.sort(key=lambda table: table.name)
-    directory = Directory(profiles)
-    namespaces: defaultdict[Identifier, list[Profile]] = defaultdict(list)
-    for table in profiles:
-        namespaces[table.namespace].append(table)
 
-    joins: list[Edge] = []
-    distant: list[tuple[Profile, Choice]] = []
-    for members in namespaces.values():
-        nearby = Neighbourhood(members)
-        for table in members:
-            for choice in choose(table, nearby, directory):
-                target = choice.target.table
-                if (
-                    target.namespace != table.namespace
-                    and choice.target.clue is not JoinClue.COMMENT
-                ):
-                    distant.append((table, choice))
-                elif nearby.is_copy(target) and nearby.is_copy(table):
-                    joins.append(_join(catalog, table, choice, "both tables copy others' columns"))
-                else:
-                    joins.append(_join(catalog, table, choice))
+    def __init__(
+        self,
+        catalog: str,
+        index: JoinIndex,
+        load: Callable[[Collection[int]], Mapping[int, Profile]],
+    ) -> None:
+        """`load` leaves out the tables that are gone."""
+        self._catalog, self._index = catalog, index
+        self._directory = directory = Directory(index, load)
+        self._nearby = lru_cache(maxsize=64)(directory.neighbourhood)
+        self._references: dict[int, list[_Reference]] = {}
+        self.profiles = directory.profiles
 
-    joins += _across(catalog, distant, len(namespaces), len({join.end.table for join in joins}))
-    likely = (join for join in joins if join.confidence >= LOWEST_CONFIDENCE)
-    seen = [(f"the view {view}", trace.equalities) for view, trace in sorted(traces.items())]
-    seen += sorted((f"the job {job.job} of {job.source}", job.equalities) for job in jobs)
-    every = _with_sql(catalog, likely, seen, profiles)
-    return sorted(every, key=lambda join: (join.start, join.end))
+    def update(self, changed: Collection[int], *, first: bool = False) -> set[int]:
+        """Index the tables that were added, altered or removed. Returns those it may affect.
+
+        `first` says that the index is empty, so that there are no others to look for.
+        """
+        index, directory, profiles = self._index, self._directory, self.profiles(changed)
+        scopes = {id: scope_of(table.namespace) for id, table in profiles.items()}
+        touched = {*scopes.values(), *(index.entries[id].scope for id in changed)} - {""}
+        were_small = set(filter(directory.is_small, touched))
+        queries: set[TermQuery] = set()
+        if not first:
+            queries.update(*(index.entries[id].found_by for id in changed))
+            queries.update(*map(directory.queries_finding, profiles.values()))
+        # What found too many tables before, and still does, has the same answer.
+        crowded = {query for query in queries if len(index.find(query)) > MAX_MATCHES}
+
+        for id in changed:
+            index.set_scope(id, scopes.get(id, ""))
+        are_small = set(filter(directory.is_small, touched))
+        resized = set(changed).union(*(index.holders[scope] for scope in were_small ^ are_small))
+        profiles = self.profiles(resized)
+        for id in resized:
+            index.set_found_by(
+                id, directory.queries_finding(profiles[id]) if id in profiles else ()
+            )
+
+        affected = resized.union(*(index.holders[scope] for scope in are_small))
+        for query in queries:
+            if query not in crowded or len(index.find(query)) <= MAX_MATCHES:
+                affected |= index.readers_of(query)
+        return affected | self._choose_again(affected)
+
+    def joins(self, tables: Iterable[Profile]) -> Iterator[Edge]:
+        """What their names, types and comments suggest."""
+        isolated = self._is_isolated()
+        for table in tables:
+            known = self._references.get(table.id)
+            for choice, between_copies, support in self._choose(table) if known is None else known:
+                doubt = "both tables copy others' columns" if between_copies else None
+                if support and isolated and not any(map(self._corroborates, support)):
+                    doubt = "little else links their namespaces"
+                join = _join(self._catalog, table, choice, doubt)
+                if join.confidence >= LOWEST_CONFIDENCE:
+                    yield join
+
+    def _choose_again(self, ids: set[int]) -> set[int]:
+        """Returns the tables whose joins across namespaces the new choices weigh differently."""
+        index, read, profiles = self._index, self._directory.read, self.profiles(ids)
+        tallies: dict[int, tuple[GroupValue, ...]] = dict.fromkeys(ids, ())
+        for id in ids - profiles.keys():
+            index.set_read(id, set())
+        for id, table in sorted(profiles.items(), key=lambda pair: pair[1].namespace):
+            read.clear()
+            references = self._references[id] = self._choose(table)
+            index.set_read(id, read)
+            tallies[id] = tuple(_tallies(table, references))
+
+        tallies = {id: new for id, new in tallies.items() if new != index.entries[id].tallies}
+        if not tallies:
+            return set()
+        groups = {g for id, new in tallies.items() for g, _ in (*index.entries[id].tallies, *new)}
+        was_isolated, before = self._is_isolated(), set(filter(self._corroborates, groups))
+        for id, new in tallies.items():
+            index.set_tallies(id, new)
+        if self._is_isolated() != was_isolated:
+            return index.readers[_LINKS]
+        flipped = before.symmetric_difference(filter(self._corroborates, groups))
+        return {id for group in flipped - {_LINKS} if was_isolated for id in index.readers[group]}
+
+    def _choose(self, table: Profile) -> list[_Reference]:
+        nearby, found = self._nearby(table.namespace), []
+        for choice in choose(table, nearby, self._directory):
+            target = choice.target.table
+            if target.namespace == table.namespace or choice.target.clue is JoinClue.COMMENT:
+                found.append(_Reference(choice, nearby.is_copy(target) and nearby.is_copy(table)))
+            else:
+                support = f"count:{(table.namespace, target.namespace)}", f"count:{target.id}"
+                self._directory.read.update(support, [_LINKS])
+                found.append(_Reference(choice, support=support))
+        return found
+
+    def _is_isolated(self) -> bool:
+        """Where many namespaces keep to themselves, one shared name is likely to be chance."""
+        distinct = self._index.distinct
+        is_sparse = distinct(_LINKS) < _ISOLATED_SHARE * distinct(_LOCAL_TARGETS)
+        return is_sparse and distinct(_NAMESPACES) >= _MANY_NAMESPACES
+
+    def _corroborates(self, group: str) -> bool:
+        return self._index.distinct(group) >= _CORROBORATED
 
 
-def _across(
-    catalog: str, choices: list[tuple[Profile, Choice]], namespaces: int, local_targets: int
-) -> Iterator[Edge]:
-    """Where many namespaces keep to themselves, one shared name is likelier chance than design."""
-    links = {
-        (source.namespace, choice.target.table.namespace, choice.target.table.name)
-        for source, choice in choices
-        if choice.score >= DEFAULT_CONFIDENCE
-    }
-    by_namespaces = Counter((here, there) for here, there, _ in links)
-    by_target = Counter(name for _, _, name in links)
-    isolated = namespaces >= _MANY_NAMESPACES and len(links) < _ISOLATED_SHARE * local_targets
-    for source, choice in choices:
-        target = choice.target.table
-        support = max(by_namespaces[source.namespace, target.namespace], by_target[target.name])
-        doubtful = isolated and support < _CORROBORATED
-        yield _join(
-            catalog, source, choice, "little else links their namespaces" if doubtful else None
-        )
+def _tallies(table: Profile, references: list[_Reference]) -> Iterator[GroupValue]:
+    namespace = scope_of(table.namespace)
+    yield _NAMESPACES, namespace
+    for choice, _, support in references:
+        target = choice.target.table.id
+        if not support:
+            yield _LOCAL_TARGETS, str(target)
+        elif choice.score >= DEFAULT_CONFIDENCE:
+            yield from ((group, f"{target} {namespace}") for group in (_LINKS, *support))
 
 
-def _join(catalog: str, source: Profile, choice: Choice, doubt: str | None = None) -> Edge:
+def _join(catalog: str, source: Profile, choice: Choice, doubt: str | None) -> Edge:
     table, column = choice.target.table, choice.target.column
     reasons: list[str | None] = [choice.target.clue.value]
     if column in table.declared:
@@ -112,32 +175,3 @@ def _join(catalog: str, source: Profile, choice: Choice, doubt: str | None = Non
         round(min(choice.score, _DOUBTED if doubt else _BY_NAME_AT_MOST), 2),
         intern("; ".join(filter(None, [*reasons, doubt]))),
     )
-
-
-def _with_sql(
-    catalog: str,
-    joins: Iterable[Edge],
-    equalities: Iterable[tuple[str, Iterable[tuple[Endpoint, Endpoint]]]],
-    profiles: list[Profile],
-) -> Iterator[Edge]:
-    """Adds the joins that views and jobs make, which confirm or outrank what names suggest."""
-    tables = {table.name: table for table in profiles}
-    evidence: dict[tuple[Endpoint, Endpoint], str] = {}
-    for who, pairs in equalities:
-        for a, b in pairs:
-            # A job may also read other catalogs, and tables in none.
-            if a.catalog == b.catalog == catalog and a.table in tables and b.table in tables:
-                evidence.setdefault((min(a, b), max(a, b)), f"{who} joins on them")
-
-    def claim(end: Endpoint) -> float:
-        table = tables[end.table]
-        return 1 + table.ownership if table.key and table.key.name == end.column else 0
-
-    for join in joins:
-        ends = join.start, join.end
-        if evidence and (seen := evidence.pop((min(ends), max(ends)), None)):
-            join = replace(join, confidence=_IN_SQL_AND_BY_NAME, reason=f"{seen}; {join.reason}")
-        yield join
-    for ends, seen in evidence.items():
-        start, end = sorted(ends, key=claim)
-        yield Edge(start, "joins", end, INFERENCE, _IN_SQL, seen)

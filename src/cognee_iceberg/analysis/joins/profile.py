@@ -49,6 +49,7 @@ class Mention(Value, frozen=True):
 
 
 class Profile(Value, frozen=True):
+    id: int
     name: str
     namespace: Identifier
     entity: Words
@@ -73,7 +74,7 @@ class Profile(Value, frozen=True):
         return next((found for found in self.fields if found.normalized in names), None)
 
 
-def profile(table: Table, unique_keys: Sequence[Identifier] = ()) -> Profile:
+def profile(id: int, table: Table, unique_keys: Sequence[Identifier] = ()) -> Profile:
     columns = table.columns
     prefixed = _share_a_prefix(columns)
     fields, declared, described, mentions = [], [], [], {}
@@ -104,6 +105,7 @@ def profile(table: Table, unique_keys: Sequence[Identifier] = ()) -> Profile:
     if is_pair or (ownership < Similarity.ABBREVIATION and (is_label or is_junction(entity))):
         ownership, attributes = 0.0, 0
     return Profile(
+        id=id,
         name=table.name,
         namespace=table.namespace,
         entity=entity,
