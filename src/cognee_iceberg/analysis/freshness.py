@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise, product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -10,6 +10,9 @@ from cognee_iceberg.metadata.tallies import DAYS_BY_HOUR
 from cognee_iceberg.model import Activity, Commit, TableRecord, Value
 from cognee_iceberg.model.activity import WRITES_KEPT
 from cognee_iceberg.text import counted, duration
+
+Time = TypeVar("Time", datetime, int)
+"""The store compares its milliseconds as they are."""
 
 SHORTEST_SPAN = timedelta(minutes=30)
 """Writes that all fall within this are one load and no schedule, unless they are a stream's."""
@@ -31,6 +34,24 @@ class Pause(NamedTuple):
     @property
     def length(self) -> timedelta:
         return self.end - self.start
+
+
+class Schedule(Value, frozen=True):
+    """As much of a cadence as it takes to say that a write is late."""
+
+    due: datetime
+    last: datetime
+    exact: bool
+    remarks: tuple[str, ...]
+
+    def describe(self, now: datetime) -> str:
+        ago = duration(now - self.last)
+        silence = (
+            f"last written {ago} ago, on {self.last:%Y-%m-%d}"
+            if self.exact
+            else f"not written for at least {ago}"
+        )
+        return "; ".join((silence, *self.remarks))
 
 
 class Cadence(Value, frozen=True):
@@ -82,13 +103,8 @@ class Cadence(Value, frozen=True):
         )
         return ends[len(ends) // 2] if 2 * len(ends) > self.weeks else None
 
-    def describe(self, now: datetime) -> str:
-        ago = duration(now - self.last)
-        said = [
-            f"last written {ago} ago, on {self.last:%Y-%m-%d}"
-            if self.exact
-            else f"not written for at least {ago}"
-        ]
+    def schedule(self) -> Schedule:
+        said = []
         if self.empty_commits:
             said.append("the commits since then are empty")
         if self.gaps:
@@ -96,7 +112,7 @@ class Cadence(Value, frozen=True):
                 f"its last {counted(len(self.gaps) + 1, 'write')} were usually "
                 f"{duration(self.usual_gap)} apart, and at most {duration(self.gaps[-1])}"
             )
-        return "; ".join(said)
+        return Schedule(self.due, self.last, self.exact, tuple(said))
 
 
 def overdue(record: TableRecord) -> Cadence | None:
@@ -105,7 +121,7 @@ def overdue(record: TableRecord) -> Cadence | None:
     return pace if pace and is_overdue(pace.due, record.synced_at, record.unverified) else None
 
 
-def is_overdue(due: datetime | None, synced_at: datetime | None, unverified: str | None) -> bool:
+def is_overdue(due: Time | None, synced_at: Time | None, unverified: str | None) -> bool:
     """Only a sync that confirmed the table can tell, so the clock plays no part."""
     return bool(due and synced_at and not unverified and synced_at > due)
 

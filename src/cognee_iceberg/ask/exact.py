@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
 from cognee_iceberg.ask.known import KnownNames, Source
-from cognee_iceberg.ask.lookups import look_up
+from cognee_iceberg.ask.lookups import ASKED_FOR, LONGEST_LINE, look_up
 from cognee_iceberg.ask.question import MOST_SUBJECTS, Question
 from cognee_iceberg.errors import UnknownNameError
 from cognee_iceberg.home import PathLike, find_store
 from cognee_iceberg.lakehouse import Lakehouse
+from cognee_iceberg.lakehouse.cache import StoreCache
 from cognee_iceberg.model import Value
 from cognee_iceberg.model.times import now
 from cognee_iceberg.render import cards, phrases
@@ -18,11 +20,6 @@ from cognee_iceberg.render.description import COLUMNS, sections, title
 from cognee_iceberg.render.sections import Budget, Item, Section
 from cognee_iceberg.store import Store
 from cognee_iceberg.text import clipped, plain
-
-ASKED_FOR = 40_000
-"""Characters: about 10,000 tokens."""
-
-_LONGEST_LINE = 4_000
 
 
 class StoreFacts(Value, frozen=True):
@@ -43,6 +40,7 @@ class Consultant:
         self._lake = Lakehouse(home, store=store, catalogs=catalogs)
         self._location, self._catalogs = find_store(home, store), catalogs
         self._known: KnownNames | None = None
+        self._descriptions = StoreCache()
 
     def consult(self, text: str, tables: int = MOST_SUBJECTS) -> StoreFacts:
         """Exact results, then the cards of the tables that the question names or needs."""
@@ -73,18 +71,25 @@ class Consultant:
     def _cards(
         self, question: Question, matched: dict[Source, Sequence[str]]
     ) -> Iterator[tuple[Source, cards.Card]]:
-        for source, columns in matched.items():
-            with suppress(UnknownNameError):  # A sync has just dropped it.
-                table, first = self._lake.show(str(source)), {*columns, *question.terms}
-                told = [_led_by(first, section) for section in sections(table)]
-                scale = MOST_SUBJECTS // len(question.named) if source in question.named else 1
-                yield source, cards.table_card(title(table), "", told, scale)
+        with Store.reading(self._location, self._catalogs) as store:
+            for source, columns in matched.items():
+                with suppress(UnknownNameError):  # A sync has just dropped it.
+                    heading, told = self._descriptions.get(
+                        store, source, partial(self._show, source)
+                    )
+                    told = [_led_by({*columns, *question.terms}, section) for section in told]
+                    scale = MOST_SUBJECTS // len(question.named) if source in question.named else 1
+                    yield source, cards.table_card(heading, "", told, scale)
+
+    def _show(self, source: Source) -> tuple[str, list[Section]]:
+        table = self._lake.show(str(source))
+        return title(table), sections(table)
 
 
 def fitted(sections: Sequence[Section], characters: int) -> tuple[list[str], list[str]]:
     """Each section as text, and the titles of those that were cut to fit."""
-    headings = [f"## {clipped(plain(section.title), _LONGEST_LINE)}" for section in sections]
-    lines = [[clipped(s.line(item), _LONGEST_LINE) for item in s.items] for s in sections]
+    headings = [f"## {clipped(plain(section.title), LONGEST_LINE)}" for section in sections]
+    lines = [[clipped(s.line(item), LONGEST_LINE) for item in s.items] for s in sections]
     shares = Budget(characters).less("\n".join(headings)).share(lines)
     texts, cut = [], []
     for section, heading, shown in zip(sections, headings, shares, strict=True):

@@ -6,6 +6,7 @@ To add one, write a function under `@lookup`, with the English words that call f
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice, product
 from typing import TypeVar
 
@@ -21,9 +22,15 @@ from cognee_iceberg.render.sections import Item, Section, SectionedAnswer
 from cognee_iceberg.text import folded, listed
 
 R = TypeVar("R", bound=Result)
+PagedQuery = Callable[..., Page[R]]
+"""A query that takes `limit` and `offset`."""
 Lookup = Callable[[Question, Lakehouse], Iterator[Section]]
 
-_ROWS = 2_000
+ASKED_FOR = 40_000
+"""The characters that all lists share: about 10,000 tokens."""
+LONGEST_LINE = 4_000
+
+_FIRST_ROWS, _MOST_ROWS = 50, 2_000
 _HINTED_CHANGES = 100
 _MOST_COLUMNS = 10
 
@@ -107,21 +114,22 @@ def by_column(question: Question, lake: Lakehouse) -> Iterator[Section]:
     )
     for term, plainly in islice(terms, _MOST_COLUMNS):
         possible = "*" in term or folded(term).rpartition(".")[2] in question.known.columns
-        found = lake.tables(column=term, limit=_ROWS) if possible else Page[TableSummary]([], 0)
-        if found or (plainly and "." not in term and folded(term) not in tables):
-            yield _names(question, f"with a column named {term}", found, besides=term)
+        query = partial(lake.tables, column=term) if possible else _no_tables
+        found = _names(question, f"with a column named {term}", query, besides=term)
+        if found.items or (plainly and "." not in term and folded(term) not in tables):
+            yield found
 
 
 @lookup(_LISTING)
 def by_namespace(question: Question, lake: Lakehouse) -> Iterator[Section]:
     for name in question.namespaces:
-        yield _names(question, f"in namespace {name}", lake.tables(namespace=name, limit=_ROWS))
+        yield _names(question, f"in namespace {name}", partial(lake.tables, namespace=name))
 
 
 @lookup("own|owner|ownership|team|responsible|responsibility")
 def by_owner(question: Question, lake: Lakehouse) -> Iterator[Section]:
     for owner in question.known.owners.within(question.text):
-        yield _names(question, f"owned by {owner}", lake.tables(owner=owner, limit=_ROWS))
+        yield _names(question, f"owned by {owner}", partial(lake.tables, owner=owner))
 
 
 @lookup("partition|bucket")
@@ -129,19 +137,20 @@ def by_partitioning(question: Question, lake: Lakehouse) -> Iterator[Section]:
     if (by := _PARTITIONED_BY.search(question.text)) and not question.named:
         after = by[1].replace(" ", "_")
         for term in islice((t for t in question.terms if t in after), _MOST_COLUMNS):
-            if found := lake.tables(partitioned_by=term, limit=_ROWS):
-                yield _names(question, f"partitioned by {term}", found)
+            query = partial(lake.tables, partitioned_by=term)
+            if (found := _names(question, f"partitioned by {term}", query)).items:
+                yield found
 
 
 @lookup("deprecat|obsolete|retired")
 def deprecations(question: Question, lake: Lakehouse) -> Iterator[Section]:
-    found = lake.notes(kind="deprecated", limit=_ROWS)
-    yield _rows(question, "Tables and columns that someone has marked as deprecated", found)
+    query = partial(lake.notes, kind="deprecated")
+    yield _rows(question, "Tables and columns that someone has marked as deprecated", query)
 
 
 @lookup("personal|pii|gdpr|sensitive|privacy")
 def personal_data(question: Question, lake: Lakehouse) -> Iterator[Section]:
-    flagged = lake.tables(personal_data=True, limit=_ROWS)
+    flagged = partial(lake.tables, personal_data=True)
     yield _names(question, "with columns that likely hold personal data", flagged)
 
 
@@ -156,11 +165,11 @@ def changes(question: Question, lake: Lakehouse) -> Iterator[Section]:
     if not question.named:
         scopes += [(None, namespace) for namespace in (*question.namespaces, None)]
     for (table, namespace), (since, until) in product(scopes, periods):
-        limit = _ROWS if table or since or until or question.says(_CHANGE) else _HINTED_CHANGES
+        most = _MOST_ROWS if table or since or until or question.says(_CHANGE) else _HINTED_CHANGES
         with suppress(InputError):
-            found = lake.changes(table, namespace=namespace, since=since, until=until, limit=limit)
+            query = partial(lake.changes, table, namespace=namespace, since=since, until=until)
             scope = table or (f"namespace {namespace}" if namespace else "all tables")
-            yield _rows(question, f"Changes to {scope}, newest first", found)
+            yield _rows(question, f"Changes to {scope}, newest first", query, most)
 
 
 @lookup(
@@ -169,7 +178,7 @@ def changes(question: Question, lake: Lakehouse) -> Iterator[Section]:
 )
 def commits(question: Question, lake: Lakehouse) -> Iterator[Section]:
     for table in map(str, question.subjects):
-        yield _rows(question, f"Commits to {table}, newest first", lake.commits(table))
+        yield _rows(question, f"Commits to {table}, newest first", partial(lake.commits, table))
 
 
 @lookup(
@@ -189,27 +198,29 @@ def impact(question: Question, lake: Lakehouse) -> Iterator[Section]:
 def join_path(question: Question, lake: Lakehouse) -> Iterator[Section]:
     ends = list(map(str, question.subjects))
     if len(ends) == 2:
-        yield _rows(question, f"Likely join path from {' to '.join(ends)}", lake.joins(*ends))
+        yield _rows(
+            question, f"Likely join path from {' to '.join(ends)}", partial(lake.joins, *ends)
+        )
 
 
 @lookup("|".join([_AUDIT, *_FINDINGS.values()]))
 def audit(question: Question, lake: Lakehouse) -> Iterator[Section]:
     for table in map(str, question.named):
-        yield _rows(question, f"Audit findings for {table}", lake.audit(table))
+        yield _rows(question, f"Audit findings for {table}", partial(lake.audit, table))
     kinds: list[FindingKind | None] = [k for k, words in _FINDINGS.items() if question.says(words)]
     for kind in () if question.named else kinds or [None]:
         title = f"Audit findings for all tables ({kind or 'every kind'})"
-        yield _rows(question, title, lake.audit(kind=kind, limit=_ROWS))
+        yield _rows(question, title, partial(lake.audit, kind=kind))
 
 
-def _walks(question: Question, heading: str, walk: Callable[..., Page[R]]) -> Iterator[Section]:
+def _walks(question: Question, heading: str, walk: PagedQuery[R]) -> Iterator[Section]:
     """From each subject, and before that from each of its columns that the question may name."""
     for table in question.assets:
         for term in _columns(question, table):
             with suppress(InputError):
-                found = walk(str(table), column=term, limit=_ROWS)
-                yield _rows(question, heading.format(f"column {term} of {table}"), found)
-        yield _rows(question, heading.format(table), walk(str(table), limit=_ROWS))
+                query = partial(walk, str(table), column=term)
+                yield _rows(question, heading.format(f"column {term} of {table}"), query)
+        yield _rows(question, heading.format(table), partial(walk, str(table)))
 
 
 def _columns(question: Question, table: Source) -> Iterator[str]:
@@ -230,22 +241,47 @@ def _whole(answer: SectionedAnswer) -> Section:
     return Section(answer.title(), list(map(Item, lines)))
 
 
-def _names(question: Question, trait: str, found: Page[TableSummary], besides: str = "") -> Section:
-    lines = []
-    for table in found:
+def _no_tables(**_: object) -> Page[TableSummary]:
+    return Page([], 0)
+
+
+def _names(
+    question: Question, trait: str, query: PagedQuery[TableSummary], besides: str = ""
+) -> Section:
+    def line(table: TableSummary) -> str:
         columns = () if table.columns == (besides,) else table.columns
         name = f"{table.catalog}:{table.name}" if _qualified(question) else table.name
         kind = "view" if table.kind == "view" else ""
-        lines.append(_line((name, kind, listed(columns, 40), table.unverified and "UNVERIFIED")))
-    return Section(
-        f"Tables and views {trait}: {found.total:,}", list(map(Item, lines)), found.total
-    )
+        return _line((name, kind, listed(columns, 40), table.unverified and "UNVERIFIED"))
+
+    found, items = _as_many_as_fit(query, line, _MOST_ROWS)
+    return Section(f"Tables and views {trait}: {found.total:,}", items, found.total)
 
 
-def _rows(question: Question, heading: str, found: Page[R]) -> Section:
-    lines = ["; ".join(map(_line, cells(row, qualified=_qualified(question)))) for row in found]
-    title = " ".join([f"{heading}: {found.total:,}.", *found.notes])
-    return Section(title, list(map(Item, lines)), found.total)
+def _rows(
+    question: Question, heading: str, query: PagedQuery[R], most: int = _MOST_ROWS
+) -> Section:
+    def line(row: R) -> str:
+        return "; ".join(map(_line, cells(row, qualified=_qualified(question))))
+
+    found, items = _as_many_as_fit(query, line, most)
+    return Section(" ".join([f"{heading}: {found.total:,}.", *found.notes]), items, found.total)
+
+
+def _as_many_as_fit(
+    query: PagedQuery[R], line: Callable[[R], str], most: int
+) -> tuple[Page[R], list[Item]]:
+    """A first page shows how long the lines are, and so how many more there can be room for."""
+    page = first = query(limit=_FIRST_ROWS)
+    lines = list(map(line, first))
+    while page and len(lines) < min(first.total, most):
+        used = sum(min(len(each), LONGEST_LINE) + 1 for each in lines)
+        if used > ASKED_FOR:
+            break
+        more = int(1.1 * len(lines) * (ASKED_FOR - used) / used) + _FIRST_ROWS // 5
+        page = query(limit=min(more, most - len(lines)), offset=len(lines))
+        lines += map(line, page)
+    return first, list(map(Item, lines))
 
 
 def _qualified(question: Question) -> bool:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.home import PathLike, find_store
+from cognee_iceberg.lakehouse.cache import StoreCache
 from cognee_iceberg.lakehouse.walks import LineageCache
 from cognee_iceberg.store import CatalogState, Store
 
@@ -31,7 +32,7 @@ class BaseQueries:
         """With `catalogs`, it answers as if the store held no others."""
         self._location, self._catalogs = find_store(home, store), catalogs
         self._indexing = Lock()
-        self._lineage = LineageCache()
+        self._cache, self._lineage = StoreCache(), LineageCache()
 
     def catalogs(self) -> list[CatalogState]:
         """Each synced catalog, and when it was last synced."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any
 
 from cognee_iceberg.analysis.diagnosis.ranking import Incident
@@ -52,15 +53,8 @@ class DiagnosisQueries(BaseQueries):
                 period = bound(store, since, "since")
                 ms = period.on(target.catalog, target.table) if target else period.default_ms
                 start = from_millis(ms)
-            # A sync that changes nothing can still make a table overdue.
-            synced = tuple(store.catalogs())
-            with self._lineage.using(
-                store, "evidence", lambda: dict[object, StoredEvidence]()
-            ) as kept:
-                if synced not in kept:
-                    kept.clear()
-                    kept[synced] = StoredEvidence(store, self._lineage)
-                evidence = kept[synced]
+            gather = partial(StoredEvidence, store, self._lineage)
+            with self._lineage.using(store, "evidence", gather) as evidence:
                 evidence.store = store
                 return _diagnosis(evidence, target, start, rows)
 

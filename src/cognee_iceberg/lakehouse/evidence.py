@@ -21,7 +21,7 @@ from cognee_iceberg.lakehouse.causes import removals
 from cognee_iceberg.lakehouse.walks import LineageCache, faults, walking
 from cognee_iceberg.lineage.graph import Direction
 from cognee_iceberg.lineage.walk import Traversal
-from cognee_iceberg.model import Activity, Change, Endpoint, SqlTrace, TableRecord
+from cognee_iceberg.model import Change, Endpoint, SqlTrace, TableRecord
 from cognee_iceberg.model.facts import Fact
 from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.jobs import JobTrace
@@ -66,8 +66,7 @@ class StoredEvidence:
             return walk
 
     def _loads(self, table: Endpoint) -> Loads:
-        record = self.record(table)
-        return Loads(record.activity if record else Activity())
+        return Loads(self.store.activity(table.catalog, table.table))
 
     def _suspects(self, table: Endpoint) -> Sequence[Suspect]:
         changes = self._changes(table) if table in self._migrated else []

@@ -1,6 +1,6 @@
 """The queries about what changed, and when."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec.structs import asdict
 
@@ -56,29 +56,35 @@ class HistoryQueries(BaseQueries):
         """
         with self._store() as store:
             among, name = names.scope(store, catalog, table, dropped=True)
-            inside = names.in_namespace(store, among, namespace)
+            prefix, rows = names.namespace_prefix(store, among, namespace), span(limit, offset)
             start = None if since is None else bound(store, since, "since")
             end = None if until is None else bound(store, until, "until")
             if start and end and start.default_ms > end.default_ms + 1:
                 raise InputError(f"The period ends before it starts. {start.note} {end.note}")
-            from_ms = start.earliest_ms if start else 0
+            # A tag means another time on each table, so its events are all read and then sifted.
+            by_tag = any(side.own_ms for side in (start, end) if side)
+            selection: dict[str, Any] = {"prefix": prefix, "breaking": breaking}
+            selection |= {"from_ms": start.earliest_ms} if start else {}
+            selection |= {"to_ms": end.default_ms} if end else {}
+            selection |= {} if by_tag else {"most": rows.stop}
+            found = [past.newest_events(store, each, name, **selection) for each in among]
             events = [
                 event
-                for each in among
-                for event in past.events(store, each, name, from_ms=from_ms, breaking=breaking)
-                if inside(event.name)
-                and (not start or event.at_ms >= start.on(each, event.name))
-                and (not end or event.at_ms <= end.on(each, event.name))
+                for some, _ in found
+                for event in some
+                if (not start or event.at_ms >= start.on(event.catalog, event.name))
+                and (not end or event.at_ms <= end.on(event.catalog, event.name))
             ]
+            total = len(events) if by_tag else sum(count for _, count in found)
             unverified = {each: listing.unverified(store, each) for each in among}
             notes = [side.note for side in (start, end) if side]
             if not notes and (tags := past.tag_names(store)):
                 notes = [f"Newest tags, to start or end a period with: {', '.join(tags[:5])}."]
-        rows = (
+        changes = (
             DatedChange(**asdict(e.change()), unverified=unverified[e.catalog].get(e.name))
-            for e in sorted(events, key=lambda e: e[:4], reverse=True)[span(limit, offset)]
+            for e in sorted(events, key=lambda e: e[:4], reverse=True)[rows]
         )
-        return Page(rows, len(events), notes)
+        return Page(changes, total, notes)
 
     @query("list_commits", "finance.orders --limit 5", if_empty="It has no commits.", page_size=20)
     def commits(

@@ -2,18 +2,20 @@
 
 from typing import Annotated
 
+from cognee_iceberg.analysis.join_paths import JoinHop, shortest_path
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
-from cognee_iceberg.analysis.joins.paths import join_path
 from cognee_iceberg.errors import InputError
 from cognee_iceberg.lakehouse import names
 from cognee_iceberg.lakehouse.base import AnyTable, BaseQueries, InCatalog, Limit, Offset, span
 from cognee_iceberg.lakehouse.queries import query
+from cognee_iceberg.model import Edge
 from cognee_iceberg.render.mermaid import joins_diagram
 from cognee_iceberg.render.results import (
     JoinKey,
     Page,
 )
-from cognee_iceberg.store import listing, sources
+from cognee_iceberg.store import Store, listing
+from cognee_iceberg.store.join_lists import JoinLists
 
 
 class JoinQueries(BaseQueries):
@@ -50,18 +52,49 @@ class JoinQueries(BaseQueries):
                 raise InputError(
                     f"{table} and {other} are in different catalogs. Joins stay within one."
                 )
-            only = [name] if name else None
-            ids = [id for each in among for id in store.ids(each, only).values()]
-            if goal:
-                ids = list(sources.connected(store.db, ids))
-            found = sources.edges_of(store.db, ids, ["joins"], incoming=bool(name and not goal))
+            rows = span(limit, offset)
+            if name:
+                joins = JoinLists(store, among[0], min_confidence)
+                if goal:
+                    key = "hops", among[0], min_confidence
+                    with self._cache.using(store, key, dict[str, list[JoinHop]]) as known:
+                        found = _path(joins, known, name, goal.table)
+                else:
+                    found = sorted(joins.of([name], incoming=True), key=lambda j: -j.confidence)
+                shown, total = found[rows], len(found)
+            else:
+                shown, total = self._page_of_all(store, among, min_confidence, rows)
             unverified = {each: listing.unverified(store, each) for each in among}
-        found = [join for join in found if join.confidence >= min_confidence]
-        if name and goal:
-            found = join_path(found, name, goal.table)
-        elif name:
-            found.sort(key=lambda join: -join.confidence)
-        shown = found[span(limit, offset)]
-        return Page(
-            (JoinKey.of(join, unverified[join.start.catalog]) for join in shown), len(found)
-        )
+        return Page((JoinKey.of(join, unverified[join.start.catalog]) for join in shown), total)
+
+    def _page_of_all(
+        self, store: Store, catalogs: list[str], least: float, rows: slice
+    ) -> tuple[list[Edge], int]:
+        """With the total. Only the tables that the page falls on are read."""
+        shown, skipped, total = [], 0, 0
+        for catalog in catalogs:
+            joins, tables = JoinLists(store, catalog, least), []
+            for table, count in self._cache.get(store, ("joins", catalog, least), joins.counts):
+                if total + count <= rows.start:
+                    skipped += count
+                elif rows.stop is None or total < rows.stop:
+                    tables.append(table)
+                total += count
+            shown += joins.of(tables)
+        return shown[rows.start - skipped : rows.stop and rows.stop - skipped], total
+
+
+def _path(joins: JoinLists, known: dict[str, list[JoinHop]], a: str, b: str) -> list[Edge]:
+    """Where two tables on the way are joined on several columns, all of those joins are given."""
+
+    def hops_of(table: str) -> list[JoinHop]:
+        if table not in known:
+            known[table] = joins.hops(table)
+        return known[table]
+
+    return [
+        join
+        for hop in shortest_path(hops_of, a, b)
+        for join in sorted(joins.of([hop.start]), key=lambda j: (-j.confidence, j.start, j.end))
+        if join.end.table == hop.end
+    ]

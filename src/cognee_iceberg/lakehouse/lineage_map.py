@@ -39,7 +39,7 @@ def lineage_map(
             side.choose(depth, expand)
             for asset in side.shown:
                 assets[asset.address] = side.described(asset, assets.get(asset.address))
-            found, columns = side.flows(), [node.column for node in walk.start.columns.values()]
+            found, columns = side.flows(), list(walk.start.column_names.values())
         flows |= {(flow.source, flow.target): flow for flow in found[:MOST_FLOWS]}
         left_out += len(found[MOST_FLOWS:])
         full += [direction] if len(side.shown) > MOST_ASSETS else []
@@ -74,7 +74,7 @@ class _Side:
         if asset not in self._onward:
             nodes = [asset.whole, asset.entered, asset.rows, asset.untraced]
             if not self._whole:
-                nodes += (*asset.columns.values(), *asset.absent.values())
+                nodes += (*asset.linked_columns(), *asset.absent.values())
             reached = self._walk.reached.intersection(nodes)
             self._onward[asset] = {after.asset for node in reached for after in node.onward}
         return self._onward[asset].difference(self.shown)

@@ -131,11 +131,16 @@ def find_column(store: Store, table: Endpoint, column: str, *, former: bool = Tr
 
 def in_namespace(store: Store, among: list[str], namespace: str | None) -> Callable[[str], bool]:
     """A test of whether a table's name lies in a namespace, at any depth."""
-    if namespace is None:
-        return lambda name: True
-    known = {found.name for catalog in among for found in store.namespaces(catalog)}
-    prefix = choose("namespace", _canonical(namespace), known) + "."
+    prefix = namespace_prefix(store, among, namespace)
     return lambda name: name.startswith(prefix)
+
+
+def namespace_prefix(store: Store, among: list[str], namespace: str | None) -> str:
+    """What the names of its tables start with."""
+    if namespace is None:
+        return ""
+    known = {found.name for catalog in among for found in store.namespaces(catalog)}
+    return choose("namespace", _canonical(namespace), known) + "."
 
 
 def _readings(names: list[str], text: str) -> list[Endpoint]:

@@ -47,14 +47,15 @@ class NoteQueries(BaseQueries):
             among, name = names.scope(store, catalog, table)
             stored = annotations.on(store.db, among[0], [name]) if name else self._held(store)
             stored = [each for each in stored if not catalog or each.said.catalog in among]
-            shown = annotations.shown(store.db, stored)
+            in_sight = annotations.in_sight(store, stored)
+            found = [each for each in in_sight if kind in (None, each.said.kind)]
+            shown = annotations.shown(store.db, found[span(limit, offset)])
         remarks = []
-        if hidden := len(stored) - len(shown):
+        if hidden := len(stored) - len(in_sight):
             remarks.append(
                 f"Out of sight, until what they name is synced: {counted(hidden, 'annotation')}."
             )
-        found = [said for said in shown if kind in (None, said.kind)]
-        return Page(map(Note.of, found[span(limit, offset)]), len(found), remarks)
+        return Page(map(Note.of, shown), len(found), remarks)
 
     def annotate(
         self,

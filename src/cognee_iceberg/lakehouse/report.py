@@ -68,13 +68,14 @@ def governance_report(store: Store, catalogs: list[str], namespace: str | None) 
     columns, findings, gaps = list[PersonalColumn](), list[TableFinding](), list[Untraced]()
     tables, jobs_with_gaps = 0, set[tuple[str, str]]()
     for catalog in catalogs:
-        for record in store.records(catalog, filter(inside, store.names(catalog)), brief=True):
+        wanted = filter(inside, store.names(catalog))
+        for record in store.records(catalog, wanted, brief=True, activity=False):
             tables += 1
             owner = owned.owner if (owned := record.owner) else None
             columns += _personal_columns(record, owner)
             findings += (
                 TableFinding(**asdict(found), catalog=catalog, table=record.table.name, owner=owner)
-                for found in audit(record)
+                for found in audit(record, as_stored=True)
                 if found.kind != "personal_data"
             )
             gaps += (replace(g, catalog=catalog, table=record.table.name) for g in _gaps(record))
@@ -133,13 +134,9 @@ def _with_downstream(
 ) -> tuple[list[PersonalColumn], list[DataFlow]]:
     tables = {column.address.whole for column in columns}
     assets = sorted(LineageGraph("downstream").beyond(store, tables), key=_outside_first)
-    nodes = {
-        replace(asset.address, column=node.column): node
-        for asset in assets
-        if asset.address in tables
-        for node in (asset.whole, *asset.columns.values())
-    }
-    starts = {nodes[column.address] for column in columns}
+    by_address = {asset.address: asset for asset in assets}
+    nodes = {c.address: by_address[c.address.whole].node(c.column) for c in columns}
+    starts = set(nodes.values())
     reached = reach(starts, assets, _FEWEST_RECIPIENTS)
     if (most := _longest_list([found.total for found in reached.values()])) > _FEWEST_RECIPIENTS:
         reached = reach(starts, assets, most)

@@ -22,7 +22,7 @@ from cognee_iceberg.lakehouse.base import (
 from cognee_iceberg.lakehouse.causes import explain
 from cognee_iceberg.lakehouse.periods import When, describe_past
 from cognee_iceberg.lakehouse.queries import query
-from cognee_iceberg.model import Kind, PersonalData, TableRecord
+from cognee_iceberg.model import Kind, TableRecord
 from cognee_iceberg.render.description import Description, describe
 from cognee_iceberg.render.notes import deprecation
 from cognee_iceberg.render.results import (
@@ -33,6 +33,7 @@ from cognee_iceberg.render.results import (
     imported,
 )
 from cognee_iceberg.store import CatalogState, Store, jobs, listing
+from cognee_iceberg.store.findings import personal_columns
 from cognee_iceberg.store.jobs import ImportedSource
 from cognee_iceberg.store.ledger import targets
 from cognee_iceberg.text import clipped
@@ -85,23 +86,23 @@ class TableQueries(BaseQueries):
         with self._store() as store:
             among = names.catalogs(store, catalog)
             inside = names.in_namespace(store, among, namespace)
-            found = [
-                (each, name, columns)
-                for each in among
-                for name, columns in listing.passing(
-                    store, each, kind, column, owner, partitioned_by, personal_data
-                ).items()
-                if inside(name)
-            ]
+            filters = kind, column, owner, partitioned_by, personal_data
+
+            def passing() -> list[tuple[str, str, tuple[str, ...]]]:
+                return [
+                    (each, name, columns)
+                    for each in among
+                    for name, columns in listing.passing(store, each, *filters).items()
+                ]
+
+            found = self._cache.get(store, ("tables", catalog, filters), passing)
+            if namespace is not None:
+                found = [row for row in found if inside(row[1])]
             rows = []
             for each, group in groupby(found[span(limit, offset)], itemgetter(0)):
                 shown = {name: columns for _, name, columns in group}
-                for record in (
-                    store.records(each, shown, brief=True)
-                    if personal_data and column is None
-                    else ()
-                ):
-                    shown[record.table.name] = tuple(record.known(PersonalData))
+                if personal_data and column is None:
+                    shown = personal_columns(store, each, shown)
                 about = listing.summaries(store, each, shown)
                 rows += [
                     replace(TableSummary(each, name, *about[name]), columns=shown[name])
@@ -162,7 +163,10 @@ class TableQueries(BaseQueries):
                 (each, record.table.name): record
                 for each in among
                 for record in store.records(
-                    each, (hit.name for hit in hits if hit.catalog == each), brief=True
+                    each,
+                    (hit.name for hit in hits if hit.catalog == each),
+                    brief=True,
+                    activity=False,
                 )
             }
             return [_match(hit, records[hit[:2]]) for hit in hits if hit[:2] in records]

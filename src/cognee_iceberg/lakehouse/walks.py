@@ -1,12 +1,12 @@
 """Walks along lineage, for any query that needs one. Only the rows asked for are described."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
-from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 from cognee_iceberg.errors import InputError
+from cognee_iceberg.lakehouse.cache import StoreCache
 from cognee_iceberg.lineage.graph import Asset, Direction, Link, NodeStep
 from cognee_iceberg.lineage.walk import Traversal
 from cognee_iceberg.model import Endpoint, SqlTrace
@@ -17,31 +17,25 @@ from cognee_iceberg.store import Store
 from cognee_iceberg.store.lineage import LineageGraph
 from cognee_iceberg.text import listed
 
-T = TypeVar("T")
 ALL = slice(None)
 
 
-class LineageCache:
-    """Keeps what walks have loaded until the store changes. Threads may share one."""
+class LineageCache(StoreCache):
+    """It also keeps what walks have loaded, for as long as that part of the lineage stays."""
 
     def __init__(self) -> None:
-        self._lock, self._generation = RLock(), ""
-        self._kept: dict[Hashable, Any] = {}
+        super().__init__()
+        self._graphs: dict[Direction, tuple[str, LineageGraph]] = {}
 
     @contextmanager
-    def using(self, store: Store, key: Hashable, make: Callable[[], T]) -> Iterator[T]:
-        """No other thread has it meanwhile. After an error it may be half built, and is let go."""
+    def graph(self, store: Store, direction: Direction) -> Iterator[LineageGraph]:
         with self._lock:
-            if (generation := store.generation()) != self._generation:
-                self._generation, self._kept = generation, {}
-            value = self._kept.pop(key) if key in self._kept else make()
-            yield value
-            self._kept[key] = value
-
-    def get(self, store: Store, key: Hashable, make: Callable[[], T]) -> T:
-        """For a value that never changes."""
-        with self.using(store, key, make) as value:
-            return value
+            generation = store.generation()
+            checked, graph = self._graphs.pop(direction, ("", None))
+            if not graph or (checked != generation and not graph.holds_for(store)):
+                graph = LineageGraph(direction)
+            yield graph
+            self._graphs[direction] = generation, graph
 
 
 def upstream(
@@ -90,9 +84,7 @@ def walking(
 ) -> Iterator[Traversal]:
     if depth < 0:
         raise InputError("depth cannot be negative. A depth of 0 means all.")
-    with (cache or LineageCache()).using(
-        store, direction, lambda: LineageGraph(direction)
-    ) as graph:
+    with (cache or LineageCache()).graph(store, direction) as graph:
         yield graph.walk(store, start, depth)
 
 

@@ -1,13 +1,15 @@
 """Lineage as a graph that is walked the same way upstream and downstream.
 
 A node is a column of an asset, or one of a few things that a walk can learn of the whole asset.
-Whatever takes thought is done once, as links are added. A walk then only unites sets of nodes.
+Each link is turned into steps between nodes once, so a walk only unites sets of nodes. The steps
+between columns far outnumber the others, and are made only when a walk needs them.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from cognee_iceberg.model import Endpoint, SqlTrace
 from cognee_iceberg.model.edges import OUTSIDE, EdgeKind
@@ -26,25 +28,53 @@ class Node:
     def __init__(self, asset: "Asset", column: str = "") -> None:
         self.asset, self.column = asset, column
         self.onward: list[Node] = []
-        """Where it leads, in other assets."""
+        """Where it leads, in other assets. For a column, `Asset.connect_onward` fills it."""
         self.back: list[Node] = []
-        """What leads to it, if it is a column or an asset's rows."""
+        """What leads to it, if it is a column or an asset's rows. See `Asset.connect_back`."""
 
 
 NodeStep = tuple[Node, Node]
 
 
-class Link(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Link:
     """All that one view or job makes a walk do, from the asset `near` to the next."""
 
     near: "Asset"
+    far: "Asset"
     source: str
     job: str
     confidence: float
     reason: str
-    steps: list[NodeStep]
     unknown: str | None
     """Why its columns are not all known."""
+    _edges: Collection[ColumnEdge]
+    """Those that are not yet steps."""
+    _steps: list[NodeStep]
+
+    @property
+    def steps(self) -> list[NodeStep]:
+        self.connect_columns()
+        return self._steps
+
+    def connect_columns(self) -> None:
+        if edges := self._edges:
+            self._edges, near, far = (), self.near, self.far
+            steps = [
+                (near.column(a), far.column(b) if kind == "derived_from" else far.rows)
+                for kind, a, b in edges
+                if a in near.column_names and (kind == "filters_on" or b in far.column_names)
+            ]
+            self.add(list(_through_nesting(near, far, steps)) if near.holders else steps)
+
+    def add(self, steps: list[NodeStep]) -> None:
+        self._steps += steps
+        rows, loops = self.far.rows, self.near is self.far
+        for start, end in steps:
+            if end.column or end is rows:
+                end.back.append(start)
+            if not loops:
+                start.onward.append(end)
 
 
 class Asset:
@@ -65,9 +95,11 @@ class Asset:
         self.sort_key = f"{name}\0{catalog}"
         self.kind = next((fact.kind for fact in facts if isinstance(fact, External)), kind)
         self.traces = [fact for fact in facts if isinstance(fact, SqlTrace | JobTrace)]
+        self._by_origin = {(trace.source, trace.job): trace for trace in self.traces}
         self.incomplete = any(trace.missing or trace.unparsed for trace in self.traces)
         """Whether it may read more than its links say."""
-        self.columns = {id: Node(self, name) for id, name in columns.items()}
+        self.column_names = columns
+        self._columns: dict[int, Node] = {}
         self.whole = Node(self)
         """It is reached whichever of its columns one looks at."""
         self.rows = Node(self)
@@ -84,15 +116,39 @@ class Asset:
         """The steps from it to itself, as when a job merges into a table that it reads."""
         self.irregular = False
         """Whether it has loops, or a link from it is not fully traced."""
+        self.unconnected_onward: list[Link] = []
+        self.unconnected_back: list[Link] = []
+        """The links from it and to it whose columns may have no steps yet."""
+
+    def connect_onward(self) -> None:
+        while self.unconnected_onward:
+            self.unconnected_onward.pop().connect_columns()
+
+    def connect_back(self) -> None:
+        while self.unconnected_back:
+            self.unconnected_back.pop().connect_columns()
+
+    def column(self, id: int) -> Node:
+        if id not in self._columns:
+            self._columns[id] = Node(self, self.column_names[id])
+        return self._columns[id]
+
+    def linked_columns(self) -> list[Node]:
+        """In order, those that a step or a walk has touched so far. No other can be reached."""
+        return [self._columns[id] for id in self.column_names if id in self._columns]
+
+    @cached_property
+    def columns(self) -> dict[int, Node]:
+        return {id: self.column(id) for id in self.column_names}
 
     @cached_property
     def holders(self) -> dict[Node, list[Node]]:
         """For each nested field, the columns that hold it, outermost first."""
-        nodes = self.columns.values()
-        named = {node.column: node for node in nodes}
+        if "." not in "".join(self.column_names.values()):
+            return {}
         return {
-            node: [named[path] for path in _prefixes(node.column) if path in named]
-            for node in nodes
+            node: [self.node(path) for path in _prefixes(node.column) if path in self._ids]
+            for node in self.columns.values()
             if "." in node.column
         }
 
@@ -105,15 +161,23 @@ class Asset:
                 found[holder].append(field)
         return found
 
+    def node(self, column: str) -> Node:
+        """The empty name stands for the whole asset."""
+        return self.column(self._ids[column]) if column else self.whole
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {name: id for id, name in self.column_names.items()}
+
     def nodes_named(self, column: str) -> set[Node]:
         """Where a walk from a column starts. A field that is gone starts at what held it."""
         paths = [*_prefixes(column), column]
-        present = [node for node in self.columns.values() if node.column in paths]
+        present = [self.node(path) for path in paths if path in self._ids]
         absent = (self.absent.get(path.casefold()) for path in paths)
-        return {*sorted(present, key=lambda node: len(node.column))[-1:], *filter(None, absent)}
+        return {*present[-1:], *filter(None, absent)}
 
     def trace(self, source: str, job: str) -> SqlTrace | JobTrace | None:
-        return next((t for t in self.traces if (t.source, t.job) == (source, job)), None)
+        return self._by_origin.get((source, job))
 
 
 def connect(
@@ -131,17 +195,11 @@ def connect(
     """
     downstream = direction == "downstream"
     read, reader = (near, far) if downstream else (far, near)
-    steps = [
-        (near.columns[a], far.columns[b] if kind == "derived_from" else far.rows)
-        for kind, a, b in edges
-        if a in near.columns and (b in far.columns or (kind == "filters_on" and downstream))
-    ]
-    if near.holders:
-        steps = list(_through_nesting(near, far, steps))
     trace = reader.trace(*origin)
     # A parent run, such as the outer of Spark's two, repeats its child's tables with no columns.
     repeats = isinstance(trace, JobTrace) and trace.tables_only and source_has_columns
     unknown = None if repeats else _why_unknown(read, trace, edges)
+    steps: list[NodeStep] = []
     if any(kind != "may_read" for kind, _, _ in edges):
         steps += (near.whole, far.whole), (near.rows, far.rows)
     steps.append((near.untraced, far.untraced))
@@ -151,15 +209,14 @@ def connect(
         for column, effect in _absent_columns(read, reader, trace):
             steps.append((near.absent.setdefault(column.casefold(), Node(near)), effect))
     near.irregular |= near is far or bool(unknown)
-    for start, end in steps:
-        if end.column or end is far.rows:
-            end.back.append(start)
+    link = Link(near, far, *origin, *guess, unknown, edges, [])
+    link.add(steps)
     if near is far:
-        near.loops += steps
-        return
-    for start, end in steps:
-        start.onward.append(end)
-    far.links.append(Link(near, *origin, *guess, steps, unknown))
+        near.loops += link.steps
+    else:
+        far.links.append(link)
+        far.unconnected_back.append(link)
+        near.unconnected_onward.append(link)
 
 
 def _through_nesting(near: Asset, far: Asset, steps: list[NodeStep]) -> Iterator[NodeStep]:
@@ -202,6 +259,8 @@ def _absent_columns(
     read: Asset, reader: Asset, trace: SqlTrace | JobTrace
 ) -> Iterable[tuple[str, Node]]:
     """The columns that a reader names in vain, each with what that means for the reader."""
+    if isinstance(trace, JobTrace) and not (trace.missing or trace.renamed):
+        return ()
     named = [(ref, ref.column, reader.whole) for ref in trace.missing]
     if isinstance(trace, JobTrace):
         named += [(ref, former, reader.whole) for former, ref in trace.renamed]

@@ -26,6 +26,8 @@ def reach(starts: Collection[Node], assets: Sequence[Asset], most: int) -> dict[
         loops[start].append(end)
 
     def onward(node: Node) -> list[Node]:
+        if node.column:
+            node.asset.connect_onward()
         return [*node.onward, *loops.get(node, ()), node.asset.entered]
 
     def bits(node: Node) -> int:

@@ -61,6 +61,8 @@ class Traversal:
             for asset in assets & looping:
                 nodes |= _closure(nodes, asset.loops) - self.reached - self._decided
             self.reached |= nodes
+            for asset in () if self.whole else {node.asset for node in nodes if node.column}:
+                asset.connect_onward()
             onward = set(chain.from_iterable(map(_ONWARD, nodes))) - self.reached
             onward -= self._decided
             if onward and len(self.levels) > depth > 0:
@@ -75,6 +77,7 @@ class Traversal:
         decided.update(pending)
         found, waiting = [], defaultdict(list)
         for node in pending:
+            node.asset.connect_back()
             origins = [origin for origin in node.back if origin.asset in passed]
             if not reached.isdisjoint(origins):
                 reached.add(node)
@@ -116,16 +119,18 @@ class Traversal:
         if self.whole:
             return asset.whole not in self.reached
         return asset.untraced in self.reached and self.reached.isdisjoint(
-            (asset.whole, asset.rows, *asset.columns.values())
+            (asset.whole, asset.rows, *asset.linked_columns())
         )
 
     def columns(self, asset: Asset) -> tuple[str, ...]:
         """Those that are reached, without the fields of a struct that is."""
-        self._work_back((asset.rows, *asset.columns.values()))
+        asset.connect_back()
+        nodes = asset.linked_columns()
+        self._work_back((asset.rows, *nodes))
         reached, holders = self.reached, asset.holders
         return tuple(
             node.column
-            for node in asset.columns.values()
+            for node in nodes
             if node in reached and reached.isdisjoint(holders.get(node, ()))
         )
 

@@ -185,18 +185,28 @@ def counts(db: Database) -> tuple[int, int]:
 
 def shown(db: Database, stored: Sequence[StoredAnnotation]) -> list[Annotation]:
     """Those in sight, by table. In each, people's come before agents', by kind and newest first."""
-    found = filter(None, map(LiveColumns(db, stored).shown, stored))
-    return sorted(
-        found,
-        key=lambda a: (
-            a.catalog,
-            a.table,
-            a.by_agent,
-            _KINDS.index(a.kind),
-            -a.at.timestamp(),
-            a.id,
-        ),
+    return sorted(filter(None, map(LiveColumns(db, stored).shown, stored)), key=_order)
+
+
+def in_sight(store: "Store", stored: Sequence[StoredAnnotation]) -> list[StoredAnnotation]:
+    """Those that `shown` would give, in its order. It reads the columns of joins alone."""
+    live = {
+        catalog: store.ids(catalog, {each.said.table for each in stored})
+        for catalog in {each.said.catalog for each in stored}
+    }
+    joins = LiveColumns(store.db, [each for each in stored if each.said.kind in JOIN_KINDS])
+    found = (
+        each
+        for each in stored
+        if each.said.table in live[each.said.catalog]
+        and (each.said.kind not in JOIN_KINDS or joins.shown(each))
     )
+    return sorted(found, key=lambda each: _order(each.said))
+
+
+def _order(said: Annotation) -> tuple[str, str, bool, int, float, str]:
+    kind = _KINDS.index(said.kind)
+    return said.catalog, said.table, said.by_agent, kind, -said.at.timestamp(), said.id
 
 
 def write(

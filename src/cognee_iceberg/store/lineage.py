@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from itertools import islice
+from itertools import chain, islice
 
 from cognee_iceberg.lineage.graph import Asset, ColumnEdge, Direction, connect
 from cognee_iceberg.lineage.walk import Traversal
@@ -25,6 +25,7 @@ _ASSETS = (
     "SELECT id, catalog, name, kind, unverified, body"
     " FROM {} LEFT JOIN column_ids ON asset = id WHERE id IN"
 )
+_STAMPS = "SELECT id, structure, context, unverified FROM live WHERE id IN"
 # The concatenation keeps SQLite from the index on `kind`, by which it would read every trace.
 _FACTS = (
     "SELECT asset, kind, body FROM facts"
@@ -33,7 +34,7 @@ _FACTS = (
 
 
 class LineageGraph:
-    """What walks in one direction have loaded. It holds for one generation of the store."""
+    """What walks in one direction have loaded. Ask `holds_for` once the store has changed."""
 
     def __init__(self, direction: Direction) -> None:
         self._direction = direction
@@ -42,6 +43,31 @@ class LineageGraph:
         self._expanded: set[Asset] = set()
         self._tombstones: dict[int, Asset] = {}
         self._dropped: dict[str, set[str]] = {}
+        self._unseen: set[int] = set()
+        """Those that edges lead to, and that are out of sight."""
+        self._stamps: dict[int, Row] = {}
+        self._asset_digests: dict[int, int] = {}
+        self._edge_digests: dict[int, int] = {}
+
+    def holds_for(self, store: Store) -> bool:
+        """Whether the store still has what was loaded. Most writes, such as a job's run, leave it.
+
+        Only the assets whose stamps have moved are read again.
+        """
+        stamps = {row[0]: row for row in store.db.rows_in(_STAMPS, [*self._assets, *self._unseen])}
+        if self._tombstones or stamps.keys() != self._stamps.keys():
+            return False
+        if any(names != _dropped(store, catalog) for catalog, names in self._dropped.items()):
+            return False
+        touched = [id for id, stamp in stamps.items() if stamp != self._stamps[id]]
+        expanded = [id for id in touched if self._assets[id] in self._expanded]
+        edges = store.db.rows_in(_EDGES[self._direction], expanded)
+        self._stamps = stamps
+        return (
+            _digests(touched, *_asset_rows(store, "live", touched)).items()
+            <= self._asset_digests.items()
+            and _digests(expanded, edges).items() <= self._edge_digests.items()
+        )
 
     def walk(self, store: Store, start: Endpoint, depth: int) -> Traversal:
         """The start must exist or be a dropped table."""
@@ -68,7 +94,9 @@ class LineageGraph:
 
     def _expand(self, store: Store, assets: set[Asset]) -> None:
         if new := {asset.id: asset for asset in assets - self._expanded}:
-            self._connect(store, new, list(store.db.rows_in(_EDGES[self._direction], new)))
+            rows = list(store.db.rows_in(_EDGES[self._direction], new))
+            self._connect(store, new, rows)
+            self._edge_digests |= _digests(new, rows)
             self._expanded.update(new.values())
 
     def _connect(self, store: Store, nearer: dict[int, Asset], rows: Collection[Row]) -> None:
@@ -87,13 +115,17 @@ class LineageGraph:
                 connect(near, far, self._direction, origin, edges, guess, key[:3] in traced)
 
     def _load(self, store: Store, ids: Iterable[int]) -> None:
-        new = [id for id in ids if id not in self._assets]
-        self._assets |= _assets(store, "live", new)
+        if new := [id for id in ids if id not in self._assets]:
+            rows, facts = _asset_rows(store, "live", new)
+            self._assets |= (found := _assets(rows, facts))
+            self._unseen.update(id for id in new if id not in found)
+            self._asset_digests |= _digests(found, rows, (f for f in facts if f[0] in found))
+            self._stamps |= {row[0]: row for row in store.db.rows_in(_STAMPS, found)}
 
     def _tombstone(self, store: Store, id: int) -> Asset:
         """Jobs read it still. Views read an outside asset of its name instead."""
         if id not in self._tombstones:
-            asset = _assets(store, "assets", [id])[id]
+            asset = _assets(*_asset_rows(store, "assets", [id]))[id]
             if self._direction == "downstream":
                 rows = store.db.rows(
                     "SELECT asset, source, job, confidence, reason, edges.kind FROM edges"
@@ -110,9 +142,7 @@ class LineageGraph:
         if read.catalog != OUTSIDE or self._direction != "upstream":
             return False
         if view.catalog not in self._dropped:
-            self._dropped[view.catalog] = {
-                outside(name).table for name in past.drops(store, view.catalog)
-            }
+            self._dropped[view.catalog] = _dropped(store, view.catalog)
         missing = (ref for t in view.traces if isinstance(t, SqlTrace) for ref in t.missing)
         return read.name in self._dropped[view.catalog] or any(
             outside(ref.table) == read.address for ref in missing if not ref.column
@@ -121,8 +151,8 @@ class LineageGraph:
 
 def outside_columns(store: Store, name: str) -> list[str]:
     """Those that any edge or fact has named. The asset may have more."""
-    [asset] = _assets(store, "live", store.ids(OUTSIDE, [name]).values()).values()
-    return [node.column for node in asset.columns.values()]
+    [asset] = _assets(*_asset_rows(store, "live", store.ids(OUTSIDE, [name]).values())).values()
+    return list(asset.column_names.values())
 
 
 def unparsed_readers(store: Store) -> list[tuple[Endpoint, str]]:
@@ -141,12 +171,29 @@ class _Outcome(Value, frozen=True):
     unparsed: str | bool | None = None
 
 
-def _assets(store: Store, table: str, ids: Collection[int]) -> dict[int, Asset]:
+def _dropped(store: Store, catalog: str) -> set[str]:
+    return {outside(name).table for name in past.drops(store, catalog)}
+
+
+def _asset_rows(store: Store, table: str, ids: Collection[int]) -> tuple[list[Row], list[Row]]:
+    """The rows of these assets, and of their facts."""
+    return list(store.db.rows_in(_ASSETS.format(table), ids)), list(store.db.rows_in(_FACTS, ids))
+
+
+def _assets(rows: Iterable[Row], fact_rows: Iterable[Row]) -> dict[int, Asset]:
     facts = defaultdict[int, list[Fact]](list)
-    for id, kind, body in store.db.rows_in(_FACTS, ids):
+    for id, kind, body in fact_rows:
         facts[id].append(unpack(body, fact_type(kind)))
     found = {}
-    for id, catalog, name, kind, unverified, body in store.db.rows_in(_ASSETS.format(table), ids):
+    for id, catalog, name, kind, unverified, body in rows:
         columns = unpack(body, ColumnIds).names if body else {}
         found[id] = Asset(id, catalog, name, kind, unverified, columns, facts[id])
     return found
+
+
+def _digests(ids: Iterable[int], *rows: Iterable[Row]) -> dict[int, int]:
+    """For each asset, a hash of the rows that start with its id, whatever their order."""
+    digests = dict.fromkeys(ids, 0)
+    for row in chain(*rows):
+        digests[row[0]] += hash(row)
+    return digests

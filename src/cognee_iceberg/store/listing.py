@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from cognee_iceberg.analysis.audit import SIGNAL_KINDS
-from cognee_iceberg.model import Kind, PersonalData, Table
+from cognee_iceberg.model import Kind, Table
 from cognee_iceberg.model.facts import Described, Owned, prevailing
 from cognee_iceberg.model.provenance import CATALOG
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Row
-from cognee_iceberg.store.signals import all_signals
+from cognee_iceberg.store.findings import tables_by_finding, with_personal_data
 from cognee_iceberg.store.store import Store
 from cognee_iceberg.text import folded
 
@@ -63,23 +62,25 @@ def passing(
     if partitioned_by is not None:
         kept &= _matching(store, catalog, "partition_terms", partitioned_by).keys()
     if personal_data:
-        kept &= sources.tables_with(store, catalog, PersonalData)
+        kept &= with_personal_data(store, catalog)
     return {name: tuple(columns.get(name, ())) for name in sorted(kept)}
 
 
 def owners(store: Store, catalog: str) -> dict[str, str]:
     """By table, as `TableRecord.owner` gives it."""
     own = store.db.rows(f"SELECT name, owner FROM {_STRUCTURES}", catalog)
-    return {name: owned.owner for name, owned in _owners(store, catalog, dict(own)).items()}
-
-
-def _owners(store: Store, catalog: str, own: Mapping[str, str | None]) -> dict[str, Owned]:
-    """`own` has each table that is wanted, with the owner that its metadata names."""
     said = sources.table_facts(store, catalog, Owned)
+    return {name: owned.owner for name, owned in _owners(store, catalog, dict(own), said).items()}
+
+
+def _owners(
+    store: Store, catalog: str, own: Mapping[str, str | None], said: Mapping[str, Owned]
+) -> dict[str, Owned]:
+    """`own` has each table that is wanted, with the owner that its metadata names."""
     return prevailing(
         [
             *store.inherited_owners(catalog, (name for name in own if not own[name])).items(),
-            *((name, owned) for name, owned in said.items() if name in own),
+            *said.items(),
             *((name, Owned(owner, source=CATALOG)) for name, owner in own.items() if owner),
         ]
     )
@@ -93,33 +94,20 @@ def column_names(store: Store, catalog: str) -> set[str]:
 
 
 def suspects(store: Store, catalog: str, findings: Sequence[str]) -> list[str]:
-    """The tables that could have these kinds of finding, so that the others need not be read."""
-    match findings:
-        case ["overdue"]:
-            return sorted(
-                name for name, each in store.fingerprints(catalog).items() if each.overdue
-            )
-        case ["broken_view"]:
-            return sorted(name for name, kind in store.kinds(catalog).items() if kind == "view")
-        case [wanted] if wanted in SIGNAL_KINDS:
-            signals = all_signals(store, catalog)
-            return sorted({on.table for on, s in signals if s.kind == wanted and not s.cleared_at})
-        case ["unparsed_sql"]:
-            sql = "SELECT DISTINCT name FROM facts JOIN live ON id = asset WHERE catalog = ?"
-            rows = store.db.rows(f"{sql} AND facts.kind IN ('SqlTrace', 'JobTrace')", catalog)
-            return sorted(name for (name,) in rows)
-    return store.names(catalog)
+    """The tables that have any of these kinds of finding."""
+    return sorted(set[str]().union(*tables_by_finding(store, catalog, findings).values()))
 
 
 def summaries(store: Store, catalog: str, names: Iterable[str]) -> dict[str, Row]:
     """The kind, owner, description and `unverified` of each table."""
     sql = f"SELECT name, kind, owner, description, unverified FROM {_STRUCTURES} AND name IN"
     rows = list(store.db.rows_in(sql, names, catalog))
-    owned = _owners(store, catalog, {name: owner for name, _, owner, _, _ in rows})
+    own = {name: owner for name, _, owner, _, _ in rows}
+    owned = _owners(store, catalog, own, sources.table_facts(store, catalog, Owned, own))
     described = prevailing(
         [
-            *sources.table_facts(store, catalog, Described, (row[0] for row in rows)).items(),
-            *((name, Described(own, source=CATALOG)) for name, _, _, own, _ in rows if own),
+            *sources.table_facts(store, catalog, Described, own).items(),
+            *((name, Described(text, source=CATALOG)) for name, _, _, text, _ in rows if text),
         ]
     )
     return {

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from cognee_iceberg.model import Change
 from cognee_iceberg.model.history import Revision
 from cognee_iceberg.model.times import from_millis, to_millis
-from cognee_iceberg.store.database import unpack
+from cognee_iceberg.store.database import Row, unpack
 from cognee_iceberg.store.store import Store
+
+_END_OF_TIME = 2**62
 
 
 class Event(NamedTuple):
@@ -34,16 +36,40 @@ def events(
     store: Store, catalog: str, name: str | None = None, *, from_ms: int = 0, breaking: bool = False
 ) -> list[Event]:
     """Of a dropped table there is only the drop."""
-    where, scope = (
-        ("catalog = ? AND name = ?", [catalog, name]) if name else ("catalog = ?", [catalog])
-    )
-    rows = store.db.rows(
-        "SELECT at, catalog, name, number, body FROM live JOIN changes ON asset = id"
-        f" WHERE {where} AND at >= ? AND breaking >= ? UNION ALL"
-        f" SELECT dropped_at, catalog, name, 0, NULL FROM assets WHERE {where} AND dropped_at >= ?",
-        *(*scope, from_ms, int(breaking), *scope, from_ms),
-    )
-    return list(map(Event._make, rows))
+    return newest_events(store, catalog, name, from_ms=from_ms, breaking=breaking)[0]
+
+
+def newest_events(
+    store: Store,
+    catalog: str,
+    name: str | None = None,
+    *,
+    prefix: str = "",
+    from_ms: int = 0,
+    to_ms: int = _END_OF_TIME,
+    breaking: bool = False,
+    most: int | None = None,
+) -> tuple[list[Event], int]:
+    """The `most` newest and any of the same time, in no order, and how many there are in all."""
+    where, scope = "catalog = ?", list[object]([catalog])
+    if name:
+        where, scope = f"{where} AND name = ?", [*scope, name]
+    if prefix:
+        where, scope = f"{where} AND SUBSTR(name, 1, {len(prefix)}) = ?", [*scope, prefix]
+
+    def select(columns: str, since_ms: int, ending: str = "") -> list[Row]:
+        return store.db.rows(
+            f"SELECT {columns} FROM (SELECT at, catalog, name, number, body"
+            f" FROM live JOIN changes ON asset = id WHERE {where} AND breaking >= ? UNION ALL"
+            " SELECT dropped_at, catalog, name, 0, NULL FROM assets"
+            f" WHERE {where} AND dropped_at IS NOT NULL) every WHERE at BETWEEN ? AND ? {ending}",
+            *(*scope, int(breaking), *scope, since_ms, to_ms),
+        )
+
+    if most is None or (total := select("COUNT(*)", from_ms)[0][0]) <= most:
+        return (found := list(map(Event._make, select("*", from_ms)))), len(found)
+    [(oldest_ms,)] = select("at", from_ms, f"ORDER BY at DESC LIMIT 1 OFFSET {most - 1}")
+    return list(map(Event._make, select("*", oldest_ms))), total
 
 
 def drops(store: Store, catalog: str) -> dict[str, datetime]:

@@ -10,6 +10,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from cognee_iceberg.analysis.audit import Checkup
 from cognee_iceberg.analysis.freshness import is_overdue
 from cognee_iceberg.errors import ConfigError
 from cognee_iceberg.model import Activity, Change, Kind, Namespace, Table, TableRecord, Value
@@ -210,9 +211,7 @@ class Store:
         )
         rows = self.db.rows(sql, catalog)
         return {
-            name: Fingerprints(
-                structure, activity, context, is_overdue(_time(due), _time(synced), unverified)
-            )
+            name: Fingerprints(structure, activity, context, is_overdue(due, synced, unverified))
             for name, structure, activity, context, due, synced, unverified in rows
         }
 
@@ -225,7 +224,7 @@ class Store:
         return [
             (catalog, name)
             for catalog, name, due, synced, unverified in rows
-            if is_overdue(_time(due), _time(synced), unverified)
+            if is_overdue(due, synced, unverified)
         ]
 
     def tables(self, catalog: str, names: Iterable[str] | None = None) -> Iterator[Table]:
@@ -235,6 +234,12 @@ class Store:
             sql, self.names(catalog) if names is None else names, catalog
         ):
             yield unpack(body, Table)
+
+    def activity(self, catalog: str, name: str) -> Activity:
+        """Empty for anything that is not a live table."""
+        sql = "SELECT body FROM live JOIN activities ON asset = id WHERE catalog = ? AND name = ?"
+        rows = self.db.rows(sql, catalog, name)
+        return unpack(rows[0][0], Activity) if rows else Activity()
 
     def state(self, id: int) -> TableState | None:
         """None for a table that was dropped so long ago that its record is gone."""
@@ -260,16 +265,22 @@ class Store:
         return [unpack(body, Change) for (body,) in rows]
 
     def records(
-        self, catalog: str, names: Iterable[str], *, brief: bool = False
+        self, catalog: str, names: Iterable[str], *, brief: bool = False, activity: bool = True
     ) -> Iterator[TableRecord]:
-        """The named tables that exist, in that order. `brief` has no changes, edges or stats."""
+        """The named tables that exist, in that order.
+
+        `brief` leaves out changes, edges and statistics. Without `activity`, a record that has
+        a checkup has no commits, which are most of a long-lived table.
+        """
         for batch in batches(list(names)):
             with self.db.snapshot():
-                found = self._records(catalog, batch, brief)
+                found = self._records(catalog, batch, brief, activity)
             for record in (found[name] for name in batch if name in found):
                 yield record if self._visible is None else record.within(self._visible)
 
-    def _records(self, catalog: str, names: Sequence[str], brief: bool) -> dict[str, TableRecord]:
+    def _records(
+        self, catalog: str, names: Sequence[str], brief: bool, activity: bool
+    ) -> dict[str, TableRecord]:
         sql = (
             "SELECT id, t.name, s.body, a.body, unverified, COALESCE(t.synced_at, c.synced_at)"
             " FROM live t JOIN structures s ON s.asset = id JOIN activities a ON a.asset = id"
@@ -278,6 +289,11 @@ class Store:
         rows = list(self.db.rows_in(sql, names, catalog))
         ids = {id: name for id, name, *_ in rows}
         facts = sources.facts_of(self.db, ids)
+        checked = {
+            id
+            for id in (() if activity else facts)
+            if any(type(f) is Checkup for _, f in facts[id])
+        }
         inherited = self.inherited_owners(catalog, ids.values())
         for id, name in ids.items():
             if name in inherited:
@@ -298,7 +314,7 @@ class Store:
         return {
             name: TableRecord(
                 unpack(table, Table),
-                unpack(activity, Activity),
+                Activity() if id in checked else unpack(commits, Activity),
                 tuple(facts.get(id, ())),
                 tuple(changes[id]),
                 tuple(edges[catalog, name]),
@@ -308,7 +324,7 @@ class Store:
                 kinds,
                 annotations=tuple(said[name]),
             )
-            for id, name, table, activity, unverified, synced_at in rows
+            for id, name, table, commits, unverified, synced_at in rows
         }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
-from cognee_iceberg.analysis.freshness import cadence
+from cognee_iceberg.analysis.audit import CHECKUP, Checkup, check
 from cognee_iceberg.analysis.signals import commit_signals
 from cognee_iceberg.model import Change, Endpoint, Namespace, PersonalData, Value, fingerprint
 from cognee_iceberg.model.history import History, TableState
@@ -113,11 +113,12 @@ class Writer:
         with db.transaction():
             new_ids = iter(db.new_ids(sum(not update.stored for update in updates)))
             by_id = {u.stored.id if u.stored else next(new_ids): u for u in updates}
+            checkups = {id: check(u.state.table, u.state.activity) for id, u in by_id.items()}
             db.upsert(
                 "assets",
                 "id, catalog, name, kind, uuid, version, unverified, former_name, first_seen,"
                 " synced_at, dropped_at, structure, activity, due_at",
-                [(id, *self._asset(update)) for id, update in by_id.items()],
+                [(id, *self._asset(update, checkups[id])) for id, update in by_id.items()],
             )
             db.upsert(
                 "activities",
@@ -138,6 +139,7 @@ class Writer:
             self._put_structures({id: u for id, u in by_id.items() if u.personal_data is not None})
             self._put_histories(by_id)
             self._put_signals(updates)
+            self._put_checkups(checkups)
 
     def merge(self, twin: StoredTable, update: Update) -> None:
         """Store an update that takes over a second record of the same table, and its name."""
@@ -208,14 +210,14 @@ class Writer:
                 self.forget(tables)
             self._run("DELETE FROM catalogs WHERE name = ?", [()])
 
-    def _asset(self, update: Update) -> tuple[object, ...]:
+    def _asset(self, update: Update, checkup: Checkup) -> tuple[object, ...]:
         table, stored = update.state.table, update.stored
         former_name = stored and (stored.former_name if stored.name == table.name else stored.name)
         identity = self._catalog, table.name, table.kind, text(table.uuid), update.version
         times = stored.first_seen if stored else self._began, self._began, None
         fingerprints = fingerprint(table), fingerprint(update.state.activity)
-        pace = cadence(update.state.activity)
-        return *identity, None, former_name, *times, *fingerprints, pace and to_millis(pace.due)
+        due_at = checkup.schedule and to_millis(checkup.schedule.due)
+        return *identity, None, former_name, *times, *fingerprints, due_at
 
     def _put_structures(self, updates: Mapping[int, Update]) -> None:
         db, tables = self._db, {id: update.state.table for id, update in updates.items()}
@@ -268,6 +270,13 @@ class Writer:
                 scope.append(table)
                 signals += found
         sources.put_facts(self._store, COMMITS, scope, signals)
+
+    def _put_checkups(self, checkups: Mapping[int, Checkup]) -> None:
+        """Not through `put_facts`, by which every data commit would count as a new context."""
+        sql = "DELETE FROM facts WHERE asset = ? AND source = ?"
+        self._db.executemany(sql, [(id, CHECKUP) for id in checkups])
+        rows = [(id, CHECKUP, 0, Checkup.__name__, 0, pack(c), "") for id, c in checkups.items()]
+        self._db.insert("facts", rows)
 
     def _put_histories(self, updates: Mapping[int, Update]) -> None:
         histories = {id: update.history for id, update in updates.items()}

@@ -149,7 +149,7 @@ def _signal(where: Endpoint, signal: Signal, loads: Loads) -> Suspect:
 def overdue(where: Endpoint, record: TableRecord) -> Iterator[Suspect]:
     if (pace := freshness.overdue(record)) and (now := record.synced_at):
         began, missed = (pace.last + share * pace.usual_gap for share in (0.5, 1.5))
-        yield Suspect(where, "overdue", pace.due, began, missed, pace.describe(now))
+        yield Suspect(where, "overdue", pace.due, began, missed, pace.schedule().describe(now))
 
 
 def missed_load(where: Endpoint, loads: Loads, last: datetime, needed: datetime) -> Suspect:
