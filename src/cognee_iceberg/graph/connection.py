@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, redirect_stdout, suppress
 from io import StringIO
@@ -15,7 +16,7 @@ from filelock import AsyncFileLock, Timeout
 
 from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.errors import CogneeError, LakehouseError
-from cognee_iceberg.graph import graph_file
+from cognee_iceberg.graph import graph_file, leftovers
 from cognee_iceberg.graph.dataset import CogneeDataset
 from cognee_iceberg.graph.receipt import DatasetFiles
 from cognee_iceberg.metadata.masking import mask_error
@@ -29,6 +30,7 @@ _CLIENT_WAIT = 1.0
 """Seconds to wait for the graph. Another sync soon lets go, but a client keeps it ten minutes."""
 
 _FILE_GRAPHS = ("ladybug", "kuzu")
+_NOT_REWRITTEN = "Cognee's files keep the bytes of what was deleted, until a later sync: %s"
 
 
 class NoDatasetError(CogneeError):
@@ -107,7 +109,8 @@ async def _open(name: str, create: bool, write: bool) -> AsyncIterator[CogneeDat
     ):
         config, available = internals.get_graph_context_config(), True
         file = _graph_file(config)
-        if file and not internals.graph_engine_cache.is_cached(**config):
+        was_open = bool(file and internals.graph_engine_cache.is_cached(**config))
+        if file and not was_open:
             with suppress(Timeout):
                 turn = AsyncFileLock(f"{file}.sync", timeout=_SYNC_WAIT)
                 await afterwards.enter_async_context(turn)
@@ -115,7 +118,23 @@ async def _open(name: str, create: bool, write: bool) -> AsyncIterator[CogneeDat
             available = await _becomes_free(config)
         graph = await _graph() if available else None
         vectors = await internals.get_vector_engine_async()
-        yield CogneeDataset(row.id, graph, vectors, _files(row.id, file))
+        files = _files(row.id, file)
+        yield CogneeDataset(row.id, graph, vectors, files)
+        if write and file and files:
+            await asyncio.to_thread(_rewrite_others, files, in_use=was_open or graph is None)
+            # Without access control, we cannot tell whether a search is using the shared graph.
+            if was_open and str(row.id) in file.name and leftovers.is_due(file, "graph"):
+                afterwards.push_async_callback(_release, row.id, config, vacuum=True)
+
+
+def _rewrite_others(files: DatasetFiles, *, in_use: bool) -> None:
+    if leftovers.is_due(Path(files.graph), "others"):
+        try:
+            with leftovers.rewriting(Path(files.graph), "others"):
+                leftovers.rewrite_vectors(Path(files.vectors), in_use=in_use)
+                leftovers.rewrite_answers(Path(files.database))
+        except (OSError, ValueError, sqlite3.Error) as error:
+            log.warning(_NOT_REWRITTEN, mask_error(error))
 
 
 def _graph_file(config: dict[str, Any]) -> Path | None:
@@ -165,9 +184,9 @@ async def _release(dataset: UUID, config: dict[str, Any], *, vacuum: bool) -> No
     if vacuum and not internals.graph_engine_cache.is_cached(**config):
         try:
             # It blocks the loop, so that no other task opens the file meanwhile.
-            graph_file.vacuum_if_grown(Path(config["graph_file_path"]))
+            graph_file.vacuum_if_needed(Path(config["graph_file_path"]))
         except (OSError, RuntimeError) as error:
-            log.warning("The graph's file was left at its size: %s", mask_error(error))
+            log.warning(_NOT_REWRITTEN, mask_error(error))
 
 
 async def _closed(config: dict[str, Any]) -> None:

@@ -5,12 +5,15 @@ Cognee's `add_data_points` would walk, copy and embed every node, which costs mo
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid4
 
 import cognee
 
 from cognee_iceberg import cognee_internals as internals
+from cognee_iceberg.graph import leftovers
 from cognee_iceberg.graph.backends import PART_OF_TEXT, GraphWriter, Point, graph_writer, implements
 from cognee_iceberg.graph.elements import (
     INDEXED,
@@ -144,6 +147,11 @@ class CogneeDataset:
 
     async def forget_turns(self, keys: Iterable[Key]) -> None:
         await forget_turns_using(self.id, node_ids(keys))
+
+    def schedule_rewrite(self, delay: timedelta = timedelta()) -> None:
+        """Of the files, to rid them of what was deleted. A server sees to that by itself."""
+        if self.files:
+            leftovers.schedule(Path(self.files.graph), delay)
 
     async def mark_ready(self) -> None:
         """`cognee.recall` searches no dataset until some pipeline has finished on it."""

@@ -11,6 +11,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from cognee_iceberg.graph import leftovers
+
 _GROWTH = 2
 _LEAST_WASTE = 4 << 20
 _MEMORY, _LARGEST = 1 << 30, 1 << 35
@@ -29,15 +31,19 @@ def is_locked(file: Path) -> bool:
     return False
 
 
-def vacuum_if_grown(file: Path) -> None:
-    """Ladybug never shrinks its file, so it is rewritten each time that its size has doubled."""
+def vacuum_if_needed(file: Path) -> None:
+    """Ladybug never shrinks its file, so it is rewritten when its size has doubled, or when due."""
     if not (hasattr(os, "lockf") and file.is_file()) or is_locked(file):
         return
     note, scratch = (file.with_name(f"{file.name}.{end}") for end in ("size", "vacuum"))
     size, noted = file.stat().st_size, note.read_text() if note.exists() else ""
     least = min(int(noted), size) if noted.isdecimal() else size
     try:
-        if size > max(_GROWTH * least, least + _LEAST_WASTE):
+        if leftovers.is_due(file, "graph"):
+            with leftovers.rewriting(file, "graph"):
+                _vacuum(file.resolve(), scratch)
+            least = file.stat().st_size
+        elif size > max(_GROWTH * least, least + _LEAST_WASTE):
             note.write_text(str(size))  # One that fails is not tried again at every sync.
             _vacuum(file.resolve(), scratch)
             least = file.stat().st_size
@@ -48,6 +54,7 @@ def vacuum_if_grown(file: Path) -> None:
 
 def _vacuum(file: Path, scratch: Path) -> None:
     """A copy takes the file's place in one step. Both are locked until the original is closed."""
+    shutil.rmtree(scratch, ignore_errors=True)  # A killed sync may have left it.
     scratch.mkdir(mode=0o700)
     copy, export = scratch / "graph", str(scratch / "export")
     literal = "'" + export.replace("\\", "\\\\").replace("'", "\\'") + "'"

@@ -30,7 +30,8 @@ from cognee_iceberg.graph.elements import (
     unconfirmed,
 )
 from cognee_iceberg.graph.embedder import Embedder
-from cognee_iceberg.graph.plan import RELATIONSHIPS, PublishPlan, outdated, runs
+from cognee_iceberg.graph.erasures import Erasures
+from cognee_iceberg.graph.plan import RELATIONSHIPS, PublishPlan, PublishTask, outdated, runs
 from cognee_iceberg.store.ledger import INTERIM, Ledger, LedgerKey
 
 Redrawn = Mapping[LedgerKey, tuple[Manifest, Fragment]]
@@ -39,10 +40,15 @@ Redrawn = Mapping[LedgerKey, tuple[Manifest, Fragment]]
 
 class InterimWriter:
     def __init__(
-        self, scope: GraphScope, ledger: Ledger, dataset: CogneeDataset, embedder: Embedder
+        self,
+        scope: GraphScope,
+        ledger: Ledger,
+        dataset: CogneeDataset,
+        embedder: Embedder,
+        erasures: Erasures,
     ) -> None:
         self._scope, self._ledger = scope, ledger
-        self._dataset, self._embedder = dataset, embedder
+        self._dataset, self._embedder, self._erasures = dataset, embedder, erasures
         self.written = self.removed = 0
 
     async def update(self, plan: PublishPlan, progress: Callable[[int, int], None]) -> None:
@@ -50,14 +56,14 @@ class InterimWriter:
         names = {name for _, name in stale} | set(have)
         stamps = {name: plan.stamp(name) for name in names if plan.stamp(name) != have.get(name)}
         done, total = 0, len(stamps.keys() - {""})
-        for jobs in plan.batches(plan.entries(stamps)):
-            drawn = {j.entry: (elements.unpack(j.old), j.draw(self._scope)) for j in jobs}
-            await self._write(drawn, stale, stamps)
+        for tasks in plan.batches(plan.entries(stamps)):
+            drawn = {t.entry: (elements.unpack(t.old), t.draw(self._scope)) for t in tasks}
+            await self._write(drawn, tasks, stale, stamps)
             done += len({name for _, name in drawn})
             progress(done, total)
         if "" in stamps:
             namespaces = plan.manifest(RELATIONSHIPS), plan.relationships()
-            await self._write({RELATIONSHIPS: namespaces}, stale, stamps)
+            await self._write({RELATIONSHIPS: namespaces}, (), stale, stamps)
 
     async def undo(self) -> None:
         """Remove the interim vectors, and have the publish that follows write the lasting ones."""
@@ -76,7 +82,11 @@ class InterimWriter:
             self._ledger.put({(INTERIM, name): None for name in names})
 
     async def _write(
-        self, drawn: Redrawn, stale: Collection[LedgerKey], stamps: Mapping[str, str]
+        self,
+        drawn: Redrawn,
+        tasks: Collection[PublishTask],
+        stale: Collection[LedgerKey],
+        stamps: Mapping[str, str],
     ) -> None:
         deltas = {entry: elements.delta(old, new) for entry, (old, new) in drawn.items()}
         changed = {node.key for delta in deltas.values() for node in delta.nodes}
@@ -113,6 +123,7 @@ class InterimWriter:
         await self._dataset.delete_vectors(gone)
         await self._dataset.add_vectors(added, vectors)
         await self._dataset.forget_turns(spoiled)
+        await self._erasures.note(tasks, namespaces=RELATIONSHIPS in drawn)
         self._ledger.put(
             {key: (stamps[key[1]], elements.pack(s.manifest)) for key, s in steps.items()}
         )

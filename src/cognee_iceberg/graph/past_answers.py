@@ -1,22 +1,24 @@
 """Removing what Cognee remembers having said: the turns of sessions, and its log of searches."""
 
 from collections.abc import Callable, Collection, Iterable
+from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import delete, or_, select
+from sqlalchemy import delete, or_, select, update
 
 from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.graph.mentions import TableMatcher
+from cognee_iceberg.model.redaction import NOT_KEPT
 from cognee_iceberg.store.database import batches
 
 TextTest = Callable[[str], bool]
 
 
-def naming(gone: Collection[str], live: Iterable[str]) -> TextTest:
-    """A test of whether a text names any table that is gone."""
-    matcher = TableMatcher({*gone, *live})
+def naming(tables: Collection[str], others: Iterable[str]) -> TextTest:
+    """A test of whether a text names any of the tables. `others` may share their short names."""
+    matcher = TableMatcher({*tables, *others})
     # The log keeps a list of answers as its repr, with line breaks escaped.
-    return lambda text: not matcher.find(text.replace("\\n", " ")).keys().isdisjoint(gone)
+    return lambda text: not matcher.find(text.replace("\\n", " ")).keys().isdisjoint(tables)
 
 
 async def forget_turns_using(dataset: UUID, nodes: Iterable[str]) -> None:
@@ -45,13 +47,28 @@ async def forget_searches(dataset: UUID, matches: TextTest) -> None:
     """Remove each logged question and its answer, if either matches."""
     query, result = internals.Query, internals.Result
     async with internals.get_relational_engine().get_async_session() as session:
-        rows = await session.stream(
-            select(query.id, query.text, result.value)
-            .outerjoin(result, result.query_id == query.id)
-            .where(or_(query.dataset_id == dataset, query.dataset_id.is_(None)))
-        )
-        found = [id async for id, question, answer in rows if matches(f"{question}\n{answer}")]
-        for ids in batches(found):
+        for ids in batches(await _logged(session, dataset, matches)):
             await session.execute(delete(result).where(result.query_id.in_(ids)))
             await session.execute(delete(query).where(query.id.in_(ids)))
         await session.commit()
+
+
+async def redact_searches(dataset: UUID, matches: TextTest) -> None:
+    """The same, but only the answer goes. The log still tells who asked what."""
+    result = internals.Result
+    async with internals.get_relational_engine().get_async_session() as session:
+        for ids in batches(await _logged(session, dataset, matches)):
+            await session.execute(
+                update(result).where(result.query_id.in_(ids)).values(value=NOT_KEPT)
+            )
+        await session.commit()
+
+
+async def _logged(session: Any, dataset: UUID, matches: TextTest) -> list[UUID]:
+    query, result = internals.Query, internals.Result
+    rows = await session.stream(
+        select(query.id, query.text, result.value)
+        .outerjoin(result, result.query_id == query.id)
+        .where(or_(query.dataset_id == dataset, query.dataset_id.is_(None)))
+    )
+    return [id async for id, question, answer in rows if matches(f"{question}\n{answer}")]

@@ -58,8 +58,8 @@ class PublishPlan:
         self._store, self._scope, self._ledger = store, scope, ledger
         self._stamps = store.fingerprints(scope.catalog)
         self._catalogs = {scope.catalog, OUTSIDE, *ledger.other_catalogs()}
-        self._namespaces = store.namespaces(scope.catalog)
-        self.state = state_of(self._stamps, self._namespaces)
+        self.namespaces = store.namespaces(scope.catalog)
+        self.state = state_of(self._stamps, self.namespaces)
         self.tables = self._stamps.keys()
         self._mentions: dict[str, list[DocumentMention]] | None = None
 
@@ -70,7 +70,7 @@ class PublishPlan:
         overdue = {name: stamp for name, stamp in self._stamps.items() if stamp.overdue}
         wanted |= {
             CATALOG: self.state,
-            RELATIONSHIPS: fingerprint(list(wanted.items()), self._namespaces, overdue, documents),
+            RELATIONSHIPS: fingerprint(list(wanted.items()), self.namespaces, overdue, documents),
         }
         for name, stamp in self._stamps.items():
             wanted["activity", name] = (
@@ -113,13 +113,13 @@ class PublishPlan:
             }
             for name in names:
                 found = (self._mentions or {}).get(name, ())
-                jobs = [
+                tasks = [
                     PublishTask((part, name), old.get((part, name)), held.get(name), found)
                     for part in _TABLE_PARTS
                     if (part, name) in stale
                 ]
-                batch += jobs
-                size += sum(job.size() for job in jobs)
+                batch += tasks
+                size += sum(task.size() for task in tasks)
                 if size >= NODES_PER_BATCH:
                     yield batch
                     batch, size = [], 0
@@ -130,7 +130,7 @@ class PublishPlan:
         """Drawn after the tables, whose manifests then tell which nodes there are to link."""
         store, scope = self._store, self._scope
         frame = relationships.hierarchy(
-            scope, self._namespaces, self._stamps, listing.owners(store, scope.catalog)
+            scope, self.namespaces, self._stamps, listing.owners(store, scope.catalog)
         )
         ids = store.ids(scope.catalog).values()
         kinds: tuple[EdgeKind, ...] = ("joins", "reads", "may_read", "derived_from")

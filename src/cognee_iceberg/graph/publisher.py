@@ -15,6 +15,7 @@ from cognee_iceberg.graph.connection import NoDatasetError, location, within
 from cognee_iceberg.graph.dataset import CogneeDataset, Vector
 from cognee_iceberg.graph.elements import CARD, INDEXED, Delta, GraphScope, Key, collection
 from cognee_iceberg.graph.embedder import Embedder
+from cognee_iceberg.graph.erasures import Erasures
 from cognee_iceberg.graph.interim import InterimWriter
 from cognee_iceberg.graph.mentions import SourceDocument
 from cognee_iceberg.graph.plan import CATALOG, RELATIONSHIPS, PublishPlan, PublishTask, outdated
@@ -65,7 +66,7 @@ async def withdraw(store: Store, catalog: str, dataset: str, tables: Collection[
     A deleted dataset stays deleted.
     """
 
-    async def work(opened: CogneeDataset) -> None:
+    async def work(opened: CogneeDataset) -> bool:
         publisher = Publisher(store, GraphScope(dataset, catalog), opened, await opened.documents())
         await publisher.forget_answers(tables)
         if await publisher.mark() and (store.catalog(catalog) or opened.locked):
@@ -73,17 +74,20 @@ async def withdraw(store: Store, catalog: str, dataset: str, tables: Collection[
         else:
             await publisher.purge()
         await _publish_others(store, catalog, dataset, opened)
-        if opened.locked:
-            again = "sync" if store.catalog(catalog) else "forget the catalog again"
-            raise CogneeError(
-                f"Another process holds the graph of dataset {dataset!r}. The vectors that lead "
-                f"searches there are gone. To erase the nodes too, {again} once it has let go."
-            )
+        opened.schedule_rewrite()
+        return opened.locked
 
     try:
-        await within(dataset, work, write=True)
+        locked = await within(dataset, work, write=True)
     except NoDatasetError:
         Ledger(store, catalog, location(), dataset).erase()
+        return
+    if locked:
+        again = "sync" if store.catalog(catalog) else "forget the catalog again"
+        raise CogneeError(
+            f"Another process holds the graph of dataset {dataset!r}. The vectors that lead "
+            f"searches there are gone. To erase the nodes too, {again} once it has let go."
+        )
 
 
 async def _publish_others(store: Store, catalog: str, dataset: str, opened: CogneeDataset) -> None:
@@ -101,6 +105,7 @@ class Batch(Value, frozen=True):
 
     deltas: dict[LedgerKey, Delta]
     vectors: dict[str, Vector]
+    tasks: Collection[PublishTask]
 
 
 class Publisher:
@@ -115,7 +120,8 @@ class Publisher:
         self._ledger = Ledger(store, scope.catalog, location(), scope.dataset)
         self._plan = PublishPlan(store, scope, self._ledger, documents)
         self._embedder = Embedder(dataset, partial(table_vectors, store, scope.catalog))
-        self._interim = InterimWriter(scope, self._ledger, dataset, self._embedder)
+        self._erasures = Erasures(self._plan, self._ledger, dataset)
+        self._interim = InterimWriter(scope, self._ledger, dataset, self._embedder, self._erasures)
         self._stale: dict[LedgerKey, str | None] = {}
         self._written = self._removed = 0
         self._deferred = False
@@ -192,6 +198,8 @@ class Publisher:
         await dataset.delete_vectors(listed)
         await dataset.delete(found)
         self._removed += len(owned)
+        if listed or found:
+            dataset.schedule_rewrite()
         await dataset.delete_edge_text_if_unused()
         self._ledger.erase()
 
@@ -241,8 +249,8 @@ class Publisher:
 
         own = elements.delta(plan.manifest(CATALOG), relationships.catalog(self._scope, plan.state))
         ready = await self._embed({CATALOG: own} if CATALOG in self._stale else {})
-        for jobs in plan.batches(self._stale):
-            following = asyncio.ensure_future(self._prepare(jobs))
+        for tasks in plan.batches(self._stale):
+            following = asyncio.ensure_future(self._prepare(tasks))
             await _together(following, write(ready))
             ready = following.result()
         await write(ready)
@@ -251,13 +259,15 @@ class Publisher:
                 await self._embed({RELATIONSHIPS: elements.delta(old_links, plan.relationships())})
             )
 
-    async def _prepare(self, jobs: list[PublishTask]) -> Batch:
-        deltas = await asyncio.to_thread(lambda: {j.entry: j.delta(self._scope) for j in jobs})
-        return await self._embed(deltas)
+    async def _prepare(self, tasks: list[PublishTask]) -> Batch:
+        deltas = await asyncio.to_thread(lambda: {t.entry: t.delta(self._scope) for t in tasks})
+        return await self._embed(deltas, tasks)
 
-    async def _embed(self, deltas: dict[LedgerKey, Delta]) -> Batch:
+    async def _embed(
+        self, deltas: dict[LedgerKey, Delta], tasks: Collection[PublishTask] = ()
+    ) -> Batch:
         texts = (node.embedded for d in deltas.values() for node in d.nodes if node.embedded)
-        return Batch(deltas, await self._embedder.vectors(texts))
+        return Batch(deltas, await self._embedder.vectors(texts), tasks)
 
     async def _write(self, batch: Batch) -> None:
         deltas, dataset = batch.deltas, self._dataset
@@ -271,6 +281,7 @@ class Publisher:
         await dataset.add_nodes(nodes)
         await _together(dataset.add_edges(edges), dataset.add_vectors(nodes, batch.vectors))
         await dataset.forget_turns(outdated(deltas))
+        await self._erasures.note(batch.tasks, namespaces=RELATIONSHIPS in deltas)
         self._ledger.put(
             {
                 key: (stamp, elements.pack(delta.manifest)) if (stamp := self._stale[key]) else None

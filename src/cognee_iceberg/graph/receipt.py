@@ -10,7 +10,7 @@ from pathlib import Path
 from uuid import UUID
 
 from cognee_iceberg.errors import ConfigError
-from cognee_iceberg.graph import graph_file, settings
+from cognee_iceberg.graph import graph_file, leftovers, settings
 from cognee_iceberg.graph.elements import INDEXED, collection
 from cognee_iceberg.model import Value, fingerprint
 from cognee_iceberg.store import Store
@@ -68,11 +68,12 @@ def unchanged(store: Store, catalog: str, dataset: str) -> PublishReport | None:
         if not (body := Ledger(store, catalog, location, dataset).receipt()):
             return None
         receipt = unpack(body, Receipt)
-        files, state = (
-            receipt.files,
-            state_of(store.fingerprints(catalog), store.namespaces(catalog)),
-        )
-        deferred = receipt.deferred and graph_file.is_locked(Path(files.graph))
+        files, graph = receipt.files, Path(receipt.files.graph)
+        locked = graph_file.is_locked(graph)
+        if leftovers.is_due(graph, "others") or (leftovers.is_due(graph, "graph") and not locked):
+            return None
+        state = state_of(store.fingerprints(catalog), store.namespaces(catalog))
+        deferred = receipt.deferred and locked
         now = Receipt(state, digest, files, files.documents(), files.contents(), deferred)
     except (OSError, sqlite3.Error, ConfigError):
         return None

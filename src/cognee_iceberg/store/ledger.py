@@ -4,16 +4,21 @@ from collections.abc import Iterable, Mapping
 from typing import Final, Literal
 
 from cognee_iceberg.model import Namespace, Value, fingerprint
+from cognee_iceberg.store.database import pack, unpack
 from cognee_iceberg.store.store import Fingerprints, Store
 from cognee_iceberg.version import __version__
 
-Part = Literal["catalog", "web", "structure", "activity", "mentions", "interim", "receipt"]
+Part = Literal[
+    "catalog", "web", "structure", "activity", "mentions", "interim", "receipt", "checksums"
+]
 LedgerKey = tuple[Part, str]
 """A piece of the graph that is written as one: its part, and its table's name or nothing."""
 
 INTERIM: Final = "interim"
 """Vectors that were written while the graph was locked."""
 _RECEIPT: LedgerKey = ("receipt", "")
+_CHECKSUMS: Final = "checksums"
+_LISTS_NODES = f"part NOT IN ('{_RECEIPT[0]}', '{_CHECKSUMS}')"
 
 
 class PublishedDataset(Value, frozen=True):
@@ -112,8 +117,8 @@ class Ledger:
 
     def stamps(self) -> dict[LedgerKey, str]:
         """Of the entries that describe the graph."""
-        sql = "SELECT part, name, stamp FROM published WHERE publication = ? AND part NOT IN (?, ?)"
-        rows = self._db.rows(sql, self._id, INTERIM, _RECEIPT[0])
+        sql = "SELECT part, name, stamp FROM published WHERE publication = ? AND part <> ?"
+        rows = self._db.rows(f"{sql} AND {_LISTS_NODES}", self._id, INTERIM)
         return {(part, name): stamp for part, name, stamp in rows}
 
     def interim_stamps(self) -> dict[str, str]:
@@ -121,9 +126,23 @@ class Ledger:
         return dict(self._db.rows(sql, self._id, INTERIM))
 
     def manifests(self, names: Iterable[str]) -> dict[LedgerKey, bytes]:
-        sql = "SELECT part, name, manifest FROM published WHERE publication = ? AND part <> ?"
-        rows = self._db.rows_in(f"{sql} AND name IN", names, self._id, _RECEIPT[0])
+        sql = "SELECT part, name, manifest FROM published WHERE publication = ?"
+        rows = self._db.rows_in(f"{sql} AND {_LISTS_NODES} AND name IN", names, self._id)
         return {(part, name): body for part, name, body in rows}
+
+    def checksums(self, names: Iterable[str]) -> dict[str, set[int]]:
+        """Of the free text that was published for each table or, without a name, for namespaces."""
+        sql = "SELECT name, manifest FROM published WHERE publication = ? AND part = ? AND name IN"
+        rows = self._db.rows_in(sql, names, self._id, _CHECKSUMS)
+        return {name: unpack(body, set[int]) for name, body in rows}
+
+    def put_checksums(self, checksums: Mapping[str, set[int] | None]) -> None:
+        self.put(
+            {
+                (_CHECKSUMS, name): None if sums is None else ("", pack(sums))
+                for name, sums in checksums.items()
+            }
+        )
 
     def put(self, entries: Mapping[LedgerKey, tuple[str, bytes] | None]) -> None:
         """Set each entry's stamp and manifest, or remove it."""
