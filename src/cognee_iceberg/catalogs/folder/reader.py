@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO, Literal, TypeVar
 
+from cognee_iceberg.catalogs.folder.mounts import Mounts
 from cognee_iceberg.catalogs.folder.names import name_tables, namespace_of, table_of
 from cognee_iceberg.catalogs.folder.place import absolute, parent_and_name
 from cognee_iceberg.catalogs.folder.scan import VERSION_HINT, Scan, look_for_table
@@ -49,6 +50,7 @@ class FolderReader:
             self._root = table
         place = self._file if self._file and not self._in_table else self._root
         self.address = mask_text(f"file://{place}" if local else place)
+        self._mounts = Mounts(self._root) if local else None
         self._tables: dict[Identifier, tuple[str, Candidates]] = {}
         self._errors: dict[Identifier, CatalogError] = {}
         """Why a folder was not read, by its path and by the name of a table in it."""
@@ -68,8 +70,8 @@ class FolderReader:
             self._tables = {_own_name(self._root): (self._root, table)}
         else:
             self._scan(found, enter)
-        for identifier, (_, files) in self._tables.items():
-            found.add(ListedTable(identifier, version=fingerprint(files)))
+        for identifier, (folder, files) in self._tables.items():
+            found.add(ListedTable(identifier, version=self._version(folder, files)))
             if files.hadoop_version is None:
                 found.chosen_by_number.append(identifier)
         return found.listing(enter)
@@ -83,9 +85,11 @@ class FolderReader:
             for end in range(1, len(entry.identifier) + 1):
                 if error := self._errors.get(entry.identifier[:end]):
                     raise error.with_traceback(None)
+            if known and self._mounts:
+                Mounts(self._root).require(known)
             return "gone"
         folder, files = self._tables[entry.identifier]
-        if fingerprint(files) == known:
+        if self._version(folder, files) == known:
             return "unchanged"
         try:
             return self._current(folder, files)
@@ -108,6 +112,10 @@ class FolderReader:
 
     def close(self) -> None:
         """Nothing is held open."""
+
+    def _version(self, folder: str, files: Candidates) -> str:
+        version = fingerprint(files)
+        return self._mounts.noted_in(version, folder) if self._mounts else version
 
     def _holds(self, location: str) -> bool:
         """A copied table still names its old place, which is not ours to read."""
@@ -163,7 +171,7 @@ class FolderReader:
             # The hint may lag behind the files, but it is never ahead of them.
             if hint.strip().isdigit() and len(hint) < 20 and int(hint) > number:
                 raise UnreadableError(f"Its current file, v{int(hint)}.metadata.json, is missing.")
-        document = Document(self._storage.read(first), first, fingerprint(files))
+        document = Document(self._storage.read(first), first, self._version(folder, files))
         latest = self._updated_ms(document.content) if others else 0
         for location in others:
             content = self._storage.read(location)
