@@ -80,12 +80,17 @@ class Follower:
         running = self._running.get(scope)
         if (running and not running.done()) or monotonic() < self._retry_at.get(scope, 0):
             return False
+        loop = asyncio.get_running_loop()
+        earlier = [task for task in self._running.values() if task.get_loop() is loop]
         # A new context, since the search's holds its caller's user and models.
-        task = self._running[scope] = asyncio.create_task(self._publish(scope), context=Context())
+        task = loop.create_task(self._publish(scope, earlier), context=Context())
+        self._running[scope] = task
         await asyncio.wait([task], timeout=WAIT)
         return task.done() and task.result()
 
-    async def _publish(self, scope: GraphScope) -> bool:
+    async def _publish(self, scope: GraphScope, earlier: Collection[asyncio.Task[bool]]) -> bool:
+        if earlier:  # One that writes this catalog to another dataset has the catalog's lock.
+            await asyncio.wait(earlier)
         try:
             with Store.open(self._store) as store, lock_for_agent(store, scope.catalog):
                 report = await publish(
