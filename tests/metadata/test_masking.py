@@ -221,5 +221,23 @@ def test_masking_keeps_its_quality_on_the_corpus(part):
         assert sum(right) / len(right) > floor
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["the password is {}", "Its password was {}. Ask Ann.", "db_password is {} for the loader"],
+)
+@pytest.mark.parametrize("word", ["sunshine", "Dragon", "monkey"])
+def test_a_password_that_is_a_plain_word_is_masked_in_a_sentence(text, word):
+    assert mask_text(text.format(word)) == text.format("***")
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["required", "hashed, then stored", "case-sensitive", "valid for a year", "never stored",
+     "mandatory.", "reset", "eight characters long", "incorrect", "unique for each user"],
+)  # fmt: skip
+def test_a_sentence_about_a_password_is_untouched(said):
+    assert mask_text(f"The password is {said}") == f"The password is {said}"
+
+
 def test_a_passphrase_is_masked_to_the_end_of_its_line():
     assert mask_text("password: correct horse battery\r\nuser: app") == "password: ***\r\nuser: app"

@@ -69,6 +69,20 @@ _DESCRIPTION = re.compile(
            | [a-z'\ -]{1,60}? \b(?:pass(?:word|phrase)|hash|characters) )""",
     re.VERBOSE,
 )
+_PASSWORD = re.compile("(?i)pass|pw")
+_LAST_WORD = re.compile(
+    r"[^\W\d_]{4,64}+(?=[.,;!)]?(?:\r?\n|\Z)|[.,;!)] | (?:for|and|until|since|on|now|here)\b)"
+)
+_PREDICATE = re.compile(
+    r"""(?i: \w{2,}(?:ed|ly) | \w{3,}(?:ive|[ai]ble|[ao]ry|ous|less|[ae]nt|[nr]al)
+           | (?:un|in|re)?(?:set|sent|kept|held|read|known|given|shown|chosen|written|taken|stolen
+                            |forgotten|broken|lost|valid|correct|secure|safe|complete)
+           | blank|wrong|right|weak|strong|long|short|good|fine|same|unique|random|secret|private
+           | public|plain|plaintext|cleartext|clear|numeric|alphanumeric|static|dynamic|complex
+           | simple|stale|overdue|obsolete|legacy|gone|here|there|elsewhere|below|above|what|that
+           | this|also|still|never|always|pending|expiring|changing|working )""",
+    re.VERBOSE,
+)
 
 
 def labelled_secrets(text: str) -> Iterator[SecretSpan]:
@@ -90,9 +104,21 @@ def _secret_after(key: re.Match[str]) -> SecretSpan | None:
     if link and (span := _linked_value(link, name, before, least)):
         return span
     if link := _LOOSE_LINK.match(text, key.end()):
+        if link["copula"] and (word := _spoken_password(name, link, least)):
+            return word
         is_literal = link["copula"] and re.match(r"""["'`]|\d{4}""", text[link.end() :][:4])
         return _value(text, link.end(), least if is_literal else _raised(least), in_prose=True)
     return None
+
+
+def _spoken_password(name: str, link: re.Match[str], least: Strength) -> SecretSpan | None:
+    """The word in "the password is sunshine", unless it says what a password is like."""
+    if least > Strength.TRIVIAL or not _PASSWORD.search(name):
+        return None
+    word = _LAST_WORD.match(link.string, link.end())
+    if not word or strength(word[0]) < Strength.WORD or _PREDICATE.fullmatch(word[0]):
+        return None
+    return word.span()
 
 
 def _threshold_in_context(name: str, before: str) -> Strength:
@@ -157,7 +183,7 @@ def _value(
             return None
         # "API key: identifies the caller" describes a column. After "password" we take no chances.
         is_phrase = weight <= Strength.WORD and _MORE_WORDS.match(text, found.end())
-        if is_phrase and not value.isdigit() and not re.search("(?i)pass|pw", name):
+        if is_phrase and not value.isdigit() and not _PASSWORD.search(name):
             return None
         if is_phrase and _DESCRIPTION.match(text, start):
             return None

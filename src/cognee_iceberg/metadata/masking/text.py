@@ -9,10 +9,11 @@ from cognee_iceberg.metadata.masking.keys import STEMS
 from cognee_iceberg.metadata.masking.labels import labelled_secrets
 from cognee_iceberg.metadata.masking.shapes import shaped_secrets
 from cognee_iceberg.model import MASK
+from cognee_iceberg.text import spliced
 
 _PASSES = 5
-# Most text is a comment in plain words, and skips everything else.
-_PLAIN = re.compile(r"(?:[A-Za-z][a-z]{0,14}+(?:[ ,.]++|\Z))*+")
+# Most text is a comment in plain words, and skips everything else unless it tells of a password.
+_PLAIN = re.compile(r"(?:(?![Pp](?:ass[wpc]|wd))[A-Za-z][a-z]{0,14}+(?:[ ,.]++|\Z))*+")
 
 # Of the rest, only text with a long word, a key, or a sign of one of the short shapes is searched.
 _LONG_WORD = re.compile(r"(?<!\S)\S{16}")
@@ -40,10 +41,7 @@ def until_stable(mask: Callable[[str], str], text: str) -> str | None:
 
 
 def _mask_once(text: str, key: str) -> str:
-    kept, done = list[str](), -1
     spans = (*shaped_secrets(text), *labelled_secrets(text), *keyless_secrets(text, key))
-    for start, end in sorted(spans):
-        if start > done:
-            kept += text[max(done, 0) : start], MASK
-        done = max(done, end)
-    return "".join(kept) + text[max(done, 0) :]
+    # Secrets that touch share one mask.
+    ends = {end for start, end in spans if start < end}
+    return spliced(text, ((s, e, "" if s in ends else MASK) for s, e in sorted(set(spans))))
