@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from cognee_iceberg.analysis.annotations import masked
 from cognee_iceberg.analysis.personal import personal_data_facts
-from cognee_iceberg.metadata.masking import mask_text
+from cognee_iceberg.jobs.openlineage.runs import Run
+from cognee_iceberg.metadata.masking import mask_sql, mask_text
 from cognee_iceberg.metadata.remasking import (
     remask_described,
     remask_fact,
@@ -16,6 +18,7 @@ from cognee_iceberg.metadata.remasking import (
 )
 from cognee_iceberg.model import MASK
 from cognee_iceberg.model.facts import fact_type
+from cognee_iceberg.model.jobs import LIFECYCLE, Job
 from cognee_iceberg.store import annotations, jobs
 from cognee_iceberg.store.database import batches, pack, unpack
 from cognee_iceberg.store.sources import TOUCH
@@ -52,7 +55,7 @@ def _remask_imports(store: Store) -> None:
     for source in jobs.settings(db):
         for names in batches([job.name for job in jobs.stored_jobs(db, source)]):
             held = jobs.load_jobs(db, source, names).values()
-            jobs.put_jobs(db, source, list(map(remask_job, held)))
+            jobs.put_jobs(db, source, [_remasked_job(source, job) for job in held])
     for asset, kind, body in db.rows("SELECT asset, kind, body FROM facts WHERE job <> ''"):
         if (new := remask_fact(old := unpack(body, fact_type(kind)))) != old:
             db.execute(
@@ -61,6 +64,33 @@ def _remask_imports(store: Store) -> None:
             db.execute(f"{TOUCH} = ?", (asset,))
             db.execute("UPDATE assets SET indexed_by = NULL WHERE id = ?", (asset,))
             db.execute("DELETE FROM search_entries WHERE asset = ?", (asset,))
+
+
+def _remasked_job(source: str, job: Job) -> Job:
+    """The next import builds the job again from its state, and would bring old text back."""
+    job = remask_job(job)
+    if not job.state or job.name == LIFECYCLE:
+        return job
+    if not source.startswith("openlineage:"):
+        return replace(job, state=msgpack.encode(_masked_strings(msgpack.decode(job.state))))
+    runs = msgpack.decode(job.state, type=dict[str, Run])
+    for run in runs.values():
+        run.error = mask_text(run.error)
+        if run.sql:
+            at, text, dialect = run.sql
+            run.sql = at, mask_sql(text, dialect), dialect
+    return replace(job, state=msgpack.encode(runs, order="deterministic"))
+
+
+def _masked_strings(value: object, key: str = "") -> object:
+    match value:
+        case str():
+            return value if key in ("id", "writer") else mask_text(value)
+        case list():
+            return [_masked_strings(each, key) for each in value]
+        case dict():
+            return {name: _masked_strings(each, name) for name, each in value.items()}
+    return value
 
 
 def _remasked(store: Store, stored: StoredTable) -> Update | None:
