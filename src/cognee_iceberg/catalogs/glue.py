@@ -51,9 +51,8 @@ class GlueReader(MetastoreReader):
         self.workers = settings.workers(WORKERS)
         self._retries = RetryPolicy(settings.timeout, _LISTERS)
         self._databases: dict[Identifier, Mapping[str, Any]] = {}
-        self._call(
-            "get_databases", MaxResults=1
-        )  # Wrong keys fail here, before anything is stored.
+        # Wrong keys fail here, before anything is stored.
+        self._call("get_databases", MaxResults=1)
 
     def list(self, enter: Callable[[Identifier], bool]) -> Listing:
         if (databases := self._pages("get_databases", "DatabaseList")) is None:

@@ -27,13 +27,6 @@ def implements(adapter: Any, interface: type, *methods: str) -> bool:
     return all(getattr(adapter.__class__, name, stub) is not stub for name, stub in stubs.items())
 
 
-def graph_writer(graph: Any, dataset: UUID, owner: str, *, embeds: bool) -> "GraphWriter":
-    """`embeds` lets a graph that is also the vector store embed the nodes that it is given."""
-    optional = ("delete_edge_triples", "find_nodes_by_source_ref")
-    kind = GraphWriter if implements(graph, internals.GraphDBInterface, *optional) else BasicWriter
-    return kind(graph, dataset, owner, embeds)
-
-
 class Point:
     """What adapters need of a `DataPoint`, without its 14 defaults in every row."""
 
@@ -57,6 +50,7 @@ class GraphWriter:
     deletes_edges = True
 
     def __init__(self, graph: Any, dataset: UUID, owner: str, embeds: bool) -> None:
+        """`embeds` lets a graph that is also the vector store embed the nodes that it is given."""
         self._graph, self._dataset, self._owner, self._embeds = graph, dataset, owner, embeds
 
     async def begin(self) -> None:
@@ -77,7 +71,7 @@ class GraphWriter:
 
     async def add_edges(self, edges: Sequence[GraphEdge]) -> None:
         """They need no stamp, since an edge goes with either of its ends."""
-        await self._graph.add_edges(list(map(_row, edges)))
+        await self._graph.add_edges(list(map(edge_row, edges)))
 
     async def delete_nodes(self, ids: Sequence[str]) -> None:
         for start in range(0, len(ids), _IDS_PER_DELETE):
@@ -120,7 +114,7 @@ class BasicWriter(GraphWriter):
         await self._graph.add_nodes(points)
 
     async def add_edges(self, edges: Sequence[GraphEdge]) -> None:
-        await self._add_rows(list(map(_row, edges)))
+        await self._add_rows(list(map(edge_row, edges)))
 
     async def delete_nodes(self, ids: Sequence[str]) -> None:
         """By the ids as the adapter has them, which may be UUIDs."""
@@ -159,7 +153,7 @@ class BasicWriter(GraphWriter):
         )
 
 
-def _row(edge: GraphEdge) -> EdgeRow:
+def edge_row(edge: GraphEdge) -> EdgeRow:
     """Only the edges that searches return carry what ranking and feedback need."""
     properties = edge.properties
     if edge.relation == PART_OF:

@@ -14,7 +14,8 @@ import cognee
 
 from cognee_iceberg import cognee_internals as internals
 from cognee_iceberg.graph import leftovers
-from cognee_iceberg.graph.backends import PART_OF_TEXT, GraphWriter, Point, graph_writer, implements
+from cognee_iceberg.graph.backends import PART_OF_TEXT, BasicWriter, GraphWriter, Point, implements
+from cognee_iceberg.graph.bulk import BulkWriter
 from cognee_iceberg.graph.elements import (
     INDEXED,
     PASSAGE,
@@ -57,7 +58,8 @@ class CogneeDataset:
         """Stamp all that is written from here on as one catalog's."""
         self._tag = json.dumps({_TAG: owner})
         if not self.locked:
-            self.writer = graph_writer(self.graph, self.id, owner, embeds=not self.takes_vectors)
+            kind = _writer_for(self.graph)
+            self.writer = kind(self.graph, self.id, owner, embeds=not self.takes_vectors)
 
     async def tagged(self) -> list[Key]:
         """The vectors that bear the claimed stamp."""
@@ -187,6 +189,13 @@ class CogneeDataset:
                 for name in ("document_id", "document_name", "chunk_index")
             },
         }
+
+
+def _writer_for(graph: Any) -> type[GraphWriter]:
+    if graph.__class__.__name__ == "LadybugAdapter":  # Its remote subclass cannot read our files.
+        return BulkWriter
+    optional = ("delete_edge_triples", "find_nodes_by_source_ref")
+    return GraphWriter if implements(graph, internals.GraphDBInterface, *optional) else BasicWriter
 
 
 def is_ours(payload: Mapping[str, Any]) -> bool:

@@ -25,7 +25,8 @@ _encode = msgspec.msgpack.Encoder().encode
 _decode_manifest = msgspec.msgpack.Decoder(Manifest).decode
 
 
-class GraphEdge(Value, frozen=True):
+# These form no cycles. Tracking them would have the collector walk all of Cognee again and again.
+class GraphEdge(Value, frozen=True, gc=False):
     source: str
     relation: str
     target: str
@@ -36,7 +37,7 @@ class GraphEdge(Value, frozen=True):
         return (self.relation, self.source, self.target)
 
 
-class EmbeddingText(Value, frozen=True):
+class EmbeddingText(Value, frozen=True, gc=False):
     """The text whose embedding a card and its passages share."""
 
     card: str
@@ -45,7 +46,7 @@ class EmbeddingText(Value, frozen=True):
     """Set where the search index embeds the same text for this table."""
 
 
-class GraphNode(Value, frozen=True):
+class GraphNode(Value, frozen=True, gc=False):
     type: str
     id: str
     properties: dict[str, object]

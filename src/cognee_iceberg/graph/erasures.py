@@ -19,6 +19,11 @@ from cognee_iceberg.store.ledger import Ledger
 DROP_DELAY = timedelta(days=1)
 """The store itself keeps a dropped table for 90 days, so a day's drops can share one rewrite."""
 
+_STILL_IN_GRAPH = -1
+"""Stands for text that was erased while the graph was locked, so that the catch-up notices it."""
+
+Checksums = Mapping[str, set[int]]
+
 
 class Erasures:
     def __init__(self, plan: PublishPlan, ledger: Ledger, dataset: CogneeDataset) -> None:
@@ -32,31 +37,38 @@ class Erasures:
 
     async def _note_tables(self, tasks: Collection[PublishTask]) -> None:
         records = {task.entry[1]: task.record for task in tasks}
+        in_graph = {task.entry[1] for task in tasks if task.old}
         now = {name: _checksums(_texts(record)) for name, record in records.items() if record}
         before = self._ledger.checksums(records)
-        # Version 0.1.0 kept no checksums, and masked less.
-        if any(task.old and task.entry[1] not in before for task in tasks):
+        if in_graph - before.keys():  # Version 0.1.0 kept no checksums, and masked less.
             self._dataset.schedule_rewrite()
-        elif not all(records.values()):
+        if dropped := records.keys() - now.keys():
             self._dataset.schedule_rewrite(DROP_DELAY)
-        if erased := {name for name in now if before.get(name, set()) - now[name]}:
+            gone = dropped - in_graph if self._dataset.locked else dropped
+            self._ledger.put_checksums(dict.fromkeys(gone))
+        if erased := self._erased(before, now):
             matches = past_answers.naming(erased, self._plan.tables)
             await past_answers.forget_turns_saying(self._dataset.id, matches)
             await past_answers.redact_searches(self._dataset.id, matches)
-            self._dataset.schedule_rewrite()
-        self._record({name: now.get(name) for name in records}, before)
+        self._record(before, now)
 
     def _note_namespaces(self) -> None:
         namespaces = self._plan.namespaces
         now = _checksums(t for n in namespaces for t in (n.description, *n.properties.values()))
-        before = self._ledger.checksums([""])
-        if before.get("", set()) - now:
-            self._dataset.schedule_rewrite()
-        self._record({"": now}, before)
+        self._record(self._ledger.checksums([""]), {"": now})
 
-    def _record(self, now: Mapping[str, set[int] | None], before: Mapping[str, set[int]]) -> None:
-        if self._dataset.locked:  # The graph still has the old text, and its catch-up must notice.
-            now = {name: before.get(name, set()) | (sums or set()) for name, sums in now.items()}
+    def _erased(self, before: Checksums, now: Checksums) -> set[str]:
+        known = {_STILL_IN_GRAPH} if self._dataset.locked else set()
+        return {name for name in now if before.get(name, set()) - now[name] - known}
+
+    def _record(self, before: Checksums, now: Checksums) -> None:
+        if self._erased(before, now):
+            self._dataset.schedule_rewrite()
+        if self._dataset.locked:
+            now = {
+                name: sums | {_STILL_IN_GRAPH} if before.get(name, set()) - sums else sums
+                for name, sums in now.items()
+            }
         self._ledger.put_checksums({n: sums for n, sums in now.items() if sums != before.get(n)})
 
 

@@ -1,4 +1,4 @@
-"""Keeps a dataset level with the store from inside the process that searches it.
+"""Keeps a dataset up to date from inside the process that searches it.
 
 Cognee's embedded graph admits one process, so while an agent runs, no sync can write to it.
 """
@@ -43,12 +43,12 @@ class Follower:
             )
 
     async def catalogs(self, search: Search) -> dict[GraphScope, bool]:
-        """Those that the search may see, each with whether its graph is level with the store."""
+        """Those that the search may see, each with whether its graph is up to date."""
         datasets = {dataset.name: dataset for dataset in await search.datasets()}
         published = await asyncio.to_thread(self._published, datasets)
         return {
-            scope: level or await self._catch_up(scope)
-            for scope, level in published.items()
+            scope: current or await self._catch_up(scope)
+            for scope, current in published.items()
             if await search.holds(datasets[scope.dataset], scope.catalog)
         }
 
@@ -60,21 +60,21 @@ class Follower:
                     record = Ledger(store, catalog.name, here, dataset).record()
                     if record != LedgerState():
                         scope = GraphScope(dataset, catalog.name)
-                        found[scope] = self._level(store, scope, (catalog, record))
+                        found[scope] = self._is_current(store, scope, (catalog, record))
         return found
 
-    def _level(self, store: Store, scope: GraphScope, state: object) -> bool:
+    def _is_current(self, store: Store, scope: GraphScope, state: object) -> bool:
         """Comparing the two reads a row for each table, so it waits until either has changed."""
         version = (store.generation(), state)
-        checked, level = self._checked.get(scope, (None, False))
+        checked, current = self._checked.get(scope, (None, False))
         if checked != version:
-            level = any(
+            current = any(
                 (target.location, target.dataset, target.behind)
                 == (location(), scope.dataset, False)
                 for target in targets(store, scope.catalog)
             )
-            self._checked[scope] = version, level
-        return level
+            self._checked[scope] = version, current
+        return current
 
     async def _catch_up(self, scope: GraphScope) -> bool:
         running = self._running.get(scope)

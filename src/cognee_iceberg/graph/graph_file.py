@@ -1,6 +1,6 @@
 """Ladybug's file, seen from outside Cognee: whether it is locked, and giving its space back.
 
-Closing a file drops every lock that the process has on it. So neither function may be called
+Closing a file drops every lock that the process has on it. So the file must not be opened here
 while Cognee has the graph open in this process.
 """
 
@@ -52,12 +52,16 @@ def vacuum_if_needed(file: Path) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def quoted(path: Path) -> str:
+    """As a literal in Cypher, for the statements that take no parameter."""
+    return "'" + str(path).replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
 def _vacuum(file: Path, scratch: Path) -> None:
     """A copy takes the file's place in one step. Both are locked until the original is closed."""
     shutil.rmtree(scratch, ignore_errors=True)  # A killed sync may have left it.
     scratch.mkdir(mode=0o700)
-    copy, export = scratch / "graph", str(scratch / "export")
-    literal = "'" + export.replace("\\", "\\\\").replace("'", "\\'") + "'"
+    copy, literal = scratch / "graph", quoted(scratch / "export")
     with ExitStack() as last, _connected(file) as original:
         original.execute("CHECKPOINT")
         original.execute(f"EXPORT DATABASE {literal}")

@@ -95,14 +95,14 @@ class InterimWriter:
         for (_, name), (old, new) in drawn.items():
             nodes[name] += (node for node in new.nodes if node.embedded)
             listed[name].update(key for key in old if key[0] in INDEXED)
-        spoiled = outdated({entry: delta for entry, delta in deltas.items() if entry in stale})
-        sound = await self._sound_cards([n for own in nodes.values() for n in own], spoiled)
+        superseded = outdated({entry: delta for entry, delta in deltas.items() if entry in stale})
+        current = await self._current_cards([n for own in nodes.values() for n in own], superseded)
         before = self._ledger.manifests(nodes)
 
         steps: dict[LedgerKey, Delta] = {}
         for name, own in nodes.items():
             old = elements.unpack(before.get((INTERIM, name)))
-            kept = listed[name] & {n.key for n in own if n.embedded and n.embedded.card in sound}
+            kept = listed[name] & {n.key for n in own if n.embedded and n.embedded.card in current}
             passages = [
                 node if node.key in kept else self._detached(node)
                 for node in own
@@ -112,7 +112,7 @@ class InterimWriter:
             hidden = unconfirmed(listed[name] - kept)
             step = elements.delta(old | hidden, Fragment(passages))
             steps[INTERIM, name] = replace(step, manifest=step.manifest | hidden)
-            spoiled += (key for key in step.delete if key not in hidden)
+            superseded += (key for key in step.delete if key not in hidden)
 
         added = [node for step in steps.values() for node in step.nodes]
         gone = [key for step in steps.values() for key in step.delete]
@@ -122,7 +122,7 @@ class InterimWriter:
         )
         await self._dataset.delete_vectors(gone)
         await self._dataset.add_vectors(added, vectors)
-        await self._dataset.forget_turns(spoiled)
+        await self._dataset.forget_turns(superseded)
         await self._erasures.note(tasks, namespaces=RELATIONSHIPS in drawn)
         self._ledger.put(
             {key: (stamps[key[1]], elements.pack(s.manifest)) for key, s in steps.items()}
@@ -130,22 +130,22 @@ class InterimWriter:
         self.written += len(added)
         self.removed += len(gone)
 
-    async def _sound_cards(self, nodes: list[GraphNode], spoiled: list[Key]) -> set[str]:
+    async def _current_cards(self, nodes: list[GraphNode], superseded: list[Key]) -> set[str]:
         """The cards that searches still reach, and that lead to nothing outdated in the graph."""
-        ids = set(node_ids(spoiled))
+        ids = set(node_ids(superseded))
         cards = [
             node.id
             for node in nodes
             if node.type == CARD and ids.isdisjoint([node.id, *(e.target for e in node.edges)])
         ]
-        sound = set(await self._dataset.stored(collection(CARD), cards))
+        current = set(await self._dataset.stored(collection(CARD), cards))
         texts = {node.id: str(node.properties["text"]) for node in nodes if node.type == PASSAGE}
-        stored = await self._dataset.payloads_of(collection(PASSAGE), node_ids(spoiled, PASSAGE))
+        stored = await self._dataset.payloads_of(collection(PASSAGE), node_ids(superseded, PASSAGE))
         for id, payload in stored.items():
             # A passage that only gains lines, such as a new join, says nothing wrong.
             if not set(payload["text"].splitlines()) <= set(texts.get(id, "").splitlines()):
-                sound.discard(payload["document_id"])
-        return sound
+                current.discard(payload["document_id"])
+        return current
 
     def _detached(self, passage: GraphNode) -> GraphNode:
         id = self._scope.id("interim", passage.id, passage.properties["text"])

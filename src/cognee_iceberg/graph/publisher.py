@@ -1,4 +1,4 @@
-"""Bringing one catalog's part of a dataset level with the store.
+"""Bringing one catalog's part of a dataset up to date with the store.
 
 The ledger lists everything that may be in Cognee before it is written there, and calls it done
 only afterwards. So a publish can be killed anywhere, and the next knows what to redo or delete.
