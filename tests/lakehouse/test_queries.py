@@ -1,9 +1,12 @@
+from datetime import timedelta
 from unicodedata import normalize
 
 import pytest
+import time_machine
 
 from cognee_iceberg import Lakehouse
 from cognee_iceberg.errors import InputError, UnknownNameError
+from cognee_iceberg.model.times import now
 from tests.support.forge import append, evolve, fields, table, view
 from tests.support.stories import names, remember, story
 
@@ -146,3 +149,16 @@ def test_a_name_is_found_in_either_unicode_form(forge, stored, typed):
     remember(forge)
     found = Lakehouse().show(normalize(typed, "판매.café")).name
     assert names(namespace=normalize(typed, "판매"), column=normalize(typed, "été")) == [found]
+
+
+def test_a_table_has_no_structure_between_its_drop_and_its_return(forge):
+    lake = Lakehouse()
+    forge.drop("sales.customers")
+    remember(forge)
+    forge.put("sales.customers", table([("id", "long")]))
+    with time_machine.travel(now() + timedelta(days=2)):
+        remember(forge)
+    with pytest.raises(UnknownNameError, match=r"was dropped, .* and created again"):
+        lake.show("sales.customers", as_of=now() + timedelta(days=1))
+    for days, first in ((-1, "customer_id"), (3, "id")):
+        assert lake.show("sales.customers", as_of=now() + timedelta(days)).columns[0].name == first

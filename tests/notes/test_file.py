@@ -112,6 +112,9 @@ def test_an_entry_that_waits_for_a_misspelt_name_can_be_corrected(lake, file, ty
         ("- {table: [a, b]}", "list of entries"),
         ("- table: 'a.b", "not valid YAML"),
         ("---\nannotations: []", "list of entries"),
+        ("- table: a.b\n\tkind: note", "Indent with spaces"),
+        ("- table:\xa0a.b", "no-break spaces"),
+        ("- {table: a.b, kind: note, text: x, id: a b}", "An `id` has"),
         ("- {table: a.b, kind: note, text: caf\udce9}", "UTF-8"),
     ],
     ids=lambda text: text[:20].encode(errors="replace").decode(),
@@ -122,6 +125,24 @@ def test_a_bad_file_names_the_cause_and_changes_nothing(file, home, rest, cause)
     with pytest.raises(InputError, match=re.escape(cause)):
         Lakehouse().import_notes(file)
     assert not home.exists()
+
+
+def test_a_fenced_or_empty_file_says_so(file):
+    for content, cause in ((f"```yaml\n{GOOD}```\n", "code fence"), ("\n", "is empty")):
+        file.write_text(content)
+        with pytest.raises(InputError, match=cause):
+            Lakehouse().import_notes(file)
+
+
+def test_keywords_are_read_as_typed_and_an_unknown_name_is_told(lake, file):
+    file.write_text(
+        """annotations:
+        - {catalog: LAKE., table: hr.staff, column: badge, kind: Personal data, text: Device}
+        - {catalog: lkae, table: hr.staff, kind: note, text: Misspelt}
+        """
+    )
+    assert lake.import_notes(file).waiting_for == ["lkae:hr.staff"]
+    assert [(note.kind, note.text) for note in lake.notes()] == [("personal_data", "device")]
 
 
 def test_a_file_past_the_limit_is_refused(file, monkeypatch):

@@ -93,7 +93,10 @@ def _import(lake: Lakehouse, path: str, author: str | None, as_json: bool) -> No
             f"{done.superseded:,} superseded by newer ones."
         )
     if done.waiting:
-        warn(f"Kept until their table or column is synced: {counted(done.waiting, 'annotation')}.")
+        warn(
+            f"Kept until their table or column is synced: {counted(done.waiting, 'annotation')}, "
+            f"on {listed(done.waiting_for)}."
+        )
     if done.misplaced:
         warn(
             f"The file has these on another table or column, and they did not move: "

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from cognee_iceberg.errors import InputError, UnknownNameError
-from cognee_iceberg.model import Value
+from cognee_iceberg.model import Endpoint, Value
 from cognee_iceberg.model.annotations import AGENT, Annotation
 from cognee_iceberg.store import Store, annotations, past
 from cognee_iceberg.store.annotations import LiveColumns, StoredAnnotation
@@ -35,6 +35,8 @@ class ImportedNotes(Value, frozen=True):
     """Annotations in the file whose table or column is dropped, or not synced yet."""
     misplaced: list[str]
     """The ids that the file has on another table or column than the store. They did not move."""
+    waiting_for: list[str]
+    """What the waiting ones name, as `catalog:table.column`, so that a misspelling shows."""
 
 
 def add(store: Store, drafts: Sequence[Annotation]) -> list[Annotation]:
@@ -117,13 +119,15 @@ def merge(store: Store, entries: Sequence["ImportedAnnotation"]) -> ImportedNote
     kept = held.keys() | {each.said.id for each in added}
     annotations.retire(store.db, {each.said.id for each in given} - kept)
     placed = [*(old for old, _ in known), *newest.values()]
+    waiting = [each.said for each in placed if not live.has_both_ends(each)]
     return ImportedNotes(
         added=len(added),
         updated=len(edited),
         unchanged=unchanged,
         superseded=len(given) - len(added) - len(edited) - unchanged,
-        waiting=sum(not live.has_both_ends(each) for each in placed),
+        waiting=len(waiting),
         misplaced=[old.said.id for old, new in known if _place(old) != _place(new)],
+        waiting_for=sorted(set(map(_names, waiting))),
     )
 
 
@@ -196,6 +200,11 @@ def _check_room_for(note: StoredAnnotation, held: Sequence[StoredAnnotation]) ->
     most, who = (MAX_BY_AGENTS_A_TABLE, "agents") if by_agent else (MAX_NOTES_A_TABLE, "people")
     if sum(each.said.kind == "note" and each.said.by_agent == by_agent for each in held) >= most:
         raise InputError(f"{note.table} has {most} notes by {who}, the limit. Remove one first.")
+
+
+def _names(said: Annotation) -> str:
+    about = Endpoint(said.catalog, said.table, said.column or "")
+    return f"{said.catalog}:{about}" + (f" and {said.target}" if said.target else "")
 
 
 def _content(stored: StoredAnnotation) -> tuple[object, ...]:

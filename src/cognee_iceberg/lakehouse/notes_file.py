@@ -1,10 +1,12 @@
 """Annotations as one YAML file, which a team can keep in git."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import msgspec
 import yaml
@@ -14,10 +16,10 @@ from cognee_iceberg.errors import InputError
 from cognee_iceberg.home import PathLike
 from cognee_iceberg.lakehouse.annotating import MAX_ANNOTATIONS
 from cognee_iceberg.metadata.masking import mask_error
-from cognee_iceberg.model import Value, dotted, split
-from cognee_iceberg.model.annotations import Annotation, AnnotationKind
+from cognee_iceberg.model import dotted, split
+from cognee_iceberg.model.annotations import Annotation
 from cognee_iceberg.model.times import from_millis, now, to_millis
-from cognee_iceberg.text import clipped, folded
+from cognee_iceberg.text import clipped, folded, suggest
 
 MAX_BYTES = 100_000_000
 
@@ -26,31 +28,23 @@ _SHAPE = f"The file must be `{_KEY}:` and a list of entries, each of plain keys 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
-# PostgreSQL refuses a NUL in text, and a long key in an index.
-_Name = Annotated[str, msgspec.Meta(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
+_FIELDS = [name for name in Annotation.__struct_fields__ if name != "changed"]
+"""An entry's keys, in the order that they are written."""
+_ID = re.compile(r"\w[\w-]{0,39}")
+_NAME = re.compile(r"[^\x00]{1,500}")
+"""PostgreSQL refuses a NUL in text, and a long key in an index."""
+_LOOK_ALIKES = {
+    r"\A\s*(```|~~~)": "Remove the code fence from around it",
+    r"(?m)^ *\t": "Indent with spaces, not tabs",
+    r"(?m)^[ -]*(\w+:)?\xa0": "It has no-break spaces where YAML needs plain ones",
+}
+"""What makes a file that looks right no YAML."""
 
 
 class ImportedAnnotation(NamedTuple):
     said: Annotation
     dated: bool
     """Whether the file gave its time."""
-
-
-class _Fields(Value, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """An entry's keys, in the order that they are written."""
-
-    id: Annotated[str, msgspec.Meta(pattern=r"^\w[\w-]{0,39}\Z")] | None = None
-    catalog: _Name | None = None
-    table: _Name
-    column: str | None = None
-    kind: AnnotationKind
-    text: str = ""
-    target_catalog: _Name | None = None
-    target_table: _Name | None = None
-    target_column: str | None = None
-    author: str | None = None
-    at: str | None = None
-    column_was: str | None = None
 
 
 class _Dumper(yaml.SafeDumper):
@@ -79,7 +73,7 @@ def dump(annotations: Iterable[Annotation]) -> str:
         values["at"] = said.at.isoformat(timespec="milliseconds").replace("+00:00", "Z")
         if said.target_catalog == said.catalog:
             values["target_catalog"] = None
-        entries.append({key: values[key] for key in _Fields.__struct_fields__ if values[key]})
+        entries.append({key: values[key] for key in _FIELDS if values[key]})
     return yaml.dump(
         {_KEY: entries}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf
     )
@@ -96,10 +90,12 @@ def load(
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES // 10**6} MB, the limit.")
+    if not content.strip():
+        raise InputError(f"{refusal} {path} is empty.")
     parser, moment, entries = _Parser(content), now(), dict[str, ImportedAnnotation]()
     try:
         for values in parser.entries():
-            entry = _entry(msgspec.convert(values, _Fields), catalogs, author, moment)
+            entry = _entry(values, catalogs, author, moment)
             if entries.setdefault(entry.said.id, entry) is not entry:
                 raise InputError(f"An earlier entry has the id {entry.said.id} too.")
             if len(entries) > MAX_ANNOTATIONS:
@@ -111,6 +107,11 @@ def load(
         elif isinstance(error, yaml.YAMLError):
             cause = f"It is not text in UTF-8 or UTF-16: {cause.splitlines()[0]}"
         cause = clipped(mask_error(cause), 400).removesuffix(".")
+        if isinstance(error, yaml.MarkedYAMLError) or str(error) == _SHAPE:
+            text = content.decode(errors="replace")
+            cause += "".join(
+                f". {fix}" for form, fix in _LOOK_ALIKES.items() if re.search(form, text)
+            )
         raise InputError(f"{refusal} {path}, line {line}: {cause}.") from None
     return list(entries.values())
 
@@ -169,24 +170,44 @@ def _text(event: yaml.Event) -> str:
 
 
 def _entry(
-    given: _Fields, catalogs: Sequence[str], author: str, moment: datetime
+    given: dict[str, str], catalogs: Sequence[str], author: str, moment: datetime
 ) -> ImportedAnnotation:
     def spelled(catalog: str) -> str:
-        return next((each for each in catalogs if folded(each) == folded(catalog)), catalog)
+        alike = (each for each in catalogs if _plainly(each) == _plainly(catalog))
+        return catalog if catalog in catalogs else next(alike, catalog)
 
-    if not given.catalog and len(catalogs) != 1:
+    _check_fields(given)
+    if "catalog" not in given and len(catalogs) != 1:
         raise InputError("The entry needs a `catalog`, unless exactly one is synced.")
-    catalog, far = spelled(given.catalog or catalogs[0]), given.target_table
-    values: dict[str, Any] = msgspec.structs.asdict(given) | {
-        "id": given.id or new_id(),
+    catalog, far = spelled(given.get("catalog") or catalogs[0]), given.get("target_table")
+    values: dict[str, Any] = {"id": new_id(), "author": author, **given} | {
         "catalog": catalog,
-        "table": dotted(split(given.table.strip())),
-        "target_catalog": far and spelled(given.target_catalog or catalog),
+        "table": dotted(split(given["table"].strip())),
+        "kind": re.sub("[ -]", "_", _plainly(given["kind"])),
+        "target_catalog": far and spelled(given.get("target_catalog", catalog)),
         "target_table": far and dotted(split(far.strip())),
-        "author": given.author or author,
-        "at": from_millis(to_millis(_time(given.at))) if given.at else moment,
+        "at": from_millis(to_millis(_time(given["at"]))) if "at" in given else moment,
     }
-    return ImportedAnnotation(accepted(Annotation(**values)), bool(given.at))
+    return ImportedAnnotation(accepted(msgspec.convert(values, Annotation)), "at" in given)
+
+
+def _check_fields(given: dict[str, str]) -> None:
+    for key in given:
+        if key not in _FIELDS:
+            raise InputError(f"The entry has an unknown field `{key}`.{suggest(key, _FIELDS)}")
+    for key in ("table", "kind"):
+        if key not in given:
+            raise InputError(f"The entry is missing required field `{key}`.")
+    if not _ID.fullmatch(given.get("id", "new")):
+        raise InputError("An `id` has up to 40 letters, digits and dashes.")
+    for key in given.keys() & {"catalog", "table", "target_catalog", "target_table"}:
+        if not _NAME.fullmatch(given[key]):
+            raise InputError(f"A `{key}` has up to 500 characters, and no NUL.")
+
+
+def _plainly(word: str) -> str:
+    """Without what typing adds to a keyword: letter case, full-width letters, a final period."""
+    return folded(normalize("NFKC", word)).strip().removesuffix(".")
 
 
 def _time(text: str) -> datetime:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -69,6 +70,14 @@ def describe_past(store: Store, record: TableRecord, when: When) -> Description:
             f"Table {table.name} {known} {phrases.time(created.at)}, "
             f"which is after {phrases.time(moment)}."
         )
+    lives = [c for c in record.changes if c.kind in ("table_dropped", "table_created")]
+    for drop, back in pairwise(lives):
+        if drop.kind == "table_dropped" and drop.at <= moment < back.at:
+            raise UnknownNameError(
+                f"Table {table.name} was dropped, {phrases.time(drop.at, exact=False)}, and "
+                f"created again, {phrases.time(back.at, exact=back.exact)}. "
+                f"No structure is known for {phrases.time(moment)}."
+            )
     if revision := past.revision_at(store, table.catalog, table.name, moment):
         table = replace(revision.table, identifier=table.identifier)
     # A person's correction holds for a column's past too.
