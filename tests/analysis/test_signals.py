@@ -238,6 +238,17 @@ def test_a_collapse_needs_no_history(lose, said):
     assert signal.evidence == f"{said} took the table from 2,000 rows to 40 (a fall of 98%)"
 
 
+def test_a_spike_at_each_months_end_is_routine_from_the_third_but_one_between_is_not():
+    def rows(now):
+        return 20_000 if (now + timedelta(days=1)).day == 1 else 2000
+
+    assert len(flagged(loaded(count=45, rows=rows))) == 1
+    writer = loaded(count=100, rows=rows)
+    assert flagged(writer) == []
+    spike = writer.append(20_000)
+    assert flagged(writer) == [spike]
+
+
 def test_a_table_that_is_emptied_and_filled_in_parts_or_is_a_queue_has_not_collapsed():
     def in_parts(writer, rows):
         writer.commit("delete", deleted=writer.rows)

@@ -34,6 +34,8 @@ COLLAPSE_SHARE = 0.5
 LEAST_EMPTIED = 10
 ROUTINE_TIMES, ROUTINE_SPAN = 4, timedelta(days=28)
 """What happens this often, this long before or after, is how the table is written."""
+_MONTH, _MONTH_SLACK = timedelta(days=30.44), timedelta(days=2.5)
+"""So is what happens in three months at about the same day, such as a month-end close."""
 
 
 class VolumeAnomaly(Value, frozen=True):
@@ -262,7 +264,12 @@ def _without_routine(found: list[VolumeAnomaly], times: int) -> list[VolumeAnoma
         alike, at = starts[anomaly.high], anomaly.tally.at
         return bisect_right(alike, at + ROUTINE_SPAN) - bisect_left(alike, at - ROUTINE_SPAN)
 
-    return [anomaly for anomaly in found if nearby(anomaly) < times]
+    def is_monthly(anomaly: VolumeAnomaly) -> bool:
+        months = ((at - anomaly.tally.at) / _MONTH for at in starts[anomaly.high])
+        whole = {round(m) for m in months if abs(m - round(m)) * _MONTH <= _MONTH_SLACK}
+        return len(whole & {-2, -1, 1, 2}) >= 2
+
+    return [each for each in found if nearby(each) < times and not is_monthly(each)]
 
 
 def _change(rows: int, usual: int) -> str:
