@@ -1,130 +1,193 @@
-"""Every query through each interface, on small, large, wide and long-lived catalogs.
+"""Every query through Python, the command line, MCP, `attach` and the web view.
 
-python -m benchmarks.commands
+python -m benchmarks.commands [--seed N] [--lakes small large wide long-lived]
+
+The seed decides the lineage, the incidents, the notes and which tables are asked about. A
+`Lakehouse` keeps some of its work until the store changes, so Python is timed twice: with a new
+one for each call, and with one that has answered before. MCP, `attach` and the web view are warm.
+The time of `attach` is all that it adds to a search: `find`, the look-ups and the cards.
 """
 
+import argparse
 import asyncio
 import sys
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Awaitable, Callable, Iterator
+from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from typing import NamedTuple
 
 from mcp import Client, StdioServerParameters
 
-from benchmarks.processes import ours, typical
+from benchmarks.lakes import HUB, SHAPES, Lake
+from benchmarks.processes import ours
 from cognee_iceberg import Lakehouse
-from tests.support import forge, workload
+from cognee_iceberg.ask.exact import Consultant
+from cognee_iceberg.lakehouse.api import QUERIES
+from cognee_iceberg.web.urls import url
+from tests.support import workload
+from tests.support.web import command_serving
 
-TABLE, OTHER = (name for name, _ in workload.tables(2))
-QUESTION = "approved refund amounts of each customer"
-
-# The command line, the Python method with its arguments, and the MCP tool that takes the same.
-QUERIES = [
-    (["status"], "status", {}, None),
-    (["tables"], "tables", {"limit": 100}, "list_tables"),
-    (
-        ["tables", "--column", "order_id"],
-        "tables",
-        {"column": "order_id", "limit": 100},
-        "list_tables",
-    ),
-    (["show", TABLE], "show", {"table": TABLE}, "describe_table"),
-    (["find", QUESTION], "find", {"question": QUESTION}, "find_tables"),
-    (["changes"], "changes", {"limit": 100}, "list_changes"),
-    (["commits", TABLE], "commits", {"table": TABLE}, "list_commits"),
-    (["joins"], "joins", {"limit": 100}, "find_joins"),
-    (["joins", TABLE, OTHER], "joins", {"table": TABLE, "other": OTHER}, "find_joins"),
-    (["impact", TABLE], "impact", {"table": TABLE}, "trace_impact"),
-    (["audit"], "audit", {"limit": 100}, "audit_tables"),
-]
+PAGE, SAMPLES, MOST_SECONDS = 100, 5, 1.0
+SPECS = {query.method.__name__: query for query in QUERIES}
 
 
-def long_lived(folder: Path) -> forge.Forge:
-    """100 tables, each with 2,000 commits and 50 migrations."""
-    lake = forge.Forge(folder)
-    for name, table in workload.tables(100, commits=0):
-        for number in range(50):
-            for _ in range(40):
-                forge.append(table)
-            added = {
-                "id": 100 + number,
-                "name": f"extra_{number}",
-                "type": "int",
-                "required": False,
-            }
-            forge.evolve(table, [*table["schemas"][-1]["fields"], added])
-        lake.put(name, table)
-    return lake
+class Case(NamedTuple):
+    title: str
+    method: str
+    arguments: dict[str, object]
+    question: str | None = None
+    """What makes `attach` look it up."""
+    page: str | None = None
 
 
-CATALOGS: dict[str, Callable[[Path], forge.Forge]] = {
-    "100 tables": partial(workload.catalog, count=100),
-    "10,000 tables": partial(workload.catalog, count=10_000),
-    "100 tables of 2,000 columns": partial(workload.catalog, count=100, width=2_000),
-    "100 tables of 2,000 commits": long_lived,
-}
+def cases(lake: Lake, sample: int) -> Iterator[Case]:
+    """Each sample asks about other tables, so that no answer about one is merely remembered."""
+    first, middle, last = (lake.layers[depth][sample] for depth in (0, 3, -1))
+    question, column, page = lake.questions[middle], lake.columns[middle][2], {"limit": PAGE}
+    owner = f"{middle.partition('_')[0]}-team"
+    yield Case("find", "find", {"question": question}, question, url("/search", q=question))
+    yield Case("status", "status", {}, page="/")
+    yield Case("tables", "tables", page, page="/browse")
+    for name, value, asked, address in (
+        ("column", column, f"Which tables have a column {column}?", url("/browse", column=column)),
+        ("owner", owner, f"What does {owner} own?", url("/browse", owner=owner)),
+        ("personal_data", True, "Where is personal data?", "/browse?personal=1"),
+    ):
+        yield Case(f"tables {_option(name)}", "tables", page | {name: value}, asked, address)
+    for name, table in (("A", middle), ("HUB", HUB)):
+        about = f"Describe {table}"
+        yield Case(f"show {name}", "show", {"table": table}, about, url("/table", name=table))
+    yield Case("changes", "changes", page, "What changed?", "/changes")
+    yield Case("commits A", "commits", page | {"table": middle}, f"Who wrote to {middle}?")
+    yield Case("joins", "joins", page)
+    yield Case("joins HUB", "joins", page | {"table": HUB})
+    yield Case("joins A B", "joins", {"table": first, "other": last}, f"Join {first} to {last}")
+    for method, name, table, asked in (
+        ("lineage", "A", last, "What is upstream of {}?"),
+        ("impact", "A", first, "What is downstream of {}?"),
+        ("impact", "HUB", HUB, "What is downstream of {}?"),
+    ):
+        arguments, address = page | {"table": table}, url("/lineage", name=table)
+        yield Case(f"{method} {name}", method, arguments, asked.format(table), address)
+    why = f"Why is {last} wrong?"
+    yield Case("diagnose A", "diagnose", {"table": last}, why, url("/diagnosis", name=last))
+    yield Case("diagnose", "diagnose", {}, "Are there incidents?", "/incidents")
+    yield Case("audit", "audit", page, "Audit the lakehouse")
+    yield Case("audit --kind", "audit", page | {"kind": "overdue"}, "What is overdue?")
+    yield Case("notes", "notes", page, "What is deprecated?", "/notes")
+    yield Case("report", "report", {}, page="/governance")
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = perf_counter()
-    work()
-    return perf_counter() - start
+def _option(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
-async def through_mcp(client: Client, tool: str, arguments: dict) -> float:
+def command_line(case: Case) -> list[object]:
+    positional = {each.name for each in SPECS[case.method].parameters if each.positional}
+    words: list[object] = [case.method]
+    for name, value in case.arguments.items():
+        words += [] if name in positional else [_option(name)]
+        words += [] if value is True else [value]
+    return words
+
+
+async def cell(call: Callable[[Case], Awaitable[None] | object], samples: list[Case]) -> str:
+    """The median in milliseconds. A slow call is made fewer times."""
     times = []
-    for _ in range(5):
+    for case in samples:
         start = perf_counter()
-        assert not (await client.call_tool(tool, arguments)).is_error
+        if asyncio.iscoroutine(result := call(case)):
+            await result
         times.append(perf_counter() - start)
-    return median(times)
+        if sum(times) > MOST_SECONDS:
+            break
+    return f"{median(times) * 1000:,.0f}"
 
 
-async def measure(folder: Path, build: Callable[[Path], forge.Forge]) -> list[str]:
-    home, uri = folder / "home", build(folder / "lake").uri
-    cells = [f"{ours(home, 'sync', '--uri', uri, '--no-cognee').seconds * 1000:,.0f}"]
-    lake = Lakehouse(home)
-    server = StdioServerParameters(
-        command=sys.executable, args=["-m", "cognee_iceberg", "--home", str(home), "mcp"]
+async def measure(lake: Lake) -> dict[str, str]:
+    """By title, a cell of the table."""
+    cells = {title: f"{seconds * 1000:,.0f}" for title, seconds in lake.build().items()}
+    python, consultant = Lakehouse(lake.home), Consultant(lake.home, None)
+    stdio = StdioServerParameters(
+        command=sys.executable, args=["-m", "cognee_iceberg", "--home", str(lake.home), "mcp"]
     )
-    async with Client(server) as client:
-        for command, method, arguments, tool in QUERIES:
-            call = partial(getattr(lake, method), **arguments)
-            times = [
-                median(seconds(call) for _ in range(5)),
-                typical(partial(ours, home, *command), 3),
-            ]
-            times += [await through_mcp(client, tool, arguments)] if tool else []
-            cells.append(" / ".join(f"{time * 1000:,.0f}" for time in times))
-    return [*cells, f"{ours(home, 'forget', 'lake').seconds * 1000:,.0f}"]
+
+    def through_new_python(case: Case) -> None:
+        getattr(Lakehouse(lake.home), case.method)(**case.arguments)
+
+    def through_python(case: Case) -> None:
+        getattr(python, case.method)(**case.arguments)
+
+    def through_command_line(case: Case) -> None:
+        ours(lake.home, *command_line(case))
+
+    async def through_mcp(case: Case) -> None:
+        assert not (await agent.call_tool(SPECS[case.method].tool, case.arguments)).is_error, case
+
+    def through_attach(case: Case) -> None:
+        consultant.consult(case.question)
+
+    def through_web(case: Case) -> None:
+        browser.request("GET", case.page)
+        response = browser.getresponse()
+        assert response.read() and response.status == 200, case
+        browser.close()
+
+    with command_serving("--home", lake.home, "serve") as (_, address):
+        browser = HTTPConnection(address.removeprefix("http://"))
+        async with Client(stdio) as agent:
+            every = (cases(lake, sample) for sample in range(SAMPLES + 1))
+            for first, *samples in zip(*every, strict=True):
+                times = []
+                for call, offered in (
+                    (through_new_python, True),
+                    (through_python, True),
+                    (through_command_line, True),
+                    (through_mcp, True),
+                    (through_attach, first.question),
+                    (through_web, first.page),
+                ):
+                    if offered and call not in (through_new_python, through_command_line):
+                        await cell(call, [first])
+                    times.append(await cell(call, samples) if offered else "-")
+                cells[first.title] = " / ".join(times)
+    for title, words in (
+        ("annotate", ("annotate", HUB, "--note", "Timed")),
+        ("forget", ("forget", python.catalogs()[0].name)),
+    ):
+        cells[title] = f"{ours(lake.home, *words).seconds * 1000:,.0f}"
+    return cells
 
 
 def warm_find(home: str) -> float:
     """The 95th percentile, over questions that are each new to the process."""
-    lake = Lakehouse(home)
-    lake.find(QUESTION)
-    questions = (
-        f"Which {table['properties']['comment']} has {table['schemas'][0]['fields'][-1]['doc']}?"
-        for _, table in workload.tables(200)
-    )
-    return quantiles([seconds(partial(lake.find, question)) for question in questions], n=20)[-1]
+    lake, times = Lakehouse(home), []
+    lake.find("approved refund amounts of each customer")
+    for _, table in workload.tables(200):
+        column = table["schemas"][0]["fields"][-1]
+        start = perf_counter()
+        lake.find(f"Which {table['properties']['comment']} has {column['doc']}?")
+        times.append(perf_counter() - start)
+    return quantiles(times, n=20)[-1]
 
 
 def main() -> None:
-    columns = []
-    for build in CATALOGS.values():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--lakes", nargs="+", choices=SHAPES, default=[*SHAPES])
+    arguments, columns = parser.parse_args(), []
+    for name in arguments.lakes:
         with TemporaryDirectory() as folder:
-            columns.append(asyncio.run(measure(Path(folder), build)))
-    titles = [
-        " ".join(query[0]).replace(TABLE, "A").replace(OTHER, "B").replace(QUESTION, "…")
-        for query in QUERIES
-    ]
-    print(f"| ms: Python / command line / MCP | {' | '.join(CATALOGS)} |\n{'|---' * 5}|")
-    for title, *cells in zip(["sync --no-cognee", *titles, "forget"], *columns, strict=True):
-        print(f"| `{title}` | {' | '.join(cells)} |")
+            columns.append(asyncio.run(measure(Lake(Path(folder), SHAPES[name], arguments.seed))))
+    heading = " | ".join(
+        ["ms: Python new / warm / command line / MCP / attach / web", *arguments.lakes]
+    )
+    print(f"| {heading} |\n{'|---' * (len(columns) + 1)}|")
+    for title in columns[0]:
+        print(f"| `{title}` | {' | '.join(column[title] for column in columns)} |")
 
 
 if __name__ == "__main__":
