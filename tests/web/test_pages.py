@@ -219,9 +219,10 @@ def test_the_report_is_kept_only_until_something_changes(forge, site):
     forge.put("shop.people", table([*ID, ("email", "string")]))
     remember(forge)
     lake = Lakehouse()
-    assert (first := lake.cached_report()) is lake.cached_report()
+    (first := lake.report()).personal_data.clear()
+    assert lake.report().personal_data[0] is lake.report().personal_data[0]
     remember(forge)
-    assert lake.cached_report().synced_at > first.synced_at
+    assert lake.report().synced_at > first.synced_at
     assert "email" in site.get("/report.csv").text
     lake.annotate("shop.people", column="email", personal_data="none")
     assert "email" not in site.get("/report.csv").text

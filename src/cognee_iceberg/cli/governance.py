@@ -1,7 +1,6 @@
 """What only the command line adds to two queries: `report --out` and `audit --fail-on`."""
 
 import sys
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -49,18 +48,17 @@ def _report(
     note(f"Wrote {out}: {report.summary()}.")
 
 
-def _audit(home: Path | None, query: _Callback, /, fail_on: list[str], **arguments: Any) -> None:
+def _audit(
+    home: Path | None, query: _Callback, /, fail_on: list[FindingKind], **arguments: Any
+) -> None:
     query(**arguments)
     if not fail_on:
         return
     scope = {name: arguments[name] for name in ("table", "namespace", "catalog")}
-    found = Counter(
-        kind
-        for row in _synced(home).audit(**scope)
-        for kind in {finding.kind for finding in row.findings}.intersection(fail_on)
-    )
-    if found:
-        counts = (f"{kind} in {counted(found[kind], 'table')}" for kind in sorted(found))
+    lake = _synced(home)
+    totals = {kind: lake.audit(**scope, kind=kind, limit=1).total for kind in sorted(fail_on)}
+    if any(totals.values()):
+        counts = (f"{kind} in {counted(total, 'table')}" for kind, total in totals.items() if total)
         warn(f"The audit fails on {', '.join(counts)}.")
         sys.exit(FOUND)
 

@@ -2,26 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from cognee_iceberg.analysis.audit import audit
 from cognee_iceberg.lakehouse import names
 from cognee_iceberg.lakehouse.base import BaseQueries, span
 from cognee_iceberg.lakehouse.lineage_map import lineage_map
-from cognee_iceberg.lakehouse.report import governance_report
 from cognee_iceberg.model import TableRecord
 from cognee_iceberg.model.findings import Signal
 from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.render import phrases
 from cognee_iceberg.render.browsing import NamespaceSummary, TimelineEntry
 from cognee_iceberg.render.lineage_map import LineageMap
-from cognee_iceberg.render.report import GovernanceReport
 from cognee_iceberg.render.results import Page
-from cognee_iceberg.store import Store, jobs, past
+from cognee_iceberg.store import Store, past
 
 
 class BrowsingQueries(BaseQueries):
-    _last_report: tuple[object, GovernanceReport] | None = None
-
     def namespaces(
         self,
         parent: str | None = None,
@@ -37,7 +34,7 @@ class BrowsingQueries(BaseQueries):
             rows = []
             for each in among:
                 below = {n.name: n for n in store.namespaces(each) if inside(n.name)}
-                sizes = _sizes(store, each) if below else Counter()
+                sizes = self._cache.get(store, ("sizes", each), partial(_sizes, store, each))
                 rows += [
                     NamespaceSummary(each, name, found.description, found.owner, sizes[name])
                     for name, found in below.items()
@@ -77,19 +74,6 @@ class BrowsingQueries(BaseQueries):
         with self._store() as store:
             start = names.find_asset(store, table, column)
             return lineage_map(store, start, depth, upstream, downstream, self._lineage)
-
-    def cached_report(
-        self, *, namespace: str | None = None, catalog: str | None = None
-    ) -> GovernanceReport:
-        """As `report`, but the last one again if nothing has changed, so that paging is quick."""
-        with self._store() as store:
-            # A sync or an import that finds nothing new changes only its own time.
-            times = store.catalogs(), jobs.import_times(store.db)
-            key, last = (store.generation(), times, namespace, catalog), self._last_report
-            if not last or last[0] != key:
-                made = governance_report(store, names.catalogs(store, catalog), namespace)
-                last = self._last_report = key, made
-        return last[1]
 
 
 def _sizes(store: Store, catalog: str) -> Counter[str]:

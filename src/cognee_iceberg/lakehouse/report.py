@@ -45,6 +45,9 @@ _ORDER = [*_GRAVEST, *(k for k in get_args(FindingKind) if k not in _GRAVEST + _
 
 
 class ReportQueries(BaseQueries):
+    _last_report: tuple[object, GovernanceReport] | None = None
+    """Agents and the web view ask for the same report once for each page."""
+
     @query(
         "governance_report",
         "--out report.html",
@@ -60,10 +63,18 @@ class ReportQueries(BaseQueries):
         other findings, and what could not be traced.
         """
         with self._store() as store:
-            return governance_report(store, names.catalogs(store, catalog), namespace)
+            # A sync or an import that finds nothing new changes only its own time.
+            times = store.catalogs(), jobs.import_times(store.db)
+            key, last = (store.generation(), times, namespace, catalog), self._last_report
+            if not last or last[0] != key:
+                made = _report(store, names.catalogs(store, catalog), namespace)
+                last = self._last_report = key, made
+        # A caller may sort or trim its lists.
+        lists = {name: [*rows] for name, rows in asdict(last[1]).items() if isinstance(rows, list)}
+        return replace(last[1], generated_at=now(), **lists)
 
 
-def governance_report(store: Store, catalogs: list[str], namespace: str | None) -> GovernanceReport:
+def _report(store: Store, catalogs: list[str], namespace: str | None) -> GovernanceReport:
     inside = names.in_namespace(store, catalogs, namespace)
     columns, findings, gaps = list[PersonalColumn](), list[TableFinding](), list[Untraced]()
     tables, jobs_with_gaps = 0, set[tuple[str, str]]()

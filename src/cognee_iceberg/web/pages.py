@@ -143,7 +143,7 @@ def governance(lake: Lakehouse, here: Address) -> Values:
 
 
 def _reports(lake: Lakehouse, here: Address) -> tuple[GovernanceReport, GovernanceReport]:
-    whole = lake.cached_report(catalog=here.get("catalog"), namespace=here.get("namespace"))
+    whole = lake.report(catalog=here.get("catalog"), namespace=here.get("namespace"))
     wanted = {name: value for name in report_filters.FILTERS if (value := here.get(name))}
     return whole, report_filters.filtered(whole, wanted)
 
