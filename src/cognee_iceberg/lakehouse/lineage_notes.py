@@ -11,7 +11,8 @@ from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.names import ancestors
 from cognee_iceberg.render.lineage import Affected, Walk
 from cognee_iceberg.store import Store, jobs, sources, view_inputs
-from cognee_iceberg.store.lineage import outside_columns, unparsed_readers
+from cognee_iceberg.store.findings import unparsed_readers
+from cognee_iceberg.store.lineage import outside_columns
 from cognee_iceberg.text import counted, listed, suggest
 
 

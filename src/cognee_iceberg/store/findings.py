@@ -7,7 +7,7 @@ from typing import get_args
 from msgspec.msgpack import Decoder
 
 from cognee_iceberg.analysis.audit import CHECKED_KINDS, SIGNAL_KINDS, Checkup, check
-from cognee_iceberg.model import PersonalData, Value
+from cognee_iceberg.model import Endpoint, PersonalData, Value
 from cognee_iceberg.model.facts import NOT_PERSONAL, Described, Owned, prevailing
 from cognee_iceberg.model.findings import FindingKind, Signal
 from cognee_iceberg.model.provenance import INFERENCE, LINEAGE
@@ -16,6 +16,7 @@ from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Row, unpack
 from cognee_iceberg.store.store import Store
 
+_TRACES = ("SqlTrace", "JobTrace")
 # SQLite takes CROSS JOIN as the order to join in, and so starts from the index of kinds.
 _FACTS = "FROM facts f CROSS JOIN live WHERE id = f.asset AND catalog = ? AND f.kind = ?"
 
@@ -102,6 +103,17 @@ def _flags(store: Store, ids: Collection[int]) -> dict[int, dict[str, PersonalDa
     return {id: prevailing(flags) for id, flags in said.items()}
 
 
+def unparsed_readers(store: Store) -> list[tuple[Endpoint, str]]:
+    """Each view, and each job with what it writes, whose SQL could not be traced."""
+    sql = "SELECT catalog, name, job, body FROM live JOIN facts ON asset = id WHERE facts.kind IN"
+    decode = Decoder(_Trace).decode
+    return sorted(
+        (Endpoint(catalog, name), job)
+        for catalog, name, job, body in store.db.rows_in(sql, _TRACES)
+        if decode(body).unparsed
+    )
+
+
 def _checked(store: Store, catalog: str) -> Iterator[tuple[str, str]]:
     decode = Decoder(_Checkup).decode
     rows = store.db.rows(f"SELECT name, body {_FACTS}", catalog, Checkup.__name__)
@@ -125,7 +137,7 @@ def _signalled(store: Store, catalog: str) -> Iterator[tuple[str, str]]:
 
 def _traced(store: Store, catalog: str) -> Iterator[tuple[str, str]]:
     decode = Decoder(_Trace).decode
-    for kind in ("SqlTrace", "JobTrace"):
+    for kind in _TRACES:
         for table, body in store.db.rows(f"SELECT name, body {_FACTS}", catalog, kind):
             trace = decode(body)
             if trace.unparsed:

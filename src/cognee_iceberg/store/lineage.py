@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from cognee_iceberg.lineage.graph import Asset, ColumnEdge, Direction, connect
 from cognee_iceberg.lineage.walk import Traversal
-from cognee_iceberg.model import Endpoint, SqlTrace, Value
+from cognee_iceberg.model import Endpoint, SqlTrace
 from cognee_iceberg.model.edges import OUTSIDE, outside
 from cognee_iceberg.model.facts import Fact, fact_type
 from cognee_iceberg.model.provenance import VIEW_SQL
@@ -153,22 +153,6 @@ def outside_columns(store: Store, name: str) -> list[str]:
     """Those that any edge or fact has named. The asset may have more."""
     [asset] = _assets(*_asset_rows(store, "live", store.ids(OUTSIDE, [name]).values())).values()
     return list(asset.column_names.values())
-
-
-def unparsed_readers(store: Store) -> list[tuple[Endpoint, str]]:
-    """Each view, and each job with what it writes, whose SQL could not be traced."""
-    sql = "SELECT catalog, name, job, body FROM live JOIN facts ON asset = id WHERE facts.kind IN"
-    return sorted(
-        (Endpoint(catalog, name), job)
-        for catalog, name, job, body in store.db.rows_in(sql, ["SqlTrace", "JobTrace"])
-        if unpack(body, _Outcome).unparsed
-    )
-
-
-class _Outcome(Value, frozen=True):
-    """One field of a trace, to be read without building the rest."""
-
-    unparsed: str | bool | None = None
 
 
 def _dropped(store: Store, catalog: str) -> set[str]:
