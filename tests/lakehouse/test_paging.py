@@ -1,6 +1,7 @@
 """Pages and totals come from SQL and stored facts, and must agree with reading every table."""
 
 from collections import Counter
+from functools import partial
 from itertools import permutations
 from math import inf, log
 
@@ -88,6 +89,7 @@ def test_joins_are_counted_without_those_that_lose_or_have_lost_a_column(lake, f
         found = paged(lambda **page: lake.joins(min_confidence=0, **page), 2)
         assert [(j.source, j.target) for j in found] == [(str(e.start), str(e.end)) for e in every]
         assert lake.joins(min_confidence=0, limit=1).total == len(every)
+        assert paged(partial(lake.joins, "a.orders"), 1) == lake.joins("a.orders")
         return len(every)
 
     before = check()

@@ -131,9 +131,8 @@ def _no_description(table: Table) -> Iterator[Finding]:
 def _personal_data(record: TableRecord) -> Iterator[Finding]:
     if flags := record.known(PersonalData):
         by_category = defaultdict(list)
-        for name in ("", *(column.name for column in record.table.columns)):
-            if flag := flags.get(name):
-                by_category[flag.category].append(name or "the table as a whole")
+        for name in filter(flags.__contains__, ["", *(c.name for c in record.table.columns)]):
+            by_category[flags[name].category].append(name or "the table as a whole")
         yield Finding(
             "personal_data",
             "; ".join(f"{category}: {listed(names)}" for category, names in by_category.items()),

@@ -53,15 +53,14 @@ class JoinQueries(BaseQueries):
                     f"{table} and {other} are in different catalogs. Joins stay within one."
                 )
             rows = span(limit, offset)
-            if name:
+            if name and goal:
                 joins = JoinLists(store, among[0], min_confidence)
-                if goal:
-                    key = "hops", among[0], min_confidence
-                    with self._cache.using(store, key, dict[str, list[JoinHop]]) as known:
-                        found = _path(joins, known, name, goal.table)
-                else:
-                    found = sorted(joins.of([name], incoming=True), key=lambda j: -j.confidence)
-                shown, total = found[rows], len(found)
+                key = "hops", among[0], min_confidence
+                with self._cache.using(store, key, dict[str, list[JoinHop]]) as known:
+                    path = _path(joins, known, name, goal.table)
+                shown, total = path[rows], len(path)
+            elif name:
+                shown, total = _page_of_one(JoinLists(store, among[0], min_confidence), name, rows)
             else:
                 shown, total = self._page_of_all(store, among, min_confidence, rows)
             unverified = {each: listing.unverified(store, each) for each in among}
@@ -82,6 +81,17 @@ class JoinQueries(BaseQueries):
                 total += count
             shown += joins.of(tables)
         return shown[rows.start - skipped : rows.stop and rows.stop - skipped], total
+
+
+def _page_of_one(joins: JoinLists, table: str, rows: slice) -> tuple[list[Edge], int]:
+    """The likeliest first, with the total. Of the tables around a hub, only the first are read."""
+    hops = sorted(joins.hops(table), key=lambda hop: (-hop.confidence, hop.start))
+    if len(first := hops[: rows.stop]) < len(hops):
+        outgoing = joins.of(list({hop.start for hop in first}))
+        found = [join for join in outgoing if table in (join.start.table, join.end.table)]
+    else:
+        found = joins.of([table], incoming=True)
+    return sorted(found, key=lambda join: -join.confidence)[rows], len(hops)
 
 
 def _path(joins: JoinLists, known: dict[str, list[JoinHop]], a: str, b: str) -> list[Edge]:

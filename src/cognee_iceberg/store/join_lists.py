@@ -59,7 +59,7 @@ class JoinLists:
         )
         rows = self._store.db.rows(
             f"{sql.format('near.name', 'far.name', 'asset', 'end_asset')} UNION ALL"
-            f" {sql.format('far.name', 'near.name', 'end_asset', 'asset')}",
+            f" {sql.format('far.name', 'near.name', 'end_asset', 'asset')} AND far.id <> near.id",
             *(self._catalog, table) * 2,
         )
         changed = self._changed
