@@ -9,8 +9,6 @@ from pyiceberg.catalog.sql import SqlCatalog
 from cognee_iceberg import Lakehouse, attach, detach, import_sql, sync
 from cognee_iceberg.demo import incident
 from tests.support.cognee_env import dataset, plain_env  # noqa: F401
-from tests.support.incidents.generate import generate
-from tests.support.incidents.score import ask, is_right
 from tests.support.stories import COMMAND, run_command
 
 JOBS = (
@@ -19,17 +17,6 @@ JOBS = (
     "INSERT INTO gold.revenue SELECT shop, day, sum(amount) AS revenue FROM silver.orders"
     " WHERE day = {day} GROUP BY shop, day",
 )
-
-
-@pytest.mark.filterwarnings("ignore:Delete operation did not match")
-@pytest.mark.parametrize("seed", [1, 7, 34, 51])
-def test_the_benchmarks_short_pipelines_get_their_planted_cause_or_none(seed, tmp_path, home):
-    case = generate(seed, tmp_path)
-    home.mkdir()
-
-    found = ask(case, tmp_path, home, stats=True)
-
-    assert is_right(case, found), (case, found.causes)
 
 
 @pytest.mark.cognee

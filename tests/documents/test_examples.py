@@ -1,11 +1,10 @@
 """The examples run as written, each against a Cognee of its own."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from tests.support import processes
 from tests.support.cognee_env import cognee_env
 from tests.support.llm import ANSWER, StandInLLM
 
@@ -15,8 +14,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def run(example, environment):
-    command = [sys.executable, EXAMPLES / example]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    done = processes.forked(EXAMPLES / example, env=environment | {"PYTHONPATH": str(EXAMPLES)})
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -20,7 +20,8 @@ from tests.support.llm import ANSWER
 pytestmark = pytest.mark.cognee
 
 AGENT = """
-import asyncio, json, sys
+import asyncio, gc, json, sys
+gc.set_threshold(100_000)
 import cognee, cognee_iceberg
 
 async def main():
@@ -29,6 +30,7 @@ async def main():
         print("said", json.dumps(str(await cognee.recall(question))), flush=True)
 
 asyncio.run(main())
+gc.freeze()
 """
 
 

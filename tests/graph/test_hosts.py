@@ -3,21 +3,20 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 from textwrap import dedent
 
 import pytest
 
 from cognee_iceberg.errors import CogneeError
+from tests.support import processes
 from tests.support.cognee_env import cognee_env, plain_env
 
 pytestmark = pytest.mark.cognee
 
 
 def python(script, *arguments, env):
-    command = [sys.executable, "-c", dedent(script), *map(str, arguments)]
-    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    done = processes.fresh("-c", dedent(script), *arguments, env=env)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -52,7 +51,8 @@ def test_a_script_syncs_repeatedly_through_cognees_workers(shop, home):
     env = cognee_env(home)
     del env["GRAPH_DATABASE_SUBPROCESS_ENABLED"], env["VECTOR_DB_SUBPROCESS_ENABLED"]
     script = """
-        import asyncio, json, os, pathlib, sys, ladybug
+        import asyncio, gc, json, os, pathlib, sys, ladybug
+        gc.set_threshold(100_000)
         from cognee_iceberg import forget, sync
 
         def run():
@@ -64,6 +64,7 @@ def test_a_script_syncs_repeatedly_through_cognees_workers(shop, home):
         [file] = pathlib.Path(os.environ["SYSTEM_ROOT_DIRECTORY"]).rglob("*.lbug")
         ladybug.Database(file).close()
         print(json.dumps(counts))
+        gc.freeze()
     """
     first, second, third = json.loads(python(script, shop.uri, env=env))
 

@@ -47,6 +47,6 @@ async def _serve() -> None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(100_000)  # Collecting is a third of the time of `import cognee`.
+    gc.set_threshold(100_000)
     asyncio.run(_serve())
     gc.freeze()

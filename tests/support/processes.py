@@ -11,12 +11,15 @@ from pathlib import Path
 from subprocess import CompletedProcess, run
 from tempfile import TemporaryDirectory
 
-# None of them starts a thread as it is imported, which a fork would lose.
-_LIBRARIES = """aiohttp alembic.command dateparser.search dlt fastapi instructor litellm networkx
-openai.resources playwright.async_api rdflib redis.asyncio sqlalchemy.ext.asyncio"""
+# lancedb is not among them, since it starts a thread that a fork would lose.
+_LIBRARIES = """aiohttp alembic.command azure.identity dateparser.search dlt fastapi instructor
+lance_namespace litellm networkx openai.resources pandas playwright.async_api pypdf rdflib
+redis.asyncio sqlalchemy.ext.asyncio"""
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(_LIBRARIES.split())
+_context.set_forkserver_preload([__name__, *_LIBRARIES.split()])
+# With so many modules, the collector at its usual pace takes a third of the time of importing.
+gc.set_threshold(100_000)
 
 
 def fresh(*arguments: object, env: Mapping[str, str], cwd: Path | None = None) -> CompletedProcess:
@@ -43,7 +46,6 @@ def forked(*arguments: object, env: Mapping[str, str], cwd: Path | None = None) 
 
 def _main(arguments: list[str], env: dict[str, str], cwd: Path | None, outputs: list[Path]) -> None:
     gc.freeze()
-    gc.set_threshold(100_000)
     for descriptor, path in enumerate(outputs, 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), descriptor)
     os.environ.clear()

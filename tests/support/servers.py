@@ -146,12 +146,18 @@ class Postgres:
 
     def database(self):
         """The URL of a new, empty database, in which `CREATE EXTENSION vector` works."""
+        name = f"test{next(_serial)}"
+        self._execute(f"CREATE DATABASE {name} STRATEGY FILE_COPY")
+        return self.url(name)
+
+    def drop(self, url):
+        self._execute(f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
         import psycopg
 
-        name = f"test{next(_serial)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+            connection.execute(statement)
 
 
 def _closed_to_nobody(folder):
@@ -179,6 +185,7 @@ def postgres_server():
         Path(folder, "password").chmod(0o644)
         create = [programs / "initdb", "data", "--username=tester", "--pwfile=password"]
         create += ["--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync"]
+        create += ["--set=scram_iterations=1"]
         subprocess.run(create, cwd=folder, check=True, stdout=subprocess.DEVNULL, **user)
         serve = [programs / "postgres", "-D", "data", "-h", HOST, "-p", str(port), "-k", "", "-F"]
         probe = [programs / "pg_isready", "--quiet", "-h", HOST, "-p", str(port)]
@@ -188,7 +195,9 @@ def postgres_server():
 
 @pytest.fixture
 def postgres_url(postgres_server):
-    return postgres_server.database()
+    url = postgres_server.database()
+    yield url
+    postgres_server.drop(url)
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@
 """
 
 import asyncio
+import gc
 import json
 import sys
 from collections.abc import Mapping, Sequence
@@ -90,6 +91,8 @@ async def look(dataset: str, questions: Sequence[str] = ()) -> Reading:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)
     reading = asyncio.run(look(sys.argv[1], sys.argv[2:]))
+    gc.freeze()
     assert "cognee_iceberg" not in sys.modules
     print(json.dumps(vars(reading)))
