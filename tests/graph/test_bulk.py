@@ -31,7 +31,7 @@ def bulk(memory, monkeypatch):
         return real(self, table, columns)
 
     def start():
-        monkeypatch.setattr(bulk, "LEAST_NODES", 1)
+        monkeypatch.setattr(bulk, "LEAST_ROWS", 1)
         monkeypatch.setattr(bulk.BulkWriter, "_copy", copy)
         return copied
 

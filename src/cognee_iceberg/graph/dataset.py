@@ -192,7 +192,8 @@ class CogneeDataset:
 
 
 def _writer_for(graph: Any) -> type[GraphWriter]:
-    if graph.__class__.__name__ == "LadybugAdapter":  # Its remote subclass cannot read our files.
+    # A graph on a server or on S3 cannot read our files.
+    if graph.__class__.__name__ == "LadybugAdapter" and "://" not in graph.db_path:
         return BulkWriter
     optional = ("delete_edge_triples", "find_nodes_by_source_ref")
     return GraphWriter if implements(graph, internals.GraphDBInterface, *optional) else BasicWriter

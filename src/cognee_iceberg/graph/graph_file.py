@@ -35,10 +35,10 @@ def vacuum_if_needed(file: Path) -> None:
     """Ladybug never shrinks its file, so it is rewritten when its size has doubled, or when due."""
     if not (hasattr(os, "lockf") and file.is_file()) or is_locked(file):
         return
-    note, scratch = (file.with_name(f"{file.name}.{end}") for end in ("size", "vacuum"))
+    note = file.with_name(f"{file.name}.size")
     size, noted = file.stat().st_size, note.read_text() if note.exists() else ""
     least = min(int(noted), size) if noted.isdecimal() else size
-    try:
+    with scratch_folder(file) as scratch:
         if leftovers.is_due(file, "graph"):
             with leftovers.rewriting(file, "graph"):
                 _vacuum(file.resolve(), scratch)
@@ -47,9 +47,19 @@ def vacuum_if_needed(file: Path) -> None:
             note.write_text(str(size))  # One that fails is not tried again at every sync.
             _vacuum(file.resolve(), scratch)
             least = file.stat().st_size
-        note.write_text(str(least))
+    note.write_text(str(least))
+
+
+@contextmanager
+def scratch_folder(file: Path) -> Iterator[Path]:
+    """It is always the same one, so that what a killed sync left there is removed by the next."""
+    folder = file.with_name(f"{file.name}.vacuum")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
+    try:
+        yield folder
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def quoted(path: Path) -> str:
@@ -59,8 +69,6 @@ def quoted(path: Path) -> str:
 
 def _vacuum(file: Path, scratch: Path) -> None:
     """A copy takes the file's place in one step. Both are locked until the original is closed."""
-    shutil.rmtree(scratch, ignore_errors=True)  # A killed sync may have left it.
-    scratch.mkdir(mode=0o700)
     copy, literal = scratch / "graph", quoted(scratch / "export")
     with ExitStack() as last, _connected(file) as original:
         original.execute("CHECKPOINT")
