@@ -58,7 +58,9 @@ def passing(
         kept &= columns.keys()
     if owner is not None:
         wanted = folded(owner.strip())
-        kept &= {name for name, found in owners(store, catalog).items() if folded(found) == wanted}
+        by_table = owners(store, catalog)
+        spellings = {each for each in set(by_table.values()) if folded(each) == wanted}
+        kept &= {name for name, found in by_table.items() if found in spellings}
     if partitioned_by is not None:
         kept &= _matching(store, catalog, "partition_terms", partitioned_by).keys()
     if personal_data:
@@ -69,21 +71,20 @@ def passing(
 def owners(store: Store, catalog: str) -> dict[str, str]:
     """By table, as `TableRecord.owner` gives it."""
     own = store.db.rows(f"SELECT name, owner FROM {_STRUCTURES}", catalog)
-    said = sources.table_facts(store, catalog, Owned)
-    return {name: owned.owner for name, owned in _owners(store, catalog, dict(own), said).items()}
+    return _owners(store, catalog, dict(own), sources.table_facts(store, catalog, Owned))
 
 
 def _owners(
     store: Store, catalog: str, own: Mapping[str, str | None], said: Mapping[str, Owned]
-) -> dict[str, Owned]:
+) -> dict[str, str]:
     """`own` has each table that is wanted, with the owner that its metadata names."""
-    return prevailing(
-        [
-            *store.inherited_owners(catalog, (name for name in own if not own[name])).items(),
-            *said.items(),
-            *((name, Owned(owner, source=CATALOG)) for name, owner in own.items() if owner),
-        ]
+    found = {name: owner for name, owner in own.items() if owner}
+    contested = (
+        *store.inherited_owners(catalog, own.keys() - found.keys()).items(),
+        *said.items(),
+        *((name, Owned(found[name], source=CATALOG)) for name in said.keys() & found.keys()),
     )
+    return found | {name: owned.owner for name, owned in prevailing(contested).items()}
 
 
 def column_names(store: Store, catalog: str) -> set[str]:
@@ -113,7 +114,7 @@ def summaries(store: Store, catalog: str, names: Iterable[str]) -> dict[str, Row
     return {
         name: (
             kind,
-            owned[name].owner if name in owned else None,
+            owned.get(name),
             described[name].text if name in described else None,
             doubt,
         )
