@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.forge import Forge
 from tests.support.shared import DATA, VARIABLE
 
-pytest_plugins = ["tests.support.servers"]
+pytest_plugins = ["tests.support.caches", "tests.support.servers"]
 
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",

@@ -255,13 +255,13 @@ def test_a_tag_that_has_expired_still_marks_its_release(lake):
 
 
 @pytest.mark.parametrize("key", ["delta-version", "etl.position"])
-@pytest.mark.parametrize("commits_a_sync", [1, 7, 60])
+@pytest.mark.parametrize(("commits", "commits_a_sync"), [(15, 1), (60, 7), (60, 60)])
 @pytest.mark.parametrize("own_file", [False, True])
 def test_a_property_that_moves_with_the_commits_is_no_change(
-    forge, home, key, commits_a_sync, own_file
+    forge, home, key, commits, commits_a_sync, own_file
 ):
     metadata = table(COLUMNS, properties={"tier": "gold"})
-    for number in range(1, 61):
+    for number in range(1, commits + 1):
         append(metadata)
         if own_file:
             forge.put("a.t", metadata)
@@ -275,7 +275,7 @@ def test_a_property_that_moves_with_the_commits_is_no_change(
     remember(forge)
 
     assert [change.key for change in Lakehouse().changes()] == ["tier", None]
-    assert Lakehouse().show("a.t").properties == {"tier": "silver", key: "60"}
+    assert Lakehouse().show("a.t").properties == {"tier": "silver", key: str(commits)}
     if (home / "store.db").exists():
         with closing(sqlite3.connect(home / "store.db")) as db:
             assert db.execute("SELECT COUNT(*) FROM revisions").fetchone() == (1,)

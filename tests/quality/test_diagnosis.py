@@ -24,7 +24,6 @@ def test_null_values_a_short_load_and_a_new_filter_are_the_first_cause(seed, tmp
 
 def test_at_most_one_of_six_other_faults_is_missed(tmp_path):
     missed = [seed for seed in FAULTY if not is_diagnosed(seed, tmp_path)]
-    print(missed)
     assert len(missed) <= 1, missed
 
 

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
+from operator import is_
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
+from unittest.mock import patch
 
 import duckdb
 import pyarrow as pa
 import time_machine
 from pyiceberg.catalog.sql import SqlCatalog
-from pyiceberg.table import Table
+from pyiceberg.table import Table, Transaction
 
 from tests.support import forge
 from tests.support.incidents.shapes import CUSTOMER_COLUMNS, Node, Shape
@@ -75,7 +77,10 @@ class World:
         self._gone: set[Node] = set()
 
     def run(self) -> None:
-        with time_machine.travel(self.now, tick=False) as self._clock:
+        with (
+            time_machine.travel(self.now, tick=False) as self._clock,
+            patch.object(Transaction, "table_metadata", property(_metadata_of)),
+        ):
             for node in self.shape.nodes:
                 self._create(node)
             for load in range(self.pace.loads):
@@ -226,6 +231,15 @@ class World:
         with suppress(duckdb.BinderException, duckdb.CatalogException):
             return self.rows(self.shape.target)
         return None
+
+
+def _metadata_of(transaction: Transaction, compute=Transaction.table_metadata.fget) -> object:
+    """pyiceberg makes a deep copy each time it reads this, which is most of a commit's time."""
+    state = transaction._table.metadata, transaction._updates
+    known, metadata = getattr(transaction, "_known", ((None, None), None))
+    if not all(map(is_, state, known)):
+        transaction._known = state, (metadata := compute(transaction))
+    return metadata
 
 
 def _schema(node: Node) -> pa.Schema:
