@@ -39,6 +39,10 @@ def table_bag(table: Table) -> Bag:
     )
 
 
+def text_bag(text: str) -> Bag:
+    return weigh((1, dict.fromkeys(_words(text)) or [text]))
+
+
 def weigh(*parts: tuple[float, Collection[str]]) -> Bag:
     """The parts' words, weighted so that a part of many words counts about as one of few."""
     bag: Bag = {}

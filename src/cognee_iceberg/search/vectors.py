@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.embedding import DIMENSIONS, embed
-from cognee_iceberg.search.bag_of_words import Bag, weigh
+from cognee_iceberg.search.bag_of_words import Bag, text_bag, weigh
 from cognee_iceberg.search.entry import RECIPE
 from cognee_iceberg.store import Store, search_entries
 
@@ -52,6 +52,13 @@ def bag_vectors(bags: Sequence[Bag], word_vectors: Mapping[str, bytes]) -> Float
     words = decode([word_vectors[word] for word in row])
     sums = [_weighted_sum(bag, words[[row[word] for word in bag]]) for bag in bags]
     return np.array(sums, np.float32)
+
+
+def text_vectors(texts: Iterable[str]) -> Floats:
+    """Made as a table's is. A whole text's own vector would outrank tables for any question."""
+    bags = list(map(text_bag, texts))
+    words = list(set[str]().union(*bags))
+    return bag_vectors(bags, dict(zip(words, encode(embed(words)), strict=True)))
 
 
 def cosines(vectors: Floats, vector: Floats) -> Floats:
