@@ -21,5 +21,6 @@ def test_the_demo_answers_the_headline_question_and_touches_nothing_of_the_users
     assert [figures["after"][part] for part in ("nodes", "edges", "vectors")] == [0, 0, 0]
     [cause] = figures["diagnosis"]["causes"]
     assert (cause["kind"], cause["path"][0]) == ("column_renamed", "bronze.orders")
+    assert "marketing.audience" in [row["name"] for row in figures["audit"]]
     assert "not-a-real-key" not in result.stdout + result.stderr
     assert not home.exists() and not theirs.exists()

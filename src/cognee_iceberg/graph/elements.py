@@ -43,7 +43,7 @@ class EmbeddingText(Value, frozen=True, gc=False):
     card: str
     text: str
     table: str | None = None
-    """Set where the search index embeds the same text for this table."""
+    """Set on a table's own card, whose vector the search index may have."""
 
 
 class GraphNode(Value, frozen=True, gc=False):

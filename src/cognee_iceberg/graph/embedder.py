@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from cognee_iceberg import cognee_internals as internals
-from cognee_iceberg import embedding
 from cognee_iceberg.errors import CogneeError
 from cognee_iceberg.graph import local_model
 from cognee_iceberg.graph.dataset import CogneeDataset, Vector, is_ours
 from cognee_iceberg.graph.elements import CARD, EmbeddingText, collection
 from cognee_iceberg.model import fingerprint
+from cognee_iceberg.search.vectors import text_vectors
 
 # Collections whose every vector is the embedding of the text beside it, cards aside.
 _SAMPLED = ("EdgeType_relationship_name", "Entity_name", "TextSummary_text", "DocumentChunk_text")
@@ -83,9 +83,8 @@ class Embedder:
     async def _embed(self, texts: Sequence[str]) -> list[Vector]:
         if not self._local:
             return await self._embed_as_cognee(texts)
-        # The same model as Cognee's engine, which would block the loop and pad every text.
         self.embedded += len(texts)
-        rows: list[Vector] = (await asyncio.to_thread(embedding.embed, texts)).tolist()
+        rows: list[Vector] = (await asyncio.to_thread(text_vectors, texts)).tolist()
         return rows
 
     async def _embed_as_cognee(self, texts: Sequence[str]) -> list[Vector]:

@@ -23,7 +23,6 @@ from cognee_iceberg.render import cards, phrases
 from cognee_iceberg.render.cards import Card
 from cognee_iceberg.render.description import COLUMNS, Description, describe, sections, title
 from cognee_iceberg.render.sections import Section
-from cognee_iceberg.search.entry import summary
 from cognee_iceberg.text import plain
 
 MIGRATIONS_KEPT = 100
@@ -102,7 +101,7 @@ def node(
 
 def embedding_text(scope: GraphScope, table: Table) -> EmbeddingText:
     """A card's id follows from its embedded text, so a vector under that id is always current."""
-    text = summary(table)
+    text = cards.summary(table)
     return EmbeddingText(scope.id("card", table_id(scope, table.name), text), text, table.name)
 
 

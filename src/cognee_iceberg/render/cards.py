@@ -12,7 +12,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from cognee_iceberg import embedding
-from cognee_iceberg.model import Namespace, Value
+from cognee_iceberg.model import Namespace, Table, Value
 from cognee_iceberg.model.annotations import Annotation
 from cognee_iceberg.model.table import is_repeated
 from cognee_iceberg.render import notes
@@ -20,6 +20,7 @@ from cognee_iceberg.render.description import COLUMNS, COMMITS, MIGRATIONS, SQL
 from cognee_iceberg.render.neighbours import BUILT_FROM, READ_BY
 from cognee_iceberg.render.sections import OVERVIEW, Budget, Item, Section
 from cognee_iceberg.text import abridged, clipped, listed, plain
+from cognee_iceberg.words import words
 
 # In characters.
 _ROOM = {
@@ -38,6 +39,8 @@ _LIST = 4_000
 
 _FIELD_IDS_PER_RUN = 64
 _LEAST_TOKENS = 32
+_SUMMARY_WORDS = 32
+"""Embedding takes time in proportion to this, and more words did not rank better."""
 
 
 class Card(Value, frozen=True):
@@ -74,6 +77,20 @@ def list_card(catalog: str, found_by: str, section: Section) -> Card:
     shown = Budget(_LIST).first_page(_lines(section, section.items))
     lines = abridged(shown, len(shown), section.total or len(section.items)) or ["None."]
     return Card(heading, found_by, "\n".join([heading, *lines]))
+
+
+def summary(table: Table) -> str:
+    """The text that a table's card is found by: its name, description and first columns."""
+    parts = [words(table.description or "")[:_SUMMARY_WORDS]]
+    room = _SUMMARY_WORDS - len(parts[0]) // 2
+    for column in table.columns:
+        if not column.slot:
+            parts.append(words(column.name)[:room])
+            room -= len(parts[-1])
+            if not room:
+                break
+    name = " ".join(words(" ".join(table.identifier)))
+    return f"{name}: {', '.join(' '.join(part) for part in parts if part)}"
 
 
 def table_card(heading: str, embedded: str, sections: Iterable[Section], scale: int = 1) -> Card:

@@ -34,7 +34,8 @@ class Corpus:
         self.fields = dict.fromkeys(_ENTRY_FIELDS, Postings())
         self._stamps: list[Stamp] = []
         self._terms, self._phrase_numbers = numbering(), numbering()
-        self._phrases, self._links_by_id = Postings(), Links()
+        self._phrases = Postings()
+        self.links = self._links_by_id = Links()
 
     def updated(self, store: Store) -> "Corpus":
         """The index of the store as it is now. Only the tables that have changed are loaded."""

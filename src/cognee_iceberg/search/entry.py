@@ -11,9 +11,6 @@ from cognee_iceberg.words import is_english, keywords, phrase, term, words
 RECIPE = fingerprint(MODEL, REVISION, 2)
 """The index's version. Raise the number when `entry` or `table_bag` changes, to rebuild it."""
 
-_SUMMARY_WORDS = 32
-"""Embedding takes time in proportion to this, and more words did not rank better."""
-
 
 class IndexEntry(Value, frozen=True, array_like=True):
     """Terms are separated by spaces, and columns by newlines, so that a load decodes little."""
@@ -46,20 +43,6 @@ def entry(table: Table) -> IndexEntry:
         columns="\n".join(column.name.replace("\n", " ") for column in columns),
         terms_by_column="\n".join(map("\t".join, zip(names, comments, strict=True))),
     )
-
-
-def summary(table: Table) -> str:
-    """What any other embedder is given for a table: its name, description and first columns."""
-    parts = [words(table.description or "")[:_SUMMARY_WORDS]]
-    room = _SUMMARY_WORDS - len(parts[0]) // 2
-    for column in table.columns:
-        if not column.slot:
-            parts.append(words(column.name)[:room])
-            room -= len(parts[-1])
-            if not room:
-                break
-    name = " ".join(words(" ".join(table.identifier)))
-    return f"{name}: {', '.join(' '.join(part) for part in parts if part)}"
 
 
 def name_words(table: Table) -> set[str]:
