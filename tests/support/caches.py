@@ -18,16 +18,12 @@ def _embed_once(texts):
     return np.array([_vectors[text] for text in texts]) if texts else _embed(texts)
 
 
-@pytest.fixture(autouse=True)
-def cached_embeddings(monkeypatch):
-    """Every new store embeds its words, and most tests use the same few.
-
-    The embedder's own tests import `embed` by name, so they get the real one.
-    """
-    monkeypatch.setattr(embedding, "embed", _embed_once)
-
-
-@pytest.fixture(autouse=True)
-def cached_aws_models(monkeypatch):
-    """Every boto session parses megabytes of JSON that describe the AWS services."""
-    monkeypatch.setattr(JSONFileLoader, "load_file", staticmethod(_load_json))
+@pytest.fixture(scope="session", autouse=True)
+def caches():
+    with pytest.MonkeyPatch.context() as patch:
+        # Every new store embeds its words, and most tests use the same few. The embedder's own
+        # tests import `embed` by name, so they get the real one.
+        patch.setattr(embedding, "embed", _embed_once)
+        # Every boto session parses megabytes of JSON that describe the AWS services.
+        patch.setattr(JSONFileLoader, "load_file", staticmethod(_load_json))
+        yield
