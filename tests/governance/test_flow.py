@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from datetime import timedelta
 
 import msgspec
 import pytest
@@ -15,7 +16,7 @@ from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.model.provenance import PERSON
 from cognee_iceberg.pipeline import linking
 from cognee_iceberg.render.description import sections
-from cognee_iceberg.store import Store, sources
+from cognee_iceberg.store import Store, sources, writer
 from cognee_iceberg.store.personal_data import follow_personal_data
 from tests.support.columns import strings
 from tests.support.forge import Forge, evolve, table, view
@@ -258,6 +259,19 @@ def test_a_copy_keeps_its_flag_when_its_origin_is_dropped(lake, tmp_path, read, 
     lake.put("crm.users", users)
     remember(lake)
     assert reasons("mart.w") == before
+
+
+def test_a_copy_keeps_its_flag_when_the_record_of_its_origin_expires(lake, tmp_path, monkeypatch):
+    lake.put("crm.cases", table(strings("remark"), properties={"pii.remark": "health"}))
+    lake.put("mart.t", table(strings("x")))
+    remember(lake)
+    import_sql(script(tmp_path, "INSERT INTO mart.t SELECT remark FROM crm.cases"))
+    monkeypatch.setattr(writer, "DROPPED_RECORDS_KEPT", -timedelta(days=1))
+    lake.drop("crm.cases")
+    remember(lake)
+
+    import_sql(script(tmp_path, "INSERT INTO mart.t SELECT trim(remark) FROM crm.cases"))
+    assert reasons("mart.t") == {"x": "health, derived from a column that is no longer there"}
 
 
 def test_a_sync_without_structural_change_does_not_follow_it_again(lake, monkeypatch):

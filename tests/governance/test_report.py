@@ -19,6 +19,7 @@ from cognee_iceberg.render.report_files import FORMATS, to_csv, to_html
 from tests.support.columns import strings
 from tests.support.dbt_project import Project
 from tests.support.forge import Forge, table, view
+from tests.support.jobs import script
 from tests.support.stories import remember
 
 CHAIN = ["crm.users", "stage.contacts", "gold.audience", "mart.reach", "mart.weekly"]
@@ -54,11 +55,6 @@ class Page(HTMLParser):
         self.rows[-1] += text
 
 
-def script(folder, sql, **options):
-    (folder / "load.sql").write_text(sql)
-    return import_sql(folder / "load.sql", **options)
-
-
 @pytest.fixture
 def pipeline(forge, tmp_path):
     """An e-mail column goes through a Spark script, a dbt model and two views to a dashboard."""
@@ -77,7 +73,9 @@ def pipeline(forge, tmp_path):
     jdoe = {"trino.run-as-owner": "jdoe"}
     forge.put("mart.weekly", view("SELECT who AS w FROM mart.reach", strings("w"), properties=jdoe))
     remember(forge)
-    script(tmp_path, "INSERT INTO stage.contacts SELECT lower(email), plan FROM crm.users")
+    import_sql(
+        script(tmp_path, "INSERT INTO stage.contacts SELECT lower(email), plan FROM crm.users")
+    )
     project = Project()
     sql = "select c1 as target, md5(c1) as digest, count(c1) as n from stage.contacts group by 1"
     project.model("gold.audience", sql, [project.source("stage.contacts")])
@@ -177,7 +175,7 @@ def test_it_says_what_could_not_be_traced(forge, tmp_path):
     of_tables = {("a.odd", "unparsed_sql"), ("a.far", "outside_input"), ("a.lost", "unverified")}
     assert gaps() == {("", "no_import"), *of_tables}
 
-    script(tmp_path, "INSERT INTO ((( oops")
+    import_sql(script(tmp_path, "INSERT INTO ((( oops"))
     project = Project()
     project.model("a.copy", "", [project.source("a.t")], language="python")
     import_dbt(project.write(tmp_path / "target"))
@@ -190,7 +188,7 @@ def test_a_hidden_catalog_is_not_named(forge, tmp_path):
     forge.put("mart.t", table(strings("x")))
     remember(forge), remember(vault)
     sql = "INSERT INTO mart.t SELECT ssn FROM hr.staff; INSERT INTO hr.archive SELECT x FROM mart.t"
-    script(tmp_path, sql)
+    import_sql(script(tmp_path, sql))
     [row] = Lakehouse().report(catalog="lake").personal_data
     assert (row.origin, row.recipients(5)) == ("vault:hr.staff.ssn", "vault:hr.archive (table)")
 
@@ -234,14 +232,12 @@ def test_downstream_is_what_impact_lists(forge, tmp_path, seed):
     remember(forge)
     values = ["email", "b", "md5(c)", "1", "1"]
     tails = ["", "", "WHERE b = 1", "WHERE ((("]
-    script(
-        tmp_path,
-        ";".join(
-            f"INSERT INTO {chance.choice(tables)} SELECT {', '.join(chance.sample(values, 3))}"
-            f" FROM {chance.choice(tables)} {chance.choice(tails[: 3 + (number == 8)])}"
-            for number in range(9)
-        ),
+    sql = ";".join(
+        f"INSERT INTO {chance.choice(tables)} SELECT {', '.join(chance.sample(values, 3))}"
+        f" FROM {chance.choice(tables)} {chance.choice(tails[: 3 + (number == 8)])}"
+        for number in range(9)
     )
+    import_sql(script(tmp_path, sql))
     lake = Lakehouse()
     rows = lake.report().personal_data
     assert any(row.downstream for row in rows)

@@ -10,13 +10,15 @@ import pytest
 from cognee_iceberg import forget, import_sql
 from cognee_iceberg.analysis.joins import directory
 from cognee_iceberg.home import find_store
+from cognee_iceberg.model import PersonalData, SqlTrace
+from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.pipeline import linking, sync
-from cognee_iceberg.store import Store, jobs, sources
+from cognee_iceberg.store import Store, jobs, linked, sources
 from cognee_iceberg.store.database import Database
 from cognee_iceberg.store.personal_data import follow_personal_data
 from tests.support.columns import strings
 from tests.support.forge import Forge, table, view
-from tests.support.jobs import script
+from tests.support.jobs import edges, script
 from tests.support.stories import remember
 
 NAMES = [f"{namespace}.{name}" for namespace in "ab" for name in ("users", "orders", "v", "w")]
@@ -34,10 +36,13 @@ def links(home):
     with Store.reading(find_store(home)) as store:
         names = {row[0]: row[1:] for row in store.db.rows("SELECT id, catalog, name FROM live")}
         facts = sources.facts_of(store.db, names).items()
-        return (
-            [str(edge) for edge in sources.edges_of(store.db, names, KINDS)],
-            sorted(f"{names[id]} {fact}" for id, some in facts for fact in some),
-        )
+        found = [
+            f"{names[id]} {column} {fact}"
+            for id, some in facts
+            for column, fact in some
+            if isinstance(fact, SqlTrace | JobTrace | PersonalData)
+        ]
+        return sorted(found) + list(map(str, sources.edges_of(store.db, names, KINDS)))
 
 
 def linked_anew(home, copy):
@@ -62,14 +67,15 @@ class RandomChanges:
     def __init__(self, seed, forges, unparsed=0.0):
         """`unparsed` is the share of SQL that cannot be read."""
         self.unparsed = unparsed
+        self.prefixes = ["", "lake.", *(["lake.", "sea.", "ice."] if forges[1:] else [])]
         self.chance, self.forges, self.seeds = random.Random(seed), forges, count()
         self.live = {forge: set() for forge in forges}
 
     def select(self):
         pick = self.chance.choice
-        a, b = (pick(["", "", *(f"{f.name}." for f in self.forges)]) + pick(NAMES) for _ in "ab")
+        a, b = (pick(self.prefixes) + pick(NAMES) for _ in "ab")
         if self.chance.random() < self.unparsed:
-            return f"SELECT FROM FROM {a} ("
+            return pick([f"SELECT FROM FROM {a} (", f"SELECT x FROM {a} WHERE WHERE"])
         return pick(
             [
                 f"SELECT {pick(COLUMNS)} AS user_id, email AS x FROM {a}",
@@ -109,7 +115,7 @@ class RandomChanges:
 def test_after_any_changes_the_links_are_those_of_a_fresh_sync(
     forge, home, tmp_path, monkeypatch, seed
 ):
-    monkeypatch.setattr(directory, "SMALL_NAMESPACE", seed * 2)
+    monkeypatch.setattr(directory, "SMALL_NAMESPACE", seed % 3 * 2)
     changes = RandomChanges(seed, [forge])
     for namespace in "ab":
         forge.describe_namespace(namespace)
@@ -131,9 +137,13 @@ def test_so_they_are_with_jobs_two_catalogs_and_forgetting(forge, home, tmp_path
         remember(each)
     for step in range(20):
         if step % 4 == 0:
-            target = chance.choice(["lake.", "sea.", "pg."]) + chance.choice(NAMES)
+            target = chance.choice(["lake.", "lake.", "sea.", "pg.", "ice."]) + chance.choice(NAMES)
             folder = tmp_path / chance.choice("pq")
-            script(folder, f"INSERT INTO {target} {changes.select()}", f"{chance.randrange(3)}.sql")
+            script(
+                folder,
+                f"INSERT INTO {target} (user_id, x) {changes.select()}",
+                f"{chance.randrange(3)}.sql",
+            )
             import_sql(folder / "jobs", source=folder.name)
         elif step % 7 == 0 and changes.live[forge]:
             asyncio.run(forget("lake", chance.choice(sorted(changes.live[forge]))))
@@ -142,6 +152,34 @@ def test_so_they_are_with_jobs_two_catalogs_and_forgetting(forge, home, tmp_path
         else:
             remember(changes.change())
         assert links(home) == linked_anew(home, tmp_path / f"anew{step}")
+
+
+def test_a_job_that_cannot_be_traced_may_read_a_table_that_comes_later(forge, tmp_path):
+    forge.put("a.copy", table(strings("x")))
+    remember(forge)
+    import_sql(script(tmp_path, "INSERT INTO a.copy SELECT x FROM a.later WHERE WHERE"))
+    forge.put("a.later", table(strings("x")))
+    remember(forge)
+    assert edges("may_read") == ["a.copy < a.later"]
+
+
+def test_a_sync_that_fails_between_lineage_and_joins_is_made_good(
+    forge, home, tmp_path, monkeypatch
+):
+    sql = "SELECT u.email AS x FROM a.users u JOIN a.orders o ON u.email = o.x"
+    forge.put("a.users", table(strings("user_id email")))
+    forge.put("a.orders", table(strings("order_id user_id x")))
+    forge.put("a.v", view(sql, strings("x")))
+    remember(forge)
+    forge.drop("a.v")
+    forge.rename("a.orders", "a.sales")
+    with monkeypatch.context() as faulty, pytest.raises(ZeroDivisionError):
+        faulty.setattr(linked, "finish", lambda *_, **__: 1 / 0)
+        remember(forge)
+    forge.rename("a.sales", "a.purchases")
+    for each in (home, tmp_path / "fresh"):
+        remember(forge, home=each)
+    assert links(home) == links(tmp_path / "fresh")
 
 
 def rows_read_by_linking(tmp_path, monkeypatch, size, per_namespace):
@@ -177,7 +215,7 @@ def rows_read_by_linking(tmp_path, monkeypatch, size, per_namespace):
             patch.setattr(Database, "rows", counting_rows)
             relink(*arguments)
 
-    fifth = ".".join(name(5))
+    first, fifth = (".".join(name(number)) for number in (0, 5))
     with monkeypatch.context() as patch:
         patch.setattr(sync, "relink", counted_relink)
         for change in (
@@ -185,6 +223,9 @@ def rows_read_by_linking(tmp_path, monkeypatch, size, per_namespace):
             lambda: forge.put(fifth, table(strings("id email phone"))),
             lambda: forge.rename(fifth, "n0.renamed"),
             lambda: forge.drop("n0.renamed"),
+            lambda: forge.put(first, table(strings("id kklx_id email phone"))),
+            lambda: forge.rename(first, "n0.moved"),
+            lambda: forge.drop("n0.moved"),
         ):
             change()
             remember(forge, home=home)

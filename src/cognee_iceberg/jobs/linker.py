@@ -60,6 +60,8 @@ class JobLinker:
         self.unparsed: list[Unparsed] = []
         self.mentions: dict[Dataset, None] = {}
         """What its SQL names besides its declared inputs."""
+        self.suspects: dict[Dataset, None] = {}
+        """Whatever could be a name in SQL that cannot be traced."""
         self.produced: dict[str, tuple[str, ...]] = {}
         """The columns that its queries give to outside datasets."""
 
@@ -192,6 +194,7 @@ class JobLinker:
         texts = [sql.text, *(each.text for _, each in sql.temporary)]
         for name in sorted(names_in_text(texts, sql.namespace)):
             dataset = Dataset(dotted(name), name, holder=write.output.holder)
+            self.suspects[dataset] = None
             if self._matcher.place(dataset).table:
                 self.mentions[dataset] = None
                 if (end := self._end(dataset)) and end != output:

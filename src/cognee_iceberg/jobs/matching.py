@@ -1,13 +1,13 @@
 """Which of our tables a job means by a name or a location. A guess is always told as one."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from cognee_iceberg.lineage.locate import Facet, spellings
-from cognee_iceberg.model import split
+from cognee_iceberg.model import Value, split
 from cognee_iceberg.model.jobs import Dataset, KnownTable
 from cognee_iceberg.text import folded
 from cognee_iceberg.words import vocabulary
@@ -52,10 +52,19 @@ class _PrefixRank(NamedTuple):
     named: int = 0
 
 
+class Census(Value, frozen=True):
+    """How all the jobs of a source name tables. It changes only when a name finds other tables."""
+
+    ranks: dict[tuple[str, str], dict[str, _PrefixRank]] = {}
+    """By server and our catalog, the rank of each name that the engine may have for it."""
+    places: frozenset[tuple[str, str]] = frozenset()
+    """The locations that they give."""
+
+
 def search_terms(table: KnownTable) -> list[str]:
     """All that a view or a job may find a table by."""
     terms = [table.name, _LAST_PART + split(table.name)[-1], *table.former_names]
-    return [*terms, "/".join(_place(table.location))] if table.location else terms
+    return [*terms, _place_term(table.location)] if table.location else terms
 
 
 class TableDirectory:
@@ -76,23 +85,24 @@ class TableDirectory:
 
     def load(self, datasets: Iterable[Dataset]) -> None:
         """Ask at once for what `at` and `named` would ask for one by one."""
-        terms = set[str]()
-        for dataset in set(datasets):
-            terms.update(spelling for _, spelling, _ in _readings(dataset))
-            if dataset.location:
-                terms.add("/".join(_place(dataset.location)))
-        self._load(terms - self._found.keys())
+        self._load({term for d in set(datasets) for term in _terms(d)} - self._found.keys())
 
-    def sought(self) -> set[str]:
-        """A change to a table with none of these terms alters no answer that was given."""
-        return {table.name for found in self._found.values() for table in found}.union(self._found)
+    def sought_by(self, dataset: Dataset) -> set[str]:
+        """A change to a table with none of these terms leaves the dataset where it is."""
+        named = [found.table for found in self.named(dataset)]
+        terms = {*_terms(dataset), *(table.name for table in (*named, *self.at(dataset.location)))}
+        return terms.union(
+            _place_term(t.location) for t in named if t.location and dataset.location
+        )
 
     def at(self, location: str) -> list[KnownTable]:
         if not location:
             return []
         place = _place(location)
         found = [
-            t for t in self._with("/".join(place)) if t.location and _place(t.location) == place
+            t
+            for t in self._with(_place_term(location))
+            if t.location and _place(t.location) == place
         ]
         return [table for table in found if not table.dropped] or found
 
@@ -119,6 +129,11 @@ class TableDirectory:
             self._found[term] = sorted(tables, key=lambda t: (not t.dropped, t.name, t.catalog))
 
 
+def _terms(dataset: Dataset) -> list[str]:
+    names = [name for _, name, _ in _readings(dataset)]
+    return [*names, _place_term(dataset.location)] if dataset.location else names
+
+
 def _readings(dataset: Dataset) -> Iterator[tuple[str, str, Facet]]:
     """The names that a dataset may stand for, folded, each after the part taken for a catalog."""
     if not dataset.name:
@@ -137,27 +152,35 @@ class Matcher:
     """Places the datasets of one source. What it calls one table tells what it calls others."""
 
     def __init__(
-        self,
-        directory: TableDirectory,
-        catalogs: Mapping[str, str],
-        read: Collection[Dataset],
-        written: Collection[Dataset],
+        self, directory: TableDirectory, catalogs: Mapping[str, str], census: Census | None = None
     ) -> None:
-        """`catalogs` gives our name for an engine's, as `import --catalog` does."""
-        self._directory, self._placed = directory, dict[Dataset, Placement]()
+        """`catalogs` gives our name for an engine's, as `import --catalog` does.
+
+        Without a `census`, call `take_census` first.
+        """
+        self.directory, self.census = directory, census or Census()
+        self._placed = dict[Dataset, Placement]()
         self._catalogs = {folded(prefix): catalog for prefix, catalog in catalogs.items()}
         self._ours = {folded(name): name for name in directory.addresses}
-        self._proved = {table.id for d in (*read, *written) for table in directory.at(d.location)}
-        self._votes: dict[tuple[str, str], dict[str, Counter[str]]] = defaultdict(dict)
-        for dataset in {*read, *written}:
-            for found in self._candidates(dataset) if not directory.at(dataset.location) else ():
-                rivals = self._votes[_system(dataset), found.table.catalog]
-                rivals.setdefault(found.prefix, Counter()).update(
-                    sure=self._is_sure(dataset, found),
-                    iceberg=dataset.holder == "iceberg" or "iceberg" in found.prefix,
-                    written=dataset in written,
-                    named=1,
+
+    def take_census(self, read: Collection[Dataset], written: Collection[Dataset]) -> None:
+        """Count what all the jobs of the source name."""
+        datasets = {*read, *written}
+        ranks = defaultdict[tuple[str, str], dict[str, _PrefixRank]](dict)
+        for dataset in datasets:
+            for found in (
+                self._candidates(dataset) if not self.directory.at(dataset.location) else ()
+            ):
+                rivals = ranks[_system(dataset), found.table.catalog]
+                rank = rivals.get(found.prefix, _PrefixRank())
+                rivals[found.prefix] = _PrefixRank(
+                    rank.sure or self._is_sure(dataset, found),
+                    rank.iceberg or dataset.holder == "iceberg" or "iceberg" in found.prefix,
+                    rank.written + (dataset in written),
+                    rank.named + 1,
                 )
+        places = frozenset(_place(dataset.location) for dataset in datasets if dataset.location)
+        self.census = Census(dict(ranks), places)
 
     def place(self, dataset: Dataset) -> Placement:
         if dataset not in self._placed:
@@ -168,7 +191,7 @@ class Matcher:
         if dataset.holder == "other":
             return Placement()
         found = list(self._candidates(dataset))
-        if there := self._directory.at(dataset.location):
+        if there := self.directory.at(dataset.location):
             # One table can be registered twice. Then the name decides.
             agreed = [each.table for each in found if each.table in there]
             # A job goes by name, so after a swap it means the table that has taken the name.
@@ -188,7 +211,7 @@ class Matcher:
         return Placement(table, facet, former_name, doubt) if accepted else Placement(doubt=doubt)
 
     def _candidates(self, dataset: Dataset) -> Iterator[_Candidate]:
-        for found in self._directory.named(dataset) if dataset.holder != "other" else ():
+        for found in self.directory.named(dataset) if dataset.holder != "other" else ():
             prefix = found.prefix
             catalog = self._catalogs.get(prefix, self._ours.get(prefix))
             if catalog is None and _OTHER_SYSTEMS.isdisjoint(re.findall("[a-z]+", prefix)):
@@ -199,7 +222,7 @@ class Matcher:
                 yield found
 
     def _is_sure(self, dataset: Dataset, found: _Candidate) -> bool:
-        addresses = self._directory.addresses[found.table.catalog]
+        addresses = self.directory.addresses[found.table.catalog]
         return (
             found.prefix in self._catalogs
             or found.prefix in self._ours
@@ -218,16 +241,12 @@ class Matcher:
             return False, f"a warehouse's table with the name of one in catalog {table.catalog}"
         if dataset.location and table.location and _root(dataset.location) != _root(table.location):
             where = f"the name of a table in catalog {table.catalog}, but other storage"
-            return table.id not in self._proved, where
+            is_named_by_place = _place(table.location) in self.census.places
+            return not (is_named_by_place and table in self.directory.at(table.location)), where
         if not prefix:
             return True, ""
-        ranks = {
-            name: _PrefixRank(
-                bool(votes["sure"]), bool(votes["iceberg"]), votes["written"], votes["named"]
-            )
-            for name, votes in self._votes[_system(dataset), table.catalog].items()
-            if name
-        }
+        rivals = self.census.ranks.get((_system(dataset), table.catalog), {})
+        ranks = {name: rank for name, rank in rivals.items() if name}
         own = ranks.pop(prefix, _PrefixRank())
         leads = all(own > rival for rival in ranks.values())
         if leads and (own.iceberg or told) and not any(r.iceberg for r in ranks.values()):
@@ -243,6 +262,10 @@ def _place(url: str) -> tuple[str, str]:
     scheme, host, path = (parts[1] or "").lower(), (parts[2] or "").lower(), parts[3]
     scheme = _SCHEMES.get(scheme, scheme)
     return f"{scheme}://{host}" if scheme else "", "/".join(filter(None, path.split("/")))
+
+
+def _place_term(url: str) -> str:
+    return "/".join(_place(url))
 
 
 def _root(url: str) -> str:

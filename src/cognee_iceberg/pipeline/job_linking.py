@@ -1,9 +1,9 @@
 """Ties imported jobs to the tables as they are now, tracing only those that a change can reach."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -16,7 +16,14 @@ from cognee_iceberg.model.jobs import Dataset, JobTrace, KnownTable
 from cognee_iceberg.model.names import fold_case
 from cognee_iceberg.store import Store, jobs, name_index, sources
 from cognee_iceberg.store.database import batches
-from cognee_iceberg.store.jobs import LinkOutcome, PendingWork, SourceSettings, StoredJob
+from cognee_iceberg.store.jobs import (
+    LinkedSource,
+    LinkOutcome,
+    PendingWork,
+    SourceSettings,
+    StoredJob,
+)
+from cognee_iceberg.store.name_index import NameChanges
 from cognee_iceberg.store.personal_data import follow_personal_data
 from cognee_iceberg.version import __version__
 
@@ -29,32 +36,58 @@ class _OvertakenError(StoreError):
     """A sync changed a table while a job that names it was being traced."""
 
 
-def link_jobs(store: Store, only: Collection[str]) -> None:
-    """Link these sources. Call it with the lock on jobs held."""
-    imported = jobs.pending(store.db)
-    for source, given in jobs.settings(store.db).items():
-        while source in only:
+def link_jobs(store: Store, only: Collection[str], changes: NameChanges | None = None) -> None:
+    """Link these sources, and in the others the jobs that `changes` reach.
+
+    Call it with the lock on jobs held.
+    """
+    db = store.db
+    imported = jobs.pending(db)
+    reached = name_index.jobs_seeking(db, changes.keys) if changes else {}
+    # A table that comes to have a name, or loses it, can change what all other names are taken for.
+    whole = {*only, *(name_index.jobs_seeking(db, changes.moved) if changes and reached else ())}
+    for source, given in jobs.settings(db).items():
+        while source in whole or changes:
             with suppress(_OvertakenError):
                 directory = table_directory(store)
-                _SourceLinker(store, source, given, directory).run()
-                sought = map(name_index.key_of, directory.sought())
-                jobs.put_sought_keys(store.db, source, {_setting_key(directory), *sought})
+                some = None if source in whole else reached.get(source, ())
+                if some is None or not _link_some(store, source, given, directory, some):
+                    _link_all(store, source, given, directory)
                 # If no import asked for this, a sync did, and that follows personal data itself.
-                work = jobs.pending(store.db).get(source) if source in imported else None
+                work = jobs.pending(db).get(source) if source in imported else None
                 if work == PendingWork.PERSONAL_DATA:
                     follow_personal_data(store, changes_only=True)
-                jobs.clear_pending(store.db, source)
+                jobs.clear_pending(db, source)
                 break
 
 
-def sources_to_link(store: Store, keys: Collection[int]) -> set[str]:
-    """Those that an import left unlinked, or that a change to tables with these keys can reach."""
-    setting = _setting_key(table_directory(store))
-    return jobs.pending(store.db).keys() | {
-        source
-        for source, sought in jobs.sought_keys(store.db).items()
-        if setting not in sought or not sought.isdisjoint(keys)
-    }
+def _link_all(store: Store, source: str, given: SourceSettings, directory: TableDirectory) -> None:
+    stored = jobs.stored_jobs(store.db, source)
+    matcher = matcher_for(stored, given, directory)
+    _SourceLinker(store, source, stored, matcher).run()
+    jobs.put_linked(store.db, source, LinkedSource(_setting(directory), matcher.census))
+
+
+def _link_some(
+    store: Store,
+    source: str,
+    given: SourceSettings,
+    directory: TableDirectory,
+    names: Iterable[str],
+) -> bool:
+    """False, with nothing done, if these jobs cannot be linked without the others."""
+    state = jobs.linked(store.db, source)
+    if state.setting != _setting(directory):
+        return False
+    stored = jobs.stored_jobs(store.db, source, names)
+    datasets = [dataset for job in stored for dataset in named_by(job)]
+    directory.load(datasets)
+    matcher = Matcher(directory, given.catalogs, state.census)
+    # Other jobs tell the columns of an outside dataset, and learn them from these.
+    if not all(matcher.place(dataset).table for dataset in datasets):
+        return False
+    _SourceLinker(store, source, stored, matcher).run()
+    return True
 
 
 def table_directory(store: Store) -> TableDirectory:
@@ -62,9 +95,8 @@ def table_directory(store: Store) -> TableDirectory:
     return TableDirectory(name_index.TableFinder(store.db), addresses)
 
 
-def _setting_key(directory: TableDirectory) -> int:
-    """Stands for what all jobs depend on: this version, and which catalogs there are and where."""
-    return name_index.key_of(fingerprint(__version__, directory.addresses))
+def _setting(directory: TableDirectory) -> str:
+    return fingerprint(__version__, directory.addresses)
 
 
 def matcher_for(
@@ -72,8 +104,14 @@ def matcher_for(
 ) -> Matcher:
     read = {dataset for job in stored for dataset in (*job.outline.inputs, *job.outline.others)}
     written = {dataset for job in stored for dataset in job.outline.outputs}
-    directory.load(dataset for job in stored for dataset in named_by(job))
-    return Matcher(directory, given.catalogs, read, written)
+    directory.load(dataset for job in stored for dataset in _sought_by(job))
+    matcher = Matcher(directory, given.catalogs)
+    matcher.take_census(read, written)
+    return matcher
+
+
+def _sought_by(job: StoredJob) -> tuple[Dataset, ...]:
+    return *named_by(job), *job.outcome.suspects
 
 
 def named_by(job: StoredJob) -> tuple[Dataset, ...]:
@@ -82,11 +120,9 @@ def named_by(job: StoredJob) -> tuple[Dataset, ...]:
 
 class _SourceLinker:
     def __init__(
-        self, store: Store, source: str, given: SourceSettings, directory: TableDirectory
+        self, store: Store, source: str, stored: Sequence[StoredJob], matcher: Matcher
     ) -> None:
-        self._store, self._source = store, source
-        self._jobs = jobs.stored_jobs(store.db, source)
-        self._matcher = matcher_for(self._jobs, given, directory)
+        self._store, self._source, self._jobs, self._matcher = store, source, stored, matcher
         self._schemas: dict[Endpoint, tuple[str, ...]] = {
             outside(dataset.label): columns
             for job in self._jobs
@@ -118,7 +154,7 @@ class _SourceLinker:
             job.outline.lineage,
             [
                 (placed, placed.table or self._schemas.get(outside(dataset.label)))
-                for dataset in dict.fromkeys(named_by(job))
+                for dataset in dict.fromkeys(_sought_by(job))
                 for placed in [self._matcher.place(dataset)]
             ],
         )
@@ -136,7 +172,7 @@ class _SourceLinker:
         else:
             traces = tuple((about, f) for about, f in linker.facts if isinstance(f, JobTrace))
             found = tuple(linker.mentions), linker.produced, tuple(linker.unparsed)
-            outcome = LinkOutcome("", *found, traces=traces)
+            outcome = LinkOutcome("", *found, traces=traces, suspects=tuple(linker.suspects))
             outcome = replace(outcome, stamp=self._stamp(replace(job, outcome=outcome)))
         return replace(job, outcome=replace(outcome, digest=job.digest)), linker
 
@@ -152,6 +188,8 @@ class _SourceLinker:
     ) -> None:
         store, outcomes = self._store, {job.name: job.outcome for job, _ in linked}
         named = (self._matcher.place(d).table for job, _ in linked for d in named_by(job))
+        terms = cache(self._matcher.directory.sought_by)
+        sought = {job.name: set[str]().union(*map(terms, _sought_by(job))) for job, _ in linked}
         with store.db.transaction():
             if not jobs.are_current(store.db, filter(None, named)):
                 raise _OvertakenError
@@ -163,6 +201,7 @@ class _SourceLinker:
             sources.put_job_links(store, self._source, list(outcomes), facts, edges, same)
             if outcomes.keys() - same:
                 jobs.add_pending(store.db, self._source, PendingWork.PERSONAL_DATA)
+            name_index.put_sought_by_jobs(store.db, self._source, sought)
             jobs.put_outcomes(store.db, self._source, outcomes)
 
 

@@ -1,6 +1,7 @@
 """Infers again the joins that changed tables, keys and SQL can affect."""
 
 from collections.abc import Collection
+from operator import attrgetter
 
 from cognee_iceberg.analysis.joins import JoinInference
 from cognee_iceberg.analysis.joins.evidence import evidence_of, with_evidence
@@ -43,7 +44,7 @@ class JoinUpdate:
         ]
         others = sources.said_by(db, INFERENCE, partners.values())
         self._joins += (join for join in others if join.end.table not in names)
-        self._joins.sort(key=lambda join: (join.start, join.end))
+        self._joins.sort(key=attrgetter("start.column", "end.table", "end.column"))
         self._tables = [Endpoint(catalog, name) for name in sorted(names.union(partners))]
 
     def save(self) -> None:

@@ -1,13 +1,15 @@
 """Works out lineage, personal data and joins again, as far as a change of structure reaches."""
 
-from collections.abc import Collection
-from contextlib import suppress
+import gc
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
 from cognee_iceberg.errors import SyncRunningError
 from cognee_iceberg.model import SqlTrace, fingerprint
 from cognee_iceberg.store import Store, jobs, link_queue, linked, name_index, sources
 from cognee_iceberg.store.link_queue import LinkWork, Queued
 from cognee_iceberg.store.locks import lock_for_agent, lock_for_jobs
+from cognee_iceberg.store.name_index import NameChanges
 from cognee_iceberg.store.personal_data import follow_personal_data
 from cognee_iceberg.version import __version__
 
@@ -29,14 +31,14 @@ def relink_readers(store: Store, catalog: str) -> None:
     _relink_others(store, {view.catalog for view in views})
 
 
-def relink_jobs(store: Store, *, every: bool = False, keys: Collection[int] = ()) -> None:
-    """Link `every` source, or those that are left unlinked or seek a table with one of the keys."""
+def relink_jobs(store: Store, *, every: bool = False, changes: NameChanges | None = None) -> None:
+    """Link `every` source, or else what an import left unlinked and what `changes` reach."""
     db = store.db
-    if jobs.settings(db) if every or keys else jobs.pending(db):
-        from cognee_iceberg.pipeline.job_linking import link_jobs, sources_to_link
+    if jobs.settings(db) if every or changes else jobs.pending(db):
+        from cognee_iceberg.pipeline.job_linking import link_jobs
 
         with lock_for_jobs(store):
-            link_jobs(store, jobs.settings(db) if every else sources_to_link(store, keys))
+            link_jobs(store, jobs.settings(db) if every else jobs.pending(db), changes)
 
 
 def _relink_others(store: Store, catalogs: Collection[str]) -> None:
@@ -53,12 +55,8 @@ def _relink(store: Store, catalog: str, skipped: Collection[int] | None) -> set[
     db = store.db
     names = linked.unlinked(db, catalog) - {""}
     changed = linked.changed_ids(db, catalog, names)
-    old_keys = name_index.indexed_keys(db, changed)
-    new_keys = {
-        table.id: name_index.keys_of(table) for table in name_index.known_tables(db, changed)
-    }
-    keys = set(map(name_index.key_of, names)).union(*old_keys.values(), *new_keys.values())
-    relink_jobs(store, keys=keys)
+    name_changes = NameChanges(db, catalog, changed, names)
+    relink_jobs(store, changes=name_changes if name_changes.keys else None)
     if not changed and not linked.unlinked(db, catalog):
         return set()
     from cognee_iceberg.pipeline.join_linking import JoinUpdate
@@ -67,7 +65,7 @@ def _relink(store: Store, catalog: str, skipped: Collection[int] | None) -> set[
     before = linked.state(db, catalog)
     surroundings = fingerprint(store.surroundings(catalog))
     now = linked.LinkState(__version__, namespace_keys(store, catalog), surroundings)
-    seeking = name_index.views_seeking(db, keys | keys_of_changes(before, now))
+    seeking = name_index.views_seeking(db, name_changes.keys | keys_of_changes(before, now))
     elsewhere = {id: other for id, other in seeking.items() if other != catalog}
     queued = Queued(db, LinkWork.TRACE, catalog)
     suspects = queued.assets | seeking.keys() - elsewhere.keys()
@@ -77,13 +75,26 @@ def _relink(store: Store, catalog: str, skipped: Collection[int] | None) -> set[
         if not views.save():  # Another catalog's sync overtook this one. The next links again.
             return set(elsewhere.values())
         queued.done()
-        link_queue.add(db, LinkWork.FLAGS, changed)
-        follow_personal_data(store, changes_only=True)
+        follow_personal_data(store, changes_only=True, changed=changed)
 
-    joins = JoinUpdate(store, catalog, changed, anew=before.version != now.version)
-    with db.transaction():
-        name_index.put_keys(db, catalog, old_keys, new_keys)
-        joins.save()
-        # Confirming a table changes nothing, so provisional views must ask to be traced again.
-        linked.finish(db, catalog, now, again=views.provisional)
+    with _no_garbage_collection():
+        joins = JoinUpdate(store, catalog, changed, anew=before.version != now.version)
+        with db.transaction():
+            name_changes.save()
+            joins.save()
+            # Confirming a table changes nothing, so provisional views must ask to be traced again.
+            linked.finish(db, catalog, now, again=views.provisional)
+        del joins
     return set(elsewhere.values())
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Inferring joins keeps many objects, and searching them for cycles is slow and finds none."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -80,7 +80,7 @@ class ViewUpdate:
         edges = (edge for found in self._edges.values() for edge in found)
         sources.put_edges(store, VIEW_SQL, self._tables(*self._edges, *no_longer_views), edges)
         sought = {ids[name]: self._sought.get(name, ()) for name in (*traces, *no_longer_views)}
-        name_index.put_sought(store.db, sought)
+        name_index.put_sought_by_views(store.db, sought)
 
         equated = {id: set[str]() for id in self._changed}
         for name, trace in traces.items():
@@ -108,5 +108,7 @@ class ViewUpdate:
         return found
 
     def _is_broken(self, name: str) -> bool:
+        if name in self._ids:  # It may have been a broken view, but it is a table now.
+            return False
         trace = sources.table_facts(self._store, self._catalog, SqlTrace, [name]).get(name)
         return bool(trace and trace.broken)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from enum import IntEnum
 
+from cognee_iceberg.jobs.matching import Census
 from cognee_iceberg.model import Endpoint, Job, Value, fingerprint
 from cognee_iceberg.model.edges import OUTSIDE
 from cognee_iceberg.model.jobs import LIFECYCLE, Dataset, JobTrace, KnownTable, Unparsed
@@ -71,6 +72,15 @@ class LinkOutcome(Value, frozen=True):
     digest: str = ""
     """Of the whole job, as it was then."""
     traces: tuple[tuple[Endpoint, JobTrace], ...] = ()
+    suspects: tuple[Dataset, ...] = ()
+
+
+class LinkedSource(Value, frozen=True):
+    """What all the jobs of a source were last linked by."""
+
+    setting: str = ""
+    """A digest of this package's version, and of which catalogs there are and where."""
+    census: Census = Census()
 
 
 class StoredJob(Value, frozen=True):
@@ -147,14 +157,14 @@ def remove_jobs(store: Store, source: str, gone: Sequence[StoredJob]) -> None:
         store.db.executemany("DELETE FROM jobs WHERE source = ? AND name = ?", rows)
 
 
-def sought_keys(db: Database) -> dict[str, set[int]]:
-    """By source, the keys of all that its jobs looked up when they were last linked."""
-    rows = db.rows("SELECT name, sought FROM sources")
-    return {name: unpack(body, set[int]) if body else set() for name, body in rows}
+def linked(db: Database, source: str) -> LinkedSource:
+    [(body,)] = db.rows("SELECT linked FROM sources WHERE name = ?", source)
+    return unpack(body, LinkedSource) if body else LinkedSource()
 
 
-def put_sought_keys(db: Database, source: str, keys: Iterable[int]) -> None:
-    db.execute("UPDATE sources SET sought = ? WHERE name = ?", (pack(sorted(keys)), source))
+def put_linked(db: Database, source: str, state: LinkedSource) -> None:
+    if state != linked(db, source):
+        db.execute("UPDATE sources SET linked = ? WHERE name = ?", (pack(state), source))
 
 
 def put_outcomes(db: Database, source: str, outcomes: Mapping[str, LinkOutcome]) -> None:
@@ -164,8 +174,12 @@ def put_outcomes(db: Database, source: str, outcomes: Mapping[str, LinkOutcome])
     )
 
 
-def stored_jobs(db: Database, source: str) -> list[StoredJob]:
-    rows = db.rows("SELECT name, digest, outline, outcome FROM jobs WHERE source = ?", source)
+def stored_jobs(db: Database, source: str, names: Iterable[str] | None = None) -> list[StoredJob]:
+    """Those named, or all."""
+    sql = "SELECT name, digest, outline, outcome FROM jobs WHERE source = ?"
+    rows = (
+        db.rows(sql, source) if names is None else db.rows_in(f"{sql} AND name IN", names, source)
+    )
     return [
         StoredJob(name, digest, unpack(outline, JobOutline), unpack(outcome, LinkOutcome))
         for name, digest, outline, outcome in sorted(rows)

@@ -1,4 +1,4 @@
-"""Two inverted indexes: from names to the tables that have them, and to the views that seek them.
+"""Inverted indexes from names to the tables that have them, and the views and jobs that seek them.
 
 A key is a checksum, so no name is kept. A collision only finds a table too many.
 """
@@ -69,32 +69,56 @@ def known_tables(db: Database, ids: Iterable[int]) -> list[KnownTable]:
     ]
 
 
-def indexed_keys(db: Database, ids: Iterable[int]) -> dict[int, set[int]]:
-    """The keys that these tables had when they were last linked."""
-    rows = db.rows_in("SELECT id, names FROM linked WHERE id IN", ids)
-    return {id: unpack(body, set[int]) for id, body in rows if body}
+class NameChanges:
+    """The keys of a catalog's changed tables, as they were last indexed and as they are now."""
 
+    def __init__(self, db: Database, catalog: str, ids: Collection[int], names: Iterable[str]):
+        """`names` are all that the tables have had in between."""
+        self._db, self._catalog = db, catalog
+        rows = db.rows_in("SELECT id, names FROM linked WHERE names IS NOT NULL AND id IN", ids)
+        old = {(key, id) for id, body in rows for key in unpack(body, list[int])}
+        self._new = {table.id: keys_of(table) for table in known_tables(db, ids)}
+        new = {(key, id) for id, keys in self._new.items() for key in keys}
+        self._lost, self._gained = old - new, new - old
+        kept = {key for key, _ in old & new}
+        self.moved = {key for key, _ in old ^ new} | (set(map(key_of, names)) - kept)
+        """The keys that now lead to other tables."""
+        self.keys = self.moved | kept
 
-def put_keys(
-    db: Database, catalog: str, old: Mapping[int, set[int]], new: Mapping[int, set[int]]
-) -> None:
-    before, after = ({(k, id) for id, keys in side.items() for k in keys} for side in (old, new))
-    db.executemany("DELETE FROM table_names WHERE key = ? AND asset = ?", before - after)
-    db.insert("table_names", [(key, id, catalog) for key, id in sorted(after - before)])
-    rows = [(id, id, catalog, pack(keys)) for id, keys in new.items()]
-    db.upsert("linked", "id, asset, catalog, names", rows)
+    def save(self) -> None:
+        db, catalog = self._db, self._catalog
+        db.executemany("DELETE FROM table_names WHERE key = ? AND asset = ?", self._lost)
+        db.insert("table_names", [(key, id, catalog) for key, id in sorted(self._gained)])
+        rows = [(id, id, catalog, pack(keys)) for id, keys in self._new.items()]
+        db.upsert("linked", "id, asset, catalog, names", rows)
 
 
 def views_seeking(db: Database, keys: Iterable[int]) -> dict[int, str]:
     """The catalog of each view whose trace looked up one of these keys."""
-    if not db.rows("SELECT 1 FROM sought_names LIMIT 1"):
+    if not db.rows("SELECT 1 FROM sought_by_views LIMIT 1"):
         return {}
-    sql = "SELECT asset, (SELECT catalog FROM assets WHERE id = asset) FROM sought_names"
+    sql = "SELECT asset, (SELECT catalog FROM assets WHERE id = asset) FROM sought_by_views"
     return dict(db.rows_in(f"{sql} WHERE key IN", keys))
 
 
-def put_sought(db: Database, views: Mapping[int, Iterable[str]]) -> None:
-    old = set(db.rows_in("SELECT asset, key FROM sought_names WHERE asset IN", views))
+def put_sought_by_views(db: Database, views: Mapping[int, Iterable[str]]) -> None:
+    old = set(db.rows_in("SELECT asset, key FROM sought_by_views WHERE asset IN", views))
     new = {(id, key_of(term)) for id, terms in views.items() for term in terms}
-    db.executemany("DELETE FROM sought_names WHERE asset = ? AND key = ?", old - new)
-    db.insert("sought_names", sorted(new - old))
+    db.executemany("DELETE FROM sought_by_views WHERE asset = ? AND key = ?", old - new)
+    db.insert("sought_by_views", sorted(new - old))
+
+
+def jobs_seeking(db: Database, keys: Iterable[int]) -> dict[str, set[str]]:
+    """By source, the jobs that name one of these keys."""
+    found = defaultdict(set)
+    for source, job in db.rows_in("SELECT source, job FROM sought_by_jobs WHERE key IN", keys):
+        found[source].add(job)
+    return found
+
+
+def put_sought_by_jobs(db: Database, source: str, jobs: Mapping[str, Iterable[str]]) -> None:
+    sql = "SELECT source, job, key FROM sought_by_jobs WHERE source = ? AND job IN"
+    old = set(db.rows_in(sql, jobs, source))
+    new = {(source, job, key_of(term)) for job, terms in jobs.items() for term in terms}
+    db.executemany("DELETE FROM sought_by_jobs WHERE source = ? AND job = ? AND key = ?", old - new)
+    db.insert("sought_by_jobs", sorted(new - old))

@@ -12,16 +12,19 @@ from cognee_iceberg.store.link_queue import LinkWork, Queued
 from cognee_iceberg.store.store import Store
 
 
-def follow_personal_data(store: Store, *, changes_only: bool = False) -> None:
+def follow_personal_data(
+    store: Store, *, changes_only: bool = False, changed: Iterable[int] = ()
+) -> None:
     """Work out again where personal data flows: in all catalogs, or below what has changed.
 
     Call it in the transaction that changes lineage, a flag, or the name of a table or column.
+    New lineage and flags queue themselves, and `changed` adds tables with a new structure or name.
     Only the tables whose flags then differ are written.
     """
     db = store.db
     with db.transaction():
         queued = Queued(db, LinkWork.FLAGS)
-        starts = queued.assets if changes_only else _all_starts(db)
+        starts = queued.assets.union(changed) if changes_only else _all_starts(db)
         graph = _Lineage(db)
         affected = graph.downstream(starts)
         region = graph.upstream(affected)

@@ -126,10 +126,14 @@ LINK_TABLES = (
     "CREATE INDEX linked_by_asset ON linked (asset)",
     f"""CREATE TABLE table_names (
         key BIGINT NOT NULL, asset INTEGER NOT NULL, {_CATALOG}, PRIMARY KEY (key, asset))""",
-    f"CREATE TABLE sought_names (asset {_ASSET}, key BIGINT NOT NULL, PRIMARY KEY (asset, key))",
-    "CREATE INDEX sought_names_by_key ON sought_names (key)",
-    # The keys of the names that a source's jobs looked up when they were last linked.
-    "ALTER TABLE sources ADD COLUMN sought BYTEA",
+    f"CREATE TABLE sought_by_views (asset {_ASSET}, key BIGINT NOT NULL, PRIMARY KEY (asset, key))",
+    "CREATE INDEX sought_by_views_by_key ON sought_by_views (key)",
+    """CREATE TABLE sought_by_jobs (
+        source TEXT NOT NULL, job TEXT NOT NULL, key BIGINT NOT NULL,
+        PRIMARY KEY (source, job, key),
+        FOREIGN KEY (source, job) REFERENCES jobs (source, name) ON DELETE CASCADE)""",
+    "CREATE INDEX sought_by_jobs_by_key ON sought_by_jobs (key)",
+    "ALTER TABLE sources ADD COLUMN linked BYTEA",
     f"""CREATE TABLE join_terms (
         {_CATALOG}, key BIGINT NOT NULL, body BYTEA NOT NULL, PRIMARY KEY (catalog, key))""",
 )

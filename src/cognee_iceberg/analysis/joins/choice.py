@@ -44,16 +44,16 @@ class Choice(Value, frozen=True):
 
 
 def choose(source: Profile, nearby: Neighbourhood, catalog: Directory) -> list[Choice]:
-    chosen = {}
+    chosen, mentions, bare_names = {}, source.mentions, nearby.bare_names
     for column in source.fields:
-        if column.name.startswith(("_dlt_", "_DLT_")):
+        if column.name[0] == "_" and column.name.startswith(("_dlt_", "_DLT_")):
             for target in clues.by_dlt_convention(source, column, nearby):
                 chosen[column.name] = Choice(column, target, target.score)
             continue
-        mention = source.mentions and source.mentions.get(column.name)
+        mention = mentions and mentions.get(column.name)
         is_role = column.stem and column.stem[-1] in clues.ROLE_ENDINGS
         is_key = column.suffix and column.stem
-        if not (mention or is_role or is_key or column.bare in nearby.bare_names):
+        if not (mention or is_role or is_key or column.bare in bare_names):
             continue
         found: list[Candidate] = []
         if mention:

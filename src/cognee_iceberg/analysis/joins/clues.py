@@ -128,23 +128,22 @@ def by_bare_name(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> I
 def by_key_name(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> list[Candidate]:
     """For a name such as `billing_address_id`. Tries `billing address`, then `address`."""
     found: list[Candidate] = []
-    stem, weight, allow_self = column.stem, 1.0, False
-    while stem:
-        name = "".join(stem)
+    weight, allow_self = 1.0, False
+    for cut, name in enumerate(column.tails):
         named = _full_matches(source, column, name, nearby)
         is_conclusive = named and any(
             c.score > Score.CONCLUSIVE and c.table is not source for c in named
         )
         if not is_conclusive:
-            named += _partial_matches(source, column, stem, nearby)
+            named += _partial_matches(source, column, cut, nearby)
         if named:
             admitted = named if allow_self else [c for c in named if c.table is not source]
             found += [Candidate(c.table, c.column, c.score * weight, c.clue) for c in admitted]
-        if is_conclusive or stem[0] in _EXTERNAL:
+        if is_conclusive or (word := column.stem[cut]) in _EXTERNAL:
             break
         # A table refers to itself only in a role such as `parent_category_id`.
-        allow_self = allow_self or stem[0] in _HIERARCHY or stem[0] in _SUPERIORS
-        stem, weight = stem[1:], Discount.ROLE_PREFIX
+        allow_self = allow_self or word in _HIERARCHY or word in _SUPERIORS
+        weight = Discount.ROLE_PREFIX
     return found
 
 
@@ -176,22 +175,21 @@ def _full_matches(
 
 
 def _partial_matches(
-    source: Profile, column: KeyColumn, stem: Words, nearby: Neighbourhood
-) -> Iterator[Candidate]:
-    """Tables whose name matches in part, or is abbreviated."""
-    name = "".join(stem)
+    source: Profile, column: KeyColumn, cut: int, nearby: Neighbourhood
+) -> list[Candidate]:
+    """Tables whose name matches in part, or is abbreviated, less the stem's first `cut` words."""
+    found, name = [], column.tails[cut]
     for table in nearby.by_ending.get(name, ()):
         one_word = Score.LAST_OF_TWO_WORDS if len(table.entity) == 2 else Score.LAST_OF_MANY_WORDS
-        score = Score.LAST_WORDS if len(stem) > 1 else one_word
+        score = Score.LAST_WORDS if len(column.stem) - cut > 1 else one_word
         shared = commonprefix([table.entity, source.entity])  # noqa: RUF071
         score += Bonus.SHARED_PREFIX_WORD * len(shared)
-        yield from _target_in(table, column, name, score, JoinClue.PART_OF_NAME)
+        found += _target_in(table, column, name, score, JoinClue.PART_OF_NAME)
     if column.suffix in SURROGATES:
         for table in nearby.by_initials.get(name[:2], ()):
-            if abbreviates(stem, table.entity):
-                yield from _target_in(
-                    table, column, name, Score.ABBREVIATION, JoinClue.ABBREVIATION
-                )
+            if abbreviates(column.stem[cut:], table.entity):
+                found += _target_in(table, column, name, Score.ABBREVIATION, JoinClue.ABBREVIATION)
+    return found
 
 
 def by_role(source: Profile, column: KeyColumn, nearby: Neighbourhood) -> Iterator[Candidate]:
@@ -238,8 +236,7 @@ def across_namespaces(
     """Across namespaces, a column must have a table's full name and a key suffix."""
     if column.suffix == "name" or not _EXTERNAL.isdisjoint(column.stem):
         return
-    for cut in range(len(column.stem)):
-        name = "".join(column.stem[cut:])
+    for cut, name in enumerate(column.tails):
         tables = catalog.near(name, source.namespace)
         for table in tables:
             # A namespace with a table like the source is another copy, tenant or system.
@@ -284,15 +281,16 @@ def by_comment(
 
 def _target_in(
     table: Profile, column: KeyColumn, stem: str, score: float, clue: JoinClue
-) -> Iterator[Candidate]:
+) -> list[Candidate]:
     """The column of `table` that `column` would join: one of the same name, or else the key."""
     suffix, key = column.suffix, table.key
     if key and key.normalized in (stem + suffix, suffix):
-        yield Candidate(table, key, score, clue)
-    elif same_name := table.column_named(stem + suffix, suffix):
+        return [Candidate(table, key, score, clue)]
+    if same_name := table.column_named(stem + suffix, suffix):
         score *= Discount.NON_KEY_SURROGATE if suffix in SURROGATES else Discount.NON_KEY_NATURAL
-        yield Candidate(table, same_name, score, clue)
-    elif key and suffix != "name":
+        return [Candidate(table, same_name, score, clue)]
+    if key and suffix != "name":
         alike = suffix == key.suffix or suffix in SURROGATES or clue is JoinClue.COMMENT
         score *= Discount.RENAMED_KEY if alike else Discount.OTHER_KIND_OF_KEY
-        yield Candidate(table, key, score, clue)
+        return [Candidate(table, key, score, clue)]
+    return []

@@ -1,6 +1,6 @@
 """Finds a catalog's tables through the index, so that tables are not compared pair by pair."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
 
@@ -19,7 +19,8 @@ from cognee_iceberg.words import Words, singular_words
 SMALL_NAMESPACE = 250
 """Up to this many tables, reading a whole namespace on a change is cheaper than indexing it."""
 
-_NAMED, _LIKE, _TOKEN = "named:", "like:", "token:"
+_NAMED, _TOKEN = "named:", "token:"
+_NAME = attrgetter("name")
 
 
 class Directory:
@@ -32,13 +33,12 @@ class Directory:
         self._index, self._load = index, load
         self.read: set[str] = set()
         self._profiles: dict[int, Profile] = {}
+        self._nearest: dict[tuple[str, Identifier], Sequence[Profile]] = {}
         self._answers: dict[TermQuery, Sequence[Profile] | None] = {}
 
     def profiles(self, ids: Collection[int]) -> dict[int, Profile]:
-        held = self._profiles
-        if missing := [id for id in ids if id not in held]:
-            held |= self._load(missing)
-        return {id: held[id] for id in ids if id in held}
+        self._fetch(ids)
+        return {id: self._profiles[id] for id in ids if id in self._profiles}
 
     def is_small(self, scope: str) -> bool:
         return len(self._index.holders[scope]) <= SMALL_NAMESPACE
@@ -46,10 +46,10 @@ class Directory:
     def queries_finding(self, table: Profile) -> tuple[TermQuery, ...]:
         """Every look-up whose answer includes this table."""
         scope = scope_of(table.namespace)
-        queries = [(_LIKE + " ".join(table.entity), scope)]
+        queries: list[TermQuery] = []
         for name in aliases(table.entity):
             term = _NAMED + name
-            queries += [(term, other) for other in (term, *_token_scopes(table.namespace))]
+            queries += [(term, other) for other in (term, scope, *_token_scopes(table.namespace))]
         if not self.is_small(scope):
             queries += {(f"{lookup}:{name}", _local(scope)) for lookup, name in names_of(table)}
         return tuple(queries)
@@ -73,18 +73,29 @@ class Directory:
         return self._index.has(query)
 
     def holds(self, namespace: Identifier, entity: Words) -> bool:
-        return self.exists((_LIKE + " ".join(entity), scope_of(namespace)))
+        found = self.find((_NAMED + "".join(entity), scope_of(namespace)))
+        return found is None or entity in [table.entity for table in found]
 
     def near(self, entity: str, namespace: Identifier) -> Sequence[Profile]:
         """The tables of this name. If there are too many, only those in a similar namespace."""
         term = _NAMED + entity
-        if (tables := self.find((term, term))) is not None:
-            return tables
-        found = [self.find((term, scope)) for scope in _token_scopes(namespace)]
-        return min(filter(None, found), key=len, default=())
+        self.read.add(term)
+        if (count := len(self._index.holders[term])) <= MAX_MATCHES:
+            return (count and self.find((term, term))) or ()
+        scopes = _token_scopes(namespace)
+        self.read.update(scopes)
+        if (term, namespace) not in self._nearest:
+            found = [self.find((term, scope)) for scope in scopes]
+            self._nearest[term, namespace] = min(filter(None, found), key=len, default=())
+        return self._nearest[term, namespace]
 
     def _in_order(self, ids: Collection[int]) -> list[Profile]:
-        return sorted(self.profiles(ids).values(), key=attrgetter("name")) if ids else []
+        self._fetch(ids)
+        return sorted(map(self._profiles.__getitem__, ids), key=_NAME)
+
+    def _fetch(self, ids: Iterable[int]) -> None:
+        if missing := set(ids).difference(self._profiles):
+            self._profiles |= self._load(missing)
 
 
 class _IndexedNames:

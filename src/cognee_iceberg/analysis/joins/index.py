@@ -5,7 +5,7 @@ and makes the table a reader of each. When a term's holders change, its readers 
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
@@ -76,17 +76,20 @@ class JoinIndex(NamedTuple):
     def set_scope(self, table: int, scope: str) -> None:
         """A table that is gone has the empty scope."""
         entry = self.entries[table]
-        _move(self.holders, table, {entry.scope} - {""}, {scope} - {""})
+        if entry.scope:
+            self.holders[entry.scope].discard(table)
+        if scope:
+            self.holders[scope].add(table)
         entry.scope = scope
 
     def set_found_by(self, table: int, queries: tuple[TermQuery, ...]) -> None:
         entry = self.entries[table]
-        _move(self.holders, table, set(chain(*entry.found_by)), set(chain(*queries)))
+        _move(self.holders, table, chain(*entry.found_by), set(chain(*queries)))
         entry.found_by = queries
 
     def set_read(self, table: int, terms: set[str]) -> None:
         entry = self.entries[table]
-        _move(self.readers, table, set(entry.read), terms)
+        _move(self.readers, table, entry.read, terms)
         entry.read = tuple(terms)
 
     def set_tallies(self, table: int, tallies: tuple[GroupValue, ...]) -> None:
@@ -101,8 +104,10 @@ class JoinIndex(NamedTuple):
         entry.tallies = tallies
 
 
-def _move(postings: Lazy[str, set[int]], table: int, old: set[str], new: set[str]) -> None:
-    for term in old - new:
-        postings[term].discard(table)
-    for term in new - old:
+def _move(postings: Lazy[str, set[int]], table: int, old: Iterable[str], new: set[str]) -> None:
+    if before := set(old):  # What is in both need not be loaded.
+        for term in before - new:
+            postings[term].discard(table)
+        new = new - before
+    for term in new:
         postings[term].add(table)

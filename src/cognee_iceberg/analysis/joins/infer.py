@@ -1,9 +1,7 @@
 """The likely joins of a catalog, kept current as its tables change."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import lru_cache
-from sys import intern
-from typing import NamedTuple
+from functools import cache, lru_cache
 
 from cognee_iceberg.analysis.joins.choice import Choice, choose
 from cognee_iceberg.analysis.joins.clues import JoinClue
@@ -11,7 +9,7 @@ from cognee_iceberg.analysis.joins.directory import Directory, scope_of
 from cognee_iceberg.analysis.joins.index import GroupValue, JoinIndex, TermQuery
 from cognee_iceberg.analysis.joins.neighbourhood import MAX_MATCHES
 from cognee_iceberg.analysis.joins.profile import Profile
-from cognee_iceberg.model import Edge, Endpoint
+from cognee_iceberg.model import Edge, Endpoint, Value
 from cognee_iceberg.model.provenance import INFERENCE
 
 DEFAULT_CONFIDENCE = 0.5
@@ -28,7 +26,7 @@ _CORROBORATED = 3
 _NAMESPACES, _LOCAL_TARGETS, _LINKS = "count:namespaces", "count:targets", "count:links"
 
 
-class _Reference(NamedTuple):
+class _Reference(Value, frozen=True):
     choice: Choice
     between_copies: bool = False
     support: tuple[str, ...] = ()
@@ -91,8 +89,9 @@ class JoinInference:
         isolated = self._is_isolated()
         for table in tables:
             known = self._references.get(table.id)
-            for choice, between_copies, support in self._choose(table) if known is None else known:
-                doubt = "both tables copy others' columns" if between_copies else None
+            for reference in self._choose(table) if known is None else known:
+                choice, support = reference.choice, reference.support
+                doubt = "both tables copy others' columns" if reference.between_copies else None
                 if support and isolated and not any(map(self._corroborates, support)):
                     doubt = "little else links their namespaces"
                 join = _join(self._catalog, table, choice, doubt)
@@ -148,7 +147,8 @@ class JoinInference:
 def _tallies(table: Profile, references: list[_Reference]) -> Iterator[GroupValue]:
     namespace = scope_of(table.namespace)
     yield _NAMESPACES, namespace
-    for choice, _, support in references:
+    for reference in references:
+        choice, support = reference.choice, reference.support
         target = choice.target.table.id
         if not support:
             yield _LOCAL_TARGETS, str(target)
@@ -158,20 +158,28 @@ def _tallies(table: Profile, references: list[_Reference]) -> Iterator[GroupValu
 
 def _join(catalog: str, source: Profile, choice: Choice, doubt: str | None) -> Edge:
     table, column = choice.target.table, choice.target.column
-    reasons: list[str | None] = [choice.target.clue.value]
-    if column in table.declared:
-        reasons.append("the target is a declared key")
-    elif column is table.key:
-        reasons.append("the target looks like its table's key")
-    if choice.column.family != column.family:
-        reasons.append("the types differ")
-    if choice.contested:
-        reasons.append("other tables fit as well")
+    key = "is a declared key" if column in table.declared else ""
+    key = key or ("looks like its table's key" if column is table.key else "")
+    types_differ = choice.column.family != column.family
     return Edge(
         Endpoint(catalog, source.name, choice.column.name),
         "joins",
         Endpoint(catalog, table.name, column.name),
         INFERENCE,
         round(min(choice.score, _DOUBTED if doubt else _BY_NAME_AT_MOST), 2),
-        intern("; ".join(filter(None, [*reasons, doubt]))),
+        _reason(choice.target.clue, key, types_differ, choice.contested, doubt),
     )
+
+
+@cache
+def _reason(
+    clue: JoinClue, key: str, types_differ: bool, contested: bool, doubt: str | None
+) -> str:
+    reasons = (
+        clue.value,
+        key and f"the target {key}",
+        types_differ and "the types differ",
+        contested and "other tables fit as well",
+        doubt,
+    )
+    return "; ".join(reason for reason in reasons if isinstance(reason, str) and reason)

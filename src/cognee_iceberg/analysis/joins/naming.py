@@ -52,6 +52,8 @@ class KeyColumn(Value, frozen=True):
     """Empty if the name has none."""
     normalized: str
     """The stem and suffix run together, which is equal for `StoreID` and `store_id`."""
+    tails: tuple[str, ...]
+    """The stem run together, and then without its first word, its first two and so on."""
     bare: str
     """`normalized` without a direction: `airport` for `origin_airport`."""
 
@@ -88,7 +90,9 @@ def key_column(name: str, type: str, prefixed: bool) -> KeyColumn | None:
     bare = (
         normalized.removeprefix(stem[0]) if len(stem) > 1 and stem[0] in _DIRECTIONS else normalized
     )
-    return KeyColumn(name, family, stem[-8:], suffix, normalized, bare)
+    stem = stem[-8:]
+    tails = tuple("".join(stem[cut:]) for cut in range(len(stem)))
+    return KeyColumn(name, family, stem, suffix, normalized, tails, bare)
 
 
 @lru_cache(maxsize=256)
@@ -143,6 +147,7 @@ def name_similarity(stem: Words, table: Words) -> float:
     return Similarity.SHARED_WORD if shared else 0.0
 
 
+@lru_cache(maxsize=1 << 14)
 def abbreviates(stem: Words, table: Words) -> bool:
     """`dept` for `department`, `po` for `purchase order`, `cust addr` for `customer address`."""
     if len(stem) == len(table):

@@ -1,7 +1,7 @@
 """The tables of one namespace, by full, partial and abbreviated names."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 from typing import Protocol
 
@@ -37,12 +37,9 @@ class Neighbourhood(Value, frozen=True):
         for table in tables:
             for lookup, name in names_of(table):
                 found[lookup][name].append(table)
-        return cls(
-            **{
-                lookup: {n: some if len(some) <= MAX_MATCHES else [] for n, some in named.items()}
-                for lookup, named in found.items()
-            }
-        )
+        for named in found.values():
+            named.update({name: [] for name, some in named.items() if len(some) > MAX_MATCHES})
+        return cls(**found)
 
     def is_copy(self, table: Profile) -> bool:
         """Whether it is another table's name and columns with one word added: `orders_backup`."""
@@ -56,21 +53,20 @@ class Neighbourhood(Value, frozen=True):
 LOOKUPS = Neighbourhood.__struct_fields__
 
 
-def names_of(table: Profile) -> Iterator[tuple[str, str]]:
+def names_of(table: Profile) -> list[tuple[str, str]]:
     """Each field of `Neighbourhood` that has the table, with the name that it is under."""
+    found = [("by_name", table.name)]
     for name in aliases(table.entity):
-        yield from (("by_entity", name), ("bare_names", name))
+        found += ("by_entity", name), ("bare_names", name)
     if len(table.declared) > 1:
-        for name in {column.normalized for column in table.declared}:
-            yield "by_key_part", name
-    yield "by_name", table.name
-    if not table.key or not table.entity:
-        return
-    if table.key.stem:
-        key = table.key.normalized
-        yield from (("by_key", key), ("bare_names", key), ("bare_names", key.removesuffix("id")))
-    if table.ownership >= Similarity.ENDING:
-        yield from _short_names(table.entity)
+        found += {("by_key_part", column.normalized) for column in table.declared}
+    if table.key and table.entity:
+        if table.key.stem:
+            key = table.key.normalized
+            found += ("by_key", key), ("bare_names", key), ("bare_names", key.removesuffix("id"))
+        if table.ownership >= Similarity.ENDING:
+            found += _short_names(table.entity)
+    return found
 
 
 @lru_cache(maxsize=1 << 14)

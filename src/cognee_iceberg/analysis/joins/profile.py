@@ -71,7 +71,10 @@ class Profile(Value, frozen=True):
         return self.ownership, bool(self.declared), self.attributes
 
     def column_named(self, *names: str) -> KeyColumn | None:
-        return next((found for found in self.fields if found.normalized in names), None)
+        for found in self.fields:
+            if found.normalized in names:
+                return found
+        return None
 
 
 def profile(id: int, table: Table, unique_keys: Sequence[Identifier] = ()) -> Profile:
@@ -96,7 +99,7 @@ def profile(id: int, table: Table, unique_keys: Sequence[Identifier] = ()) -> Pr
     ownership = 0.0
     if key:
         ownership = name_similarity(key.stem, entity) if key.stem else Similarity.EXACT
-    attributes = len(columns) - sum(f.suffix in SURROGATES or f is key for f in fields)
+    attributes = len(columns) - len([f for f in fields if f.suffix in SURROGATES or f is key])
     # `product_vendors` starts with `product_id` and `vendor_id`, and both are foreign keys.
     is_pair = (
         not stated and ownership <= Similarity.PARTIAL and _refers_to_last_word(fields[1:2], entity)

@@ -17,7 +17,10 @@ _TYPO = 0.8
 
 def flag_personal_data(table: Table) -> dict[str, PersonalData]:
     """Flags by column. A declaration beats inference, and a column's beats its table's."""
-    declarations = _declarations(table)
+    return _flags(table, _declarations(table))
+
+
+def _flags(table: Table, declarations: dict[int | None, Declaration]) -> dict[str, PersonalData]:
     whole = declarations.pop(None, None)
     flags = {} if whole and not whole.personal else infer(table, declared_personal=bool(whole))
     if declarations:
@@ -46,15 +49,16 @@ def flag_personal_data(table: Table) -> dict[str, PersonalData]:
 
 def personal_data_facts(table: Table) -> dict[str, PersonalData]:
     """The flags, and what is declared not personal, which lineage and imports must respect."""
-    names = {column.id: column.name for column in table.columns}
+    declarations = _declarations(table)
+    names = {column.id: column.name for column in table.columns} if declarations else {}
     denials = {
         names[field] if field is not None else "": PersonalData(
             NOT_PERSONAL, 1.0, f"declared by {declaration.where}", source=CATALOG
         )
-        for field, declaration in _declarations(table).items()
+        for field, declaration in declarations.items()
         if not declaration.personal
     }
-    return flag_personal_data(table) | denials
+    return _flags(table, declarations) | denials
 
 
 def stray_declarations(table: Table) -> Iterator[str]:

@@ -4,7 +4,6 @@ So they follow renames and rebuilds, and are out of sight while either end is dr
 """
 
 from cognee_iceberg.store.sources.reading import (
-    connected,
     edge_rows,
     edges_of,
     every_fact,
@@ -13,7 +12,6 @@ from cognee_iceberg.store.sources.reading import (
     outside_kinds,
     said_by,
     table_facts,
-    tables_with,
 )
 from cognee_iceberg.store.sources.writing import (
     OUTDATED,
@@ -29,7 +27,6 @@ from cognee_iceberg.store.sources.writing import (
 __all__ = [
     "OUTDATED",
     "TOUCH",
-    "connected",
     "edge_rows",
     "edges_of",
     "every_fact",
@@ -43,6 +40,5 @@ __all__ = [
     "remove_unused_outside",
     "said_by",
     "table_facts",
-    "tables_with",
     "touch_across",
 ]

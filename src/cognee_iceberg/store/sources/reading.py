@@ -44,20 +44,6 @@ def table_facts(
     return prevailing((name, unpack(body, kind)) for name, *_, body in sorted(rows))
 
 
-def tables_with(store: "Store", catalog: str, kind: type[Fact]) -> set[str]:
-    """The tables of which a fact of this kind is `known`."""
-    sql = (
-        "SELECT asset, source, number, column_id, body FROM live JOIN facts ON asset = id"
-        " WHERE catalog = ? AND facts.kind = ?"
-    )
-    rows = sorted(store.db.rows(sql, catalog, kind.__name__))
-    names, said = _Names(store.db, {row[0] for row in rows}), defaultdict(list)
-    for asset, _, _, column, body in rows:
-        if about := names.endpoint(asset, column):
-            said[about.table].append((about.column, unpack(body, kind)))
-    return {table for table, facts in said.items() if prevailing(facts)}
-
-
 def every_fact(db: Database, kind: type[F]) -> list[tuple[Endpoint, F]]:
     """Those of one kind that are about a whole table, in any catalog or none."""
     sql = (
@@ -72,17 +58,6 @@ def outside_kinds(store: "Store", edges: Iterable[Edge]) -> dict[str, str]:
     """By name, what the outside assets at these edges are, if more than datasets."""
     names = {end.table for e in edges for end in (e.start, e.end) if end.catalog == OUTSIDE}
     return {name: f.kind for name, f in table_facts(store, OUTSIDE, External, names).items()}
-
-
-def connected(db: Database, ids: Iterable[int]) -> set[int]:
-    """These assets, and all to which some chain of joins leads."""
-    reached, level = set[int](), set(ids)
-    while level:
-        reached |= level
-        sql = "SELECT asset, end_asset FROM edges WHERE kind = 'joins' AND {} IN"
-        rows = (row for end in ("asset", "end_asset") for row in db.rows_in(sql.format(end), level))
-        level = {id for row in rows for id in row} - reached
-    return reached
 
 
 def edges_of(

@@ -12,7 +12,7 @@ from cognee_iceberg.model.jobs import JobTrace
 from cognee_iceberg.model.provenance import LINEAGE
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store import link_queue
-from cognee_iceberg.store.database import Database, batches, pack, unpack
+from cognee_iceberg.store.database import Database, Row, batches, pack, unpack
 from cognee_iceberg.store.link_queue import LinkWork
 from cognee_iceberg.store.statistics import erase_personal_days
 
@@ -50,7 +50,8 @@ class _EdgeRow(NamedTuple):
 
 T = TypeVar("T")
 R = TypeVar("R", _FactRow, _EdgeRow)
-_Ids = dict[Endpoint, tuple[int, int]]
+_Ids = dict[tuple[str, str], tuple[int, dict[str, int]]]
+"""By catalog and name, an asset's id and those of its columns."""
 _Scope = tuple[str, Sequence[object]]
 """Which of a source's rows are replaced: the start of a condition `... IN`, and its values."""
 
@@ -66,7 +67,9 @@ def put_facts(
     with db.transaction():
         for batch, said in _by_table(tables, ((about, (about, fact)) for about, fact in facts)):
             ids = _ids(db, [*batch, *(about for about, _ in said)])
-            _replace_facts(db, source, ("asset", [ids[table][0] for table in batch]), ids, said)
+            _replace_facts(
+                db, source, ("asset", [ids[t.catalog, t.table][0] for t in batch]), ids, said
+            )
 
 
 def put_edges(
@@ -77,7 +80,9 @@ def put_edges(
     with db.transaction():
         for batch, said in _by_table(tables, ((edge.start, edge) for edge in edges)):
             ids = _ids(db, [*batch, *(end for e in said for end in (e.start, e.end))])
-            _replace_edges(db, source, ("asset", [ids[table][0] for table in batch]), ids, said)
+            _replace_edges(
+                db, source, ("asset", [ids[t.catalog, t.table][0] for t in batch]), ids, said
+            )
         remove_unused_outside(db)
 
 
@@ -132,21 +137,26 @@ def remove_unused_outside(db: Database) -> None:
     )
 
 
+def _touch(db: Database, ids: Collection[int]) -> None:
+    for batch in batches(sorted(ids)):
+        db.execute(f"{TOUCH} IN ({', '.join('?' * len(batch))})", batch)
+
+
 def _by_table(
     tables: Iterable[Endpoint], items: Iterable[tuple[Endpoint, T]]
 ) -> Iterator[tuple[Sequence[Endpoint], list[T]]]:
     """A batch of the tables at a time, with the items about them."""
     grouped = defaultdict(list)
     for about, item in items:
-        grouped[about.whole].append(item)
+        grouped[about.catalog, about.table].append(item)
     for batch in batches(list(tables)):
-        yield batch, [item for table in batch for item in grouped.get(table, ())]
+        yield batch, [item for t in batch for item in grouped.get((t.catalog, t.table), ())]
 
 
 def _ids(db: Database, ends: Iterable[Endpoint]) -> _Ids:
-    """The asset and column id of each end. What lies outside the catalogs gets ids here."""
+    """What lies outside the catalogs gets ids here."""
     wanted: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for end in dict.fromkeys(ends):
+    for end in ends:
         wanted[end.catalog][end.table].append(end.column)
     ids: _Ids = {}
     for catalog, tables in wanted.items():
@@ -155,11 +165,12 @@ def _ids(db: Database, ends: Iterable[Endpoint]) -> _Ids:
         known = {name: (id, unpack(body, ColumnIds)) for name, id, body in rows}
         for name, columns in tables.items():
             if catalog == OUTSIDE:
-                id, numbers = _outside(db, name, columns, known)
+                id, numbers = _outside(db, name, dict.fromkeys(columns), known)
             else:
                 id, numbers = known.get(name) or _tombstone(db, catalog, name)
-            by_name = numbers.by_name() | {"": 0}
-            ids |= {Endpoint(catalog, name, column): (id, by_name[column]) for column in columns}
+            by_name = dict(zip(numbers.names.values(), numbers.names, strict=True))
+            by_name[""] = 0
+            ids[catalog, name] = id, by_name
     return ids
 
 
@@ -185,22 +196,24 @@ def _outside(
 def _replace_facts(
     db: Database, source: str, scope: _Scope, ids: _Ids, facts: Iterable[tuple[Endpoint, Fact]]
 ) -> None:
-    rows = [
-        _FactRow(ids[about][0], type(fact).__name__, ids[about][1], pack(fact), fact.job)
-        for about, fact in facts
-    ]
+    rows = []
+    for about, fact in facts:
+        asset, columns = ids[about.catalog, about.table]
+        rows.append(
+            _FactRow(asset, type(fact).__name__, columns[about.column], pack(fact), fact.job)
+        )
     old, new = _replace(db, "facts", _FactRow, source, scope, rows)
-    db.executemany(f"{TOUCH} = ?", {(row.asset,) for row in (*old, *new)})
+    _touch(db, {row.asset for row in (*old, *new)})
     differing = set(old).symmetric_difference(new)
 
-    def about(*kinds: str) -> set[int]:
+    def assets_with(*kinds: str) -> set[int]:
         return {row.asset for row in differing if row.kind in kinds}
 
-    outdate(db, about(Described.__name__))
+    outdate(db, assets_with(Described.__name__))
     erase_personal_days(db, {row.asset for row in new if row.kind == PersonalData.__name__})
     if source != LINEAGE:
-        link_queue.add(db, LinkWork.FLAGS, about(*_SHAPE_FLAGS))
-    link_queue.add(db, LinkWork.KEYS, about(UniqueKey.__name__))
+        link_queue.add(db, LinkWork.FLAGS, assets_with(*_SHAPE_FLAGS))
+    link_queue.add(db, LinkWork.KEYS, assets_with(UniqueKey.__name__))
     joined = (end for _, pair in _equalities(old) ^ _equalities(new) for end in pair)
     link_queue.add_named(db, LinkWork.EQUALITIES, joined)
 
@@ -218,15 +231,16 @@ def _equalities(facts: Iterable[_FactRow]) -> set[tuple[object, tuple[Endpoint, 
 def _replace_edges(
     db: Database, source: str, scope: _Scope, ids: _Ids, edges: Iterable[Edge]
 ) -> None:
-    rows = [
-        _EdgeRow(asset, e.kind, column, *ids[e.end], e.confidence, e.reason, e.job, e.derivation)
-        for e in edges
-        for asset, column in [ids[e.start]]
-    ]
+    rows = []
+    for e in edges:
+        asset, columns = ids[e.start.catalog, e.start.table]
+        end, end_columns = ids[e.end.catalog, e.end.table]
+        place = asset, e.kind, columns[e.start.column], end, end_columns[e.end.column]
+        rows.append(_EdgeRow(*place, e.confidence, e.reason, e.job, e.derivation))
     old, new = _replace(db, "edges", _EdgeRow, source, scope, rows)
-    differing = set(old).symmetric_difference(new)
+    differing = set(old).symmetric_difference(new) if old else new
     touched = {row.asset for row in (*old, *new)}.union(row.end_asset for row in differing)
-    db.executemany(f"{TOUCH} = ?", [(asset,) for asset in sorted(touched)])
+    _touch(db, touched)
     lineage = [row for row in differing if row.kind != "joins"]
     # What is guessed of an outside dataset depends on all the columns that anything reads from it.
     sql = "SELECT id, catalog FROM assets WHERE id IN"
@@ -243,14 +257,18 @@ def _replace(
     sql = f"SELECT number, {', '.join(kind._fields)} FROM {table} WHERE source = ? AND {condition}"
     held = [kind(*row[1:]) for row in sorted(db.rows_in(f"{sql} IN", values, source))]
     old, new = _by_job(held), _by_job(rows)
-    changed = [key for key in old | new if old.get(key) != new.get(key)]
+    before = [some for key, some in old.items() if some != new.get(key)]
+    after = [some for key, some in new.items() if some != old.get(key)]
     db.executemany(
         f"DELETE FROM {table} WHERE asset = ? AND job = ? AND source = ?",
-        [(*key, source) for key in changed if key in old],
+        [(some[0].asset, some[0].job, source) for some in before],
     )
-    before, after = ([side.get(key, []) for key in changed] for side in (old, new))
-    db.insert(table, [(r[0], source, n, *r[1:]) for some in after for n, r in enumerate(some)])
+    db.insert(table, list(chain.from_iterable(_numbered(source, some) for some in after)))
     return list(chain(*before)), list(chain(*after))
+
+
+def _numbered(source: str, rows: Iterable[Row]) -> list[Row]:
+    return [(row[0], source, number, *row[1:]) for number, row in enumerate(rows)]
 
 
 def _by_job(rows: Iterable[R]) -> dict[tuple[int, str], list[R]]:
