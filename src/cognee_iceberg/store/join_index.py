@@ -1,15 +1,14 @@
 """Keeps a catalog's `JoinIndex`, and loads only the parts that a change asks for."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from hashlib import blake2b
-from typing import Any
 
 from cognee_iceberg.analysis.joins.index import Footprint, JoinIndex, Lazy
 from cognee_iceberg.model import Identifier, SqlTrace, Table
 from cognee_iceberg.model.facts import F, UniqueKey
 from cognee_iceberg.model.jobs import JobTrace
-from cognee_iceberg.store.database import Database, pack, unpack
+from cognee_iceberg.store.database import Database, T, pack, unpack
 
 _HOLDERS, _READERS, _TALLIES = "h", "r", "t"
 
@@ -19,26 +18,26 @@ class StoredJoinIndex:
         """`anew` starts with an empty index, which replaces the stored one when it is saved."""
         self._db, self._catalog, self._anew = db, catalog, anew
         self._loaded: dict[int, bytes] = {}
-        self.index = JoinIndex.empty()
-        if not anew:
-            self.index = JoinIndex(
-                Lazy(self._loader(_HOLDERS, lambda body: unpack(body, set[int]), set)),
-                Lazy(self._loader(_READERS, lambda body: unpack(body, set[int]), set)),
-                Lazy(self._loader(_TALLIES, lambda b: Counter(unpack(b, dict[str, int])), Counter)),
-                Lazy(self._entry),
-            )
+        stored = JoinIndex(
+            Lazy(lambda term: self._load(_HOLDERS, term, set[int])),
+            Lazy(lambda term: self._load(_READERS, term, set[int])),
+            Lazy(lambda group: Counter(self._load(_TALLIES, group, dict[str, int]))),
+            Lazy(self._footprint),
+        )
+        self.index = JoinIndex.empty() if anew else stored
 
     def save(self) -> None:
-        """Call it in a transaction, when each table that has an entry has its row in `linked`."""
+        """Call it in a transaction, once every live table has its row in `linked`."""
         db, index, catalog = self._db, self.index, self._catalog
         if self._anew:
             db.execute("DELETE FROM join_terms WHERE catalog = ?", (catalog,))
         bodies = {
-            self._key(part, term): pack(dict(value) if part == _TALLIES else sorted(value))
-            for part, values in zip((_HOLDERS, _READERS, _TALLIES), index, strict=False)
-            for term, value in values.items()  # type: ignore[attr-defined]
-            if value
+            _key(part, term): pack(sorted(ids))
+            for part, postings in ((_HOLDERS, index.holders), (_READERS, index.readers))
+            for term, ids in postings.items()
+            if ids
         }
+        bodies |= {_key(_TALLIES, g): pack(dict(n)) for g, n in index.tallies.items() if n}
         emptied = [(catalog, key) for key in self._loaded.keys() - bodies.keys()]
         db.executemany("DELETE FROM join_terms WHERE catalog = ? AND key = ?", emptied)
         db.executemany(
@@ -46,31 +45,25 @@ class StoredJoinIndex:
             " ON CONFLICT (catalog, key) DO UPDATE SET body = excluded.body",
             [(catalog, k, bodies[k]) for k in sorted(bodies) if bodies[k] != self._loaded.get(k)],
         )
-        rows = [(pack(entry), id) for id, entry in index.entries.items()]
+        rows = [(pack(footprint), id) for id, footprint in index.footprints.items()]
         db.executemany("UPDATE linked SET joins = ? WHERE id = ?", rows)
 
-    def _loader(
-        self, part: str, decode: Callable[[bytes], Any], empty: Callable[[], Any]
-    ) -> Callable[[str], Any]:
-        def load(term: str) -> Any:
-            key = self._key(part, term)
-            sql = "SELECT body FROM join_terms WHERE catalog = ? AND key = ?"
-            for (body,) in self._db.rows(sql, self._catalog, key):
-                self._loaded[key] = body
-                return decode(body)
-            return empty()
+    def _load(self, part: str, term: str, kind: type[T]) -> T:
+        key, sql = _key(part, term), "SELECT body FROM join_terms WHERE catalog = ? AND key = ?"
+        for (body,) in self._db.rows(sql, self._catalog, key):
+            self._loaded[key] = body
+            return unpack(body, kind)
+        return kind()
 
-        return load
-
-    def _entry(self, id: int) -> Footprint:
+    def _footprint(self, id: int) -> Footprint:
         rows = self._db.rows("SELECT joins FROM linked WHERE id = ? AND joins IS NOT NULL", id)
         return unpack(rows[0][0], Footprint) if rows else Footprint()
 
-    @staticmethod
-    def _key(part: str, term: str) -> int:
-        """A digest, since a term may be too long for a key, or name a forgotten table."""
-        text = (part + term).encode(errors="replace")
-        return int.from_bytes(blake2b(text, digest_size=8).digest(), signed=True)
+
+def _key(part: str, term: str) -> int:
+    """A digest, since a term may be too long for a key, or name a forgotten table."""
+    text = (part + term).encode(errors="replace")
+    return int.from_bytes(blake2b(text, digest_size=8).digest(), signed=True)
 
 
 def tables_with_keys(

@@ -1,7 +1,7 @@
 """Keeps the personal-data flags that come from lineage in step with the rest of the store."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 
 from cognee_iceberg.model import Endpoint, PersonalData
 from cognee_iceberg.model.edges import OUTSIDE
@@ -27,30 +27,27 @@ def follow_personal_data(
         starts = queued.assets.union(changed) if changes_only else _all_starts(db)
         graph = _Lineage(db)
         affected = graph.downstream(starts)
-        region = graph.upstream(affected)
         sql = "SELECT asset, source, kind FROM facts WHERE asset IN"
-        flags = [row for row in db.rows_in(sql, region) if row[2] == PersonalData.__name__]
-        was_flagged = {id for id, source, _ in flags if source == LINEAGE} & affected
+        facts = db.rows_in(sql, graph.upstream(affected))
+        flags = {(id, source) for id, source, kind in facts if kind == PersonalData.__name__}
+        was_flagged = affected & {id for id, source in flags if source == LINEAGE}
         sql = "SELECT id, catalog, name FROM live WHERE id IN"
-        live = {
-            id: Endpoint(c, name) for id, c, name in db.rows_in(sql, graph.linked | was_flagged)
-        }
+        live = {id: Endpoint(*name) for id, *name in db.rows_in(sql, graph.linked | was_flagged)}
 
-        origins = {id for id, _, _ in flags}.union(id for id in live if not live[id].catalog)
-        exposed = graph.downstream(origins & live.keys(), within=region) & affected
-        # Only our own tables are flagged.
-        tables = {live[id] for id in exposed if id in live and live[id].catalog != OUTSIDE}
-        needed = graph.upstream(exposed) & live.keys() if tables else ()
-        found = _flags(store, {id: live[id] for id in needed}) if needed else {}
+        # Only our own tables are flagged, but any column of an outside dataset may be an origin.
+        outside = {id for id, asset in live.items() if asset.catalog == OUTSIDE}
+        origins = outside.union(id for id, _ in flags if id in live)
+        exposed = (graph.fed_by(origins) & affected & live.keys()) - outside
+        found = _flags(store, {id: live[id] for id in graph.upstream(exposed) if id in live})
+        tables = {live[id] for id in exposed}
         ours = sorted(pair for pair in found.items() if pair[0].whole in tables)
-        scope = {column.whole for column, _ in ours}.union(
-            live[id] for id in was_flagged if id in live
-        )
-        sources.put_facts(store, LINEAGE, sorted(scope), ours)
+        sources.put_facts(store, LINEAGE, sorted(tables), ours)
+
         # The flags of a dropped table may name an origin that is forgotten later.
-        dropped = [(id,) for id in was_flagged - live.keys()]
-        db.executemany(f"DELETE FROM facts WHERE source = '{LINEAGE}' AND asset = ?", dropped)
-        db.executemany(f"{sources.TOUCH} = ?", dropped)
+        dropped = was_flagged - live.keys()
+        sql = "DELETE FROM facts WHERE source = ? AND asset = ?"
+        db.executemany(sql, [(LINEAGE, id) for id in dropped])
+        db.executemany(f"{sources.TOUCH} = ?", [(id,) for id in dropped])
         queued.done()
 
 
@@ -70,15 +67,15 @@ class _Lineage:
         self.linked: set[int] = set()
         """The assets at either end of an edge that was read."""
 
-    def downstream(self, ids: Iterable[int], within: Collection[int] | None = None) -> set[int]:
-        """These and all that they feed. `within` must be the result of `upstream`."""
-        if within is None:
-            return _closure(
-                ids, lambda level: self._step(self._readers, "end_asset", "asset", level)
-            )
+    def downstream(self, ids: Iterable[int]) -> set[int]:
+        """These and all that they feed."""
+        return _closure(ids, lambda level: self._step(self._readers, "end_asset", "asset", level))
+
+    def fed_by(self, ids: Iterable[int]) -> set[int]:
+        """Like `downstream`, but only along the edges that `upstream` has read."""
         readers = defaultdict(list)
-        for reader in within:
-            for read in self._inputs[reader]:
+        for reader, inputs in self._inputs.items():
+            for read in inputs:
                 readers[read].append(reader)
         return _closure(ids, lambda level: {other for id in level for other in readers[id]})
 
@@ -87,7 +84,7 @@ class _Lineage:
         return _closure(ids, lambda level: self._step(self._inputs, "asset", "end_asset", level))
 
     def _step(self, known: dict[int, list[int]], near: str, far: str, ids: set[int]) -> set[int]:
-        new = ids - known.keys()
+        new = ids.difference(known)
         known |= {id: [] for id in new}
         sql = f"SELECT DISTINCT {near}, {far} FROM edges WHERE kind = 'derived_from' AND {near} IN"
         for id, other in self._db.rows_in(sql, new):
@@ -105,6 +102,8 @@ def _closure(ids: Iterable[int], step: Callable[[set[int]], set[int]]) -> set[in
 
 
 def _flags(store: Store, assets: dict[int, Endpoint]) -> dict[Endpoint, PersonalData]:
+    if not assets:
+        return {}
     from cognee_iceberg.analysis.personal.flow import follow
 
     db, names = store.db, defaultdict(list)

@@ -124,6 +124,7 @@ LINK_TABLES = (
         id INTEGER PRIMARY KEY, asset INTEGER REFERENCES assets (id) ON DELETE SET NULL,
         {_CATALOG}, names BYTEA, joins BYTEA, equated BYTEA)""",
     "CREATE INDEX linked_by_asset ON linked (asset)",
+    # In these three, a key is the checksum of a name or a location.
     f"""CREATE TABLE table_names (
         key BIGINT NOT NULL, asset INTEGER NOT NULL, {_CATALOG}, PRIMARY KEY (key, asset))""",
     f"CREATE TABLE sought_by_views (asset {_ASSET}, key BIGINT NOT NULL, PRIMARY KEY (asset, key))",

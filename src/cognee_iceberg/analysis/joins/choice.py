@@ -46,7 +46,7 @@ class Choice(Value, frozen=True):
 def choose(source: Profile, nearby: Neighbourhood, catalog: Directory) -> list[Choice]:
     chosen, mentions, bare_names = {}, source.mentions, nearby.bare_names
     for column in source.fields:
-        if column.name[0] == "_" and column.name.startswith(("_dlt_", "_DLT_")):
+        if column.name.startswith(("_dlt_", "_DLT_")):
             for target in clues.by_dlt_convention(source, column, nearby):
                 chosen[column.name] = Choice(column, target, target.score)
             continue
@@ -72,7 +72,7 @@ def choose(source: Profile, nearby: Neighbourhood, catalog: Directory) -> list[C
                 best = remote
         if best:
             chosen[column.name] = best
-    if nearby.by_key_part:  # Only an empty dict is false.
+    if nearby.by_key_part:
         chosen |= {choice.column.name: choice for choice in _composites(source, nearby, chosen)}
     return list(chosen.values())
 

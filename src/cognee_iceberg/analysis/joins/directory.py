@@ -24,13 +24,13 @@ _NAME = attrgetter("name")
 
 
 class Directory:
-    """Every term that is looked up is noted in `read`."""
+    """The tables of a whole catalog. Every term that is looked up is noted in `read`."""
 
     def __init__(
         self, index: JoinIndex, load: Callable[[Collection[int]], Mapping[int, Profile]]
     ) -> None:
         """`load` leaves out the tables that are gone."""
-        self._index, self._load = index, load
+        self.index, self._load = index, load
         self.read: set[str] = set()
         self._profiles: dict[int, Profile] = {}
         self._nearest: dict[tuple[str, Identifier], Sequence[Profile]] = {}
@@ -41,7 +41,7 @@ class Directory:
         return {id: self._profiles[id] for id in ids if id in self._profiles}
 
     def is_small(self, scope: str) -> bool:
-        return len(self._index.holders[scope]) <= SMALL_NAMESPACE
+        return len(self.index.holders[scope]) <= SMALL_NAMESPACE
 
     def queries_finding(self, table: Profile) -> tuple[TermQuery, ...]:
         """Every look-up whose answer includes this table."""
@@ -57,20 +57,16 @@ class Directory:
     def neighbourhood(self, namespace: Identifier) -> Neighbourhood:
         scope = scope_of(namespace)
         if self.is_small(scope):
-            return Neighbourhood.of(self._in_order(self._index.holders[scope]))
+            return Neighbourhood.of(self._in_order(self.index.holders[scope]))
         return Neighbourhood(*(_IndexedNames(self, lookup, _local(scope)) for lookup in LOOKUPS))
 
     def find(self, query: TermQuery) -> Sequence[Profile] | None:
         """None if there are too many."""
         self.read.update(query)
         if query not in self._answers:
-            ids = self._index.find(query)
+            ids = self.index.find(query)
             self._answers[query] = self._in_order(ids) if len(ids) <= MAX_MATCHES else None
         return self._answers[query]
-
-    def exists(self, query: TermQuery) -> bool:
-        self.read.update(query)
-        return self._index.has(query)
 
     def holds(self, namespace: Identifier, entity: Words) -> bool:
         found = self.find((_NAMED + "".join(entity), scope_of(namespace)))
@@ -80,8 +76,10 @@ class Directory:
         """The tables of this name. If there are too many, only those in a similar namespace."""
         term = _NAMED + entity
         self.read.add(term)
-        if (count := len(self._index.holders[term])) <= MAX_MATCHES:
-            return (count and self.find((term, term))) or ()
+        if not (count := len(self.index.holders[term])):
+            return ()
+        if count <= MAX_MATCHES:
+            return self.find((term, term)) or ()
         scopes = _token_scopes(namespace)
         self.read.update(scopes)
         if (term, namespace) not in self._nearest:
@@ -102,13 +100,18 @@ class _IndexedNames:
     """One field of the `Neighbourhood` of a large namespace."""
 
     def __init__(self, directory: Directory, lookup: str, scope: str) -> None:
-        self._directory, self._lookup, self._scope = directory, lookup, scope
+        self._directory, self._prefix, self._scope = directory, f"{lookup}:", scope
+        self._holders, self._read = directory.index.holders, directory.read
 
     def __contains__(self, name: object) -> bool:
-        return self._directory.exists((f"{self._lookup}:{name}", self._scope))
+        term = f"{self._prefix}{name}"
+        self._read.update((term, self._scope))
+        return bool(self._holders[term])  # A namesake elsewhere only costs a look-up.
 
     def get(self, name: str, default: Sequence[Profile], /) -> Sequence[Profile]:
-        return self._directory.find((f"{self._lookup}:{name}", self._scope)) or default
+        term = self._prefix + name
+        self._read.update((term, self._scope))
+        return (self._holders[term] and self._directory.find((term, self._scope))) or default
 
 
 @lru_cache(maxsize=1 << 14)

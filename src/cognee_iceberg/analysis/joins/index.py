@@ -47,7 +47,7 @@ class JoinIndex(NamedTuple):
     holders: Lazy[str, set[int]]
     readers: Lazy[str, set[int]]
     tallies: Lazy[str, Counter[str]]
-    entries: Lazy[int, Footprint]
+    footprints: Lazy[int, Footprint]
 
     @classmethod
     def empty(cls) -> "JoinIndex":
@@ -64,9 +64,6 @@ class JoinIndex(NamedTuple):
         found = self.holders[term]
         return found & self.holders[scope] if found and scope != term else found
 
-    def has(self, query: TermQuery) -> bool:
-        return not self.holders[query[0]].isdisjoint(self.holders[query[1]])
-
     def readers_of(self, query: TermQuery) -> set[int]:
         return self.readers[query[0]] & self.readers[query[1]]
 
@@ -75,33 +72,33 @@ class JoinIndex(NamedTuple):
 
     def set_scope(self, table: int, scope: str) -> None:
         """A table that is gone has the empty scope."""
-        entry = self.entries[table]
-        if entry.scope:
-            self.holders[entry.scope].discard(table)
+        footprint = self.footprints[table]
+        if footprint.scope:
+            self.holders[footprint.scope].discard(table)
         if scope:
             self.holders[scope].add(table)
-        entry.scope = scope
+        footprint.scope = scope
 
     def set_found_by(self, table: int, queries: tuple[TermQuery, ...]) -> None:
-        entry = self.entries[table]
-        _move(self.holders, table, chain(*entry.found_by), set(chain(*queries)))
-        entry.found_by = queries
+        footprint = self.footprints[table]
+        _move(self.holders, table, chain(*footprint.found_by), set(chain(*queries)))
+        footprint.found_by = queries
 
     def set_read(self, table: int, terms: set[str]) -> None:
-        entry = self.entries[table]
-        _move(self.readers, table, entry.read, terms)
-        entry.read = tuple(terms)
+        footprint = self.footprints[table]
+        _move(self.readers, table, footprint.read, terms)
+        footprint.read = tuple(terms)
 
     def set_tallies(self, table: int, tallies: tuple[GroupValue, ...]) -> None:
-        entry = self.entries[table]
+        footprint = self.footprints[table]
         for group, value in tallies:
             self.tallies[group][value] += 1
-        for group, value in entry.tallies:
+        for group, value in footprint.tallies:
             counts = self.tallies[group]
             counts[value] -= 1
             if not counts[value]:
                 del counts[value]
-        entry.tallies = tallies
+        footprint.tallies = tallies
 
 
 def _move(postings: Lazy[str, set[int]], table: int, old: Iterable[str], new: set[str]) -> None:

@@ -57,28 +57,14 @@ class JoinInference:
 
         `first` says that the index is empty, so that there are no others to look for.
         """
-        index, directory, profiles = self._index, self._directory, self.profiles(changed)
-        scopes = {id: scope_of(table.namespace) for id, table in profiles.items()}
-        touched = {*scopes.values(), *(index.entries[id].scope for id in changed)} - {""}
-        were_small = set(filter(directory.is_small, touched))
+        index, profiles = self._index, self.profiles(changed)
         queries: set[TermQuery] = set()
         if not first:
-            queries.update(*(index.entries[id].found_by for id in changed))
-            queries.update(*map(directory.queries_finding, profiles.values()))
+            queries.update(*(index.footprints[id].found_by for id in changed))
+            queries.update(*map(self._directory.queries_finding, profiles.values()))
         # What found too many tables before, and still does, has the same answer.
         crowded = {query for query in queries if len(index.find(query)) > MAX_MATCHES}
-
-        for id in changed:
-            index.set_scope(id, scopes.get(id, ""))
-        are_small = set(filter(directory.is_small, touched))
-        resized = set(changed).union(*(index.holders[scope] for scope in were_small ^ are_small))
-        profiles = self.profiles(resized)
-        for id in resized:
-            index.set_found_by(
-                id, directory.queries_finding(profiles[id]) if id in profiles else ()
-            )
-
-        affected = resized.union(*(index.holders[scope] for scope in are_small))
+        affected = self._reindex(changed, profiles)
         for query in queries:
             if query not in crowded or len(index.find(query)) <= MAX_MATCHES:
                 affected |= index.readers_of(query)
@@ -98,6 +84,22 @@ class JoinInference:
                 if join.confidence >= LOWEST_CONFIDENCE:
                     yield join
 
+    def _reindex(self, changed: Collection[int], profiles: Mapping[int, Profile]) -> set[int]:
+        """Returns these tables, and their neighbours where the index does not cover a namespace."""
+        index, directory = self._index, self._directory
+        scopes = {id: scope_of(table.namespace) for id, table in profiles.items()}
+        touched = {*scopes.values(), *(index.footprints[id].scope for id in changed)} - {""}
+        were_small = set(filter(directory.is_small, touched))
+        for id in changed:
+            index.set_scope(id, scopes.get(id, ""))
+        are_small = set(filter(directory.is_small, touched))
+        # A namespace that becomes large enters the index whole, and one that shrinks leaves it.
+        ids = set(changed).union(*(index.holders[scope] for scope in were_small ^ are_small))
+        found_by = {id: directory.queries_finding(each) for id, each in self.profiles(ids).items()}
+        for id in ids:
+            index.set_found_by(id, found_by.get(id, ()))
+        return ids.union(*(index.holders[scope] for scope in are_small))
+
     def _choose_again(self, ids: set[int]) -> set[int]:
         """Returns the tables whose joins across namespaces the new choices weigh differently."""
         index, read, profiles = self._index, self._directory.read, self.profiles(ids)
@@ -110,10 +112,12 @@ class JoinInference:
             index.set_read(id, read)
             tallies[id] = tuple(_tallies(table, references))
 
-        tallies = {id: new for id, new in tallies.items() if new != index.entries[id].tallies}
+        tallies = {id: new for id, new in tallies.items() if new != index.footprints[id].tallies}
         if not tallies:
             return set()
-        groups = {g for id, new in tallies.items() for g, _ in (*index.entries[id].tallies, *new)}
+        groups = {
+            g for id, new in tallies.items() for g, _ in (*index.footprints[id].tallies, *new)
+        }
         was_isolated, before = self._is_isolated(), set(filter(self._corroborates, groups))
         for id, new in tallies.items():
             index.set_tallies(id, new)

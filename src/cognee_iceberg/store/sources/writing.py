@@ -67,9 +67,7 @@ def put_facts(
     with db.transaction():
         for batch, said in _by_table(tables, ((about, (about, fact)) for about, fact in facts)):
             ids = _ids(db, [*batch, *(about for about, _ in said)])
-            _replace_facts(
-                db, source, ("asset", [ids[t.catalog, t.table][0] for t in batch]), ids, said
-            )
+            _replace_facts(db, source, _of_assets(batch, ids), ids, said)
 
 
 def put_edges(
@@ -78,12 +76,11 @@ def put_edges(
     """Make these the only edges that a source has from these tables."""
     db = store.db
     with db.transaction():
+        left = set[int]()
         for batch, said in _by_table(tables, ((edge.start, edge) for edge in edges)):
             ids = _ids(db, [*batch, *(end for e in said for end in (e.start, e.end))])
-            _replace_edges(
-                db, source, ("asset", [ids[t.catalog, t.table][0] for t in batch]), ids, said
-            )
-        remove_unused_outside(db)
+            left |= _replace_edges(db, source, _of_assets(batch, ids), ids, said)
+        remove_unused_outside(db, left)
 
 
 def put_job_links(
@@ -100,9 +97,9 @@ def put_job_links(
         ends = (end for edge in edges for end in (edge.start, edge.end))
         ids = _ids(db, [*(about for about, _ in facts), *ends])
         by_job, retraced = "job <> '' AND job", [job for job in jobs if job not in keeping_edges]
-        _replace_facts(db, source, (by_job, jobs), ids, facts)
-        _replace_edges(db, source, (by_job, retraced), ids, edges)
-        remove_unused_outside(db)
+        left = _replace_facts(db, source, (by_job, jobs), ids, facts)
+        left |= _replace_edges(db, source, (by_job, retraced), ids, edges)
+        remove_unused_outside(db, left)
 
 
 def touch_across(db: Database, catalog: str) -> None:
@@ -127,14 +124,21 @@ def outdate(db: Database, ids: Collection[int]) -> None:
     db.executemany("UPDATE search_entries SET body = ? WHERE asset = ?", [(b"", id) for id in ids])
 
 
-def remove_unused_outside(db: Database) -> None:
-    db.execute(
+def remove_unused_outside(db: Database, among: Collection[int] | None = None) -> None:
+    sql = (
         "DELETE FROM assets WHERE catalog = ?"
         " AND NOT EXISTS (SELECT 1 FROM edges WHERE end_asset = assets.id)"
         " AND NOT EXISTS (SELECT 1 FROM edges WHERE asset = assets.id)"
-        " AND NOT EXISTS (SELECT 1 FROM facts WHERE asset = assets.id)",
-        (OUTSIDE,),
+        " AND NOT EXISTS (SELECT 1 FROM facts WHERE asset = assets.id)"
     )
+    if among is None:
+        db.execute(sql, (OUTSIDE,))
+    else:
+        db.executemany(f"{sql} AND id = ?", [(OUTSIDE, id) for id in among])
+
+
+def _of_assets(tables: Iterable[Endpoint], ids: _Ids) -> _Scope:
+    return "asset", [ids[table.catalog, table.table][0] for table in tables]
 
 
 def _touch(db: Database, ids: Collection[int]) -> None:
@@ -195,7 +199,8 @@ def _outside(
 
 def _replace_facts(
     db: Database, source: str, scope: _Scope, ids: _Ids, facts: Iterable[tuple[Endpoint, Fact]]
-) -> None:
+) -> set[int]:
+    """Returns the assets that have lost a fact."""
     rows = []
     for about, fact in facts:
         asset, columns = ids[about.catalog, about.table]
@@ -216,6 +221,7 @@ def _replace_facts(
     link_queue.add(db, LinkWork.KEYS, assets_with(UniqueKey.__name__))
     joined = (end for _, pair in _equalities(old) ^ _equalities(new) for end in pair)
     link_queue.add_named(db, LinkWork.EQUALITIES, joined)
+    return {row.asset for row in old}
 
 
 def _equalities(facts: Iterable[_FactRow]) -> set[tuple[object, tuple[Endpoint, Endpoint]]]:
@@ -230,7 +236,8 @@ def _equalities(facts: Iterable[_FactRow]) -> set[tuple[object, tuple[Endpoint, 
 
 def _replace_edges(
     db: Database, source: str, scope: _Scope, ids: _Ids, edges: Iterable[Edge]
-) -> None:
+) -> set[int]:
+    """Returns the assets that have lost an edge."""
     rows = []
     for e in edges:
         asset, columns = ids[e.start.catalog, e.start.table]
@@ -247,6 +254,7 @@ def _replace_edges(
     ends = db.rows_in(sql, {row.end_asset for row in lineage if row.kind == "derived_from"})
     outside = (id for id, catalog in ends if catalog == OUTSIDE)
     link_queue.add(db, LinkWork.FLAGS, [*outside, *(row.asset for row in lineage)])
+    return {id for row in old for id in (row.asset, row.end_asset)}
 
 
 def _replace(
