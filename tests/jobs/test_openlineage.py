@@ -234,6 +234,15 @@ def test_edges_stay_with_the_name_when_another_table_is_swapped_in(lake):
     assert edges("reads") == ["gold.out < raw.src"]
 
 
+def test_a_job_that_gives_only_a_location_follows_a_rebuild_in_a_new_folder(lake):
+    import_events([event(1, [located("raw.src")], ["gold.out"])])
+    lake.put("raw.src", table(COLUMNS) | {"location": f"{LOCATIONS['raw.src']}-{uuid.uuid4().hex}"})
+    remember(lake)
+    assert [(edge.end.table, edge.confidence) for edge in stored_edges("reads")] == [
+        ("raw.src", 0.7)
+    ]
+
+
 def test_dbts_temporary_table_is_the_table_that_it_becomes(lake):
     report = import_events([event(1, ["iceberg.raw.src"], ["iceberg.gold.out__dbt_tmp"])])
     assert (report.external, edges("reads")) == (0, ["gold.out < raw.src"])

@@ -21,6 +21,8 @@ _OTHER_SYSTEMS = vocabulary(
 _SAME_METASTORE = vocabulary("spark_catalog hive hive_metastore glue glue_catalog awsdatacatalog")
 """Names under which an engine reaches the same tables as through its Iceberg catalog."""
 _LAST_PART = "*."
+_UNIQUE_SUFFIX = re.compile(r"[-_][0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\Z")
+"""What Trino and Nessie add to a table's folder, anew each time that the table is created."""
 _URL = re.compile(r"(?:([a-z][\w+.-]*):(?://([^/]*))?)?(.*)", re.IGNORECASE | re.DOTALL)
 _SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs", "wasbs": "wasb", "file": ""}
 
@@ -90,21 +92,24 @@ class TableDirectory:
     def sought_by(self, dataset: Dataset) -> set[str]:
         """A change to a table with none of these terms leaves the dataset where it is."""
         named = [found.table for found in self.named(dataset)]
-        terms = {*_terms(dataset), *(table.name for table in (*named, *self.at(dataset.location)))}
+        terms = {
+            *_terms(dataset),
+            *(table.name for table in (*named, *self.beside(dataset.location))),
+        }
         return terms.union(
             _place_term(t.location) for t in named if t.location and dataset.location
         )
 
     def at(self, location: str) -> list[KnownTable]:
+        found = [t for t in self.beside(location) if _place(t.location or "") == _place(location)]
+        return [table for table in found if not table.dropped] or found
+
+    def beside(self, location: str) -> list[KnownTable]:
+        """The tables whose folder is this one, but for any unique suffix."""
         if not location:
             return []
-        place = _place(location)
-        found = [
-            t
-            for t in self._with(_place_term(location))
-            if t.location and _place(t.location) == place
-        ]
-        return [table for table in found if not table.dropped] or found
+        term = _place_term(location)
+        return [t for t in self._with(term) if t.location and _place_term(t.location) == term]
 
     def named(self, dataset: Dataset) -> list[_Candidate]:
         """One for each catalog that has the name, as it stands or less its first part."""
@@ -200,6 +205,10 @@ class Matcher:
             chosen = [t for t in agreed or there if t.catalog == self._catalogs.get("")]
             first, *others = chosen or agreed or there
             return Placement(first, doubt="several tables have its location" if others else "")
+        if not dataset.name:  # Flink gives only a location, which a rebuild may have changed.
+            beside = [t for t in self.directory.beside(dataset.location) if not t.dropped]
+            if len(beside) == 1:
+                return Placement(beside[0], doubt="a table's folder, but for its unique suffix")
         found = [each for each in found if self._is_sure(dataset, each)] or found
         if len(found) > 1:
             names = " or ".join(sorted(f"{c.table.catalog}:{c.table.name}" for c in found)[:5])
@@ -265,7 +274,7 @@ def _place(url: str) -> tuple[str, str]:
 
 
 def _place_term(url: str) -> str:
-    return "/".join(_place(url))
+    return _UNIQUE_SUFFIX.sub("", "/".join(_place(url)))
 
 
 def _root(url: str) -> str:
