@@ -15,7 +15,7 @@ from cognee_iceberg.words import Words, keywords
 Bag = dict[str, float]
 """The weight of each word."""
 
-_NAME, _NAMESPACE, _DESCRIPTION, _COLUMNS = 1.0, 0.9, 0.6, 0.9
+_NAME, _NAMESPACE, _DESCRIPTION, _COLUMNS = 1.0, 0.9, 0.6, 0.7
 _MAX_WORDS = 64
 """Of a description, and of the columns' names. More did not rank better."""
 

@@ -149,6 +149,6 @@ def _entries(store: Store, stamps: Sequence[Stamp]) -> Iterator[tuple[int, bytes
         yield id, blob, _decode_entry(body)
     for catalog, ids in unindexed.items():
         vectors = search_entries.outdated_vectors(store, RECIPE, ids.values())
-        for record in store.records(catalog, ids, brief=True):
+        for record in store.records(catalog, ids, brief=True, activity=False):
             id = ids[record.table.name]
             yield id, vectors.get(id, BLANK), entry(record.effective_table())

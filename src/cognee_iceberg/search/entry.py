@@ -8,7 +8,7 @@ from cognee_iceberg.model import Table, Value, dotted, fingerprint
 from cognee_iceberg.search.bag_of_words import Bag
 from cognee_iceberg.words import is_english, keywords, phrase, term, words
 
-RECIPE = fingerprint(MODEL, REVISION, 2)
+RECIPE = fingerprint(MODEL, REVISION, 3)
 """The index's version. Raise the number when `entry` or `table_bag` changes, to rebuild it."""
 
 

@@ -29,8 +29,8 @@ class Links:
         The ends of these links are the assets' ids.
         """
         surest: dict[tuple[int, int], tuple[float, str]] = {}
-        for start, end, confidence, column in sources.links(store.db):
-            if start != end and start in assets:
+        for start, end, confidence, column in sources.links(store.db, assets):
+            if start != end:
                 link = confidence, column
                 surest[start, end] = max(link, surest.get((start, end), link))
         kept = ~np.isin(self.sources, np.fromiter(assets, np.intp))

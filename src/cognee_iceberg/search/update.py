@@ -42,7 +42,7 @@ class _Indexer:
 
         store, tables, bags = self._store, [], dict[str, Bag]()
         contexts = search_entries.contexts(store, ids.values())
-        for record in store.records(self._catalog, ids, brief=True):
+        for record in store.records(self._catalog, ids, brief=True, activity=False):
             table, id = record.effective_table(), ids[record.table.name]
             bag, words = table_bag(table), {digest(word): word for word in name_words(table)}
             bags[key := digest(bag)] = bag

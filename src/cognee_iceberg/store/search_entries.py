@@ -17,8 +17,9 @@ It changes whenever anything that search knows of the table does, but not with a
 """
 
 _USED = (
-    "EXISTS (SELECT 1 FROM search_uses u JOIN assets ON id = asset"
-    " WHERE u.digest = search_words.digest AND assets.catalog = search_words.catalog)"
+    # SQLite takes CROSS JOIN as the order to join in, and so starts from the word.
+    "EXISTS (SELECT 1 FROM search_uses u CROSS JOIN assets WHERE id = asset"
+    " AND u.digest = search_words.digest AND assets.catalog = search_words.catalog)"
 )
 
 

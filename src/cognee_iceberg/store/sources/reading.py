@@ -125,19 +125,14 @@ def _without_losers(rows: Iterable[Row], declared: Iterable[Row]) -> list[Row]:
     ]
 
 
-def links(db: Database) -> Iterator[tuple[int, int, float, str]]:
-    """Every join and read: the ids of its ends, its confidence and the column that it starts at.
+def links(db: Database, ids: Iterable[int]) -> Iterator[tuple[int, int, float, str]]:
+    """The joins and reads from these assets: the ids of their ends, confidence and first column.
 
     Search loads all of them at each start, and as `Edge`s they would take three times as long.
     """
-    sql = (
-        "SELECT asset, source, number, kind, column_id, end_asset, end_column_id, confidence"
-        " FROM edges WHERE kind IN ('joins', 'reads')"
-    )
-    rows = db.rows(sql)
-    rows = _without_losers(rows, (r for r in rows if r[3] == "joins" and r[1] != INFERENCE))
+    rows = edge_rows(db, ids, ["joins", "reads"], ["asset"])
     names = _Names(db, {row[0] for row in rows})
-    for asset, _, _, _, column, end_asset, _, confidence in rows:
+    for asset, _, _, _, column, end_asset, _, confidence, *_ in rows:
         if (name := names.column(asset, column)) is not None:
             yield asset, end_asset, confidence, name
 
