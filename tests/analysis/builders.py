@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from msgspec.structs import asdict
 
 from cognee_iceberg.lineage import Locator, update_lineage
+from cognee_iceberg.lineage.locate import Namesakes
 from cognee_iceberg.model import Column, Query, Table, View, quote, split
 from cognee_iceberg.model.surroundings import Surroundings
 
@@ -51,7 +52,11 @@ def traced(tables, namespaces=(), known=None, changed=()):
     """The traces and the edges of the views among the tables, by view."""
     named = {entry.name: entry for entry in tables}
     views = [name for name in named if named[name].view]
-    locator = Locator(named, namespaces, Surroundings())
+
+    def namesakes(folded):
+        return Namesakes([name for name in named if name.casefold() == folded], {})
+
+    locator = Locator(namesakes, [*namespaces, *(t.namespace for t in tables)], Surroundings())
     catalog = named[views[0]].catalog if views else ""
     return update_lineage(catalog, known or {}, changed, views, lambda t: named[t.table], locator)
 

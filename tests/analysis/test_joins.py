@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cognee_iceberg.analysis.join_paths import JoinHop, shortest_path
 from cognee_iceberg.analysis.joins import (
     DEFAULT_CONFIDENCE,
     JoinInference,
@@ -13,9 +14,8 @@ from cognee_iceberg.analysis.joins import (
 )
 from cognee_iceberg.analysis.joins.evidence import evidence_of, with_evidence
 from cognee_iceberg.analysis.joins.index import JoinIndex
-from cognee_iceberg.analysis.joins.paths import join_path
 from cognee_iceberg.analysis.joins.profile import profile
-from cognee_iceberg.model import Edge, Endpoint
+from cognee_iceberg.model import Endpoint
 from cognee_iceberg.model.jobs import JobTrace
 from tests.analysis.builders import CUSTOMERS, ORDERS, table, traced, view
 
@@ -262,23 +262,16 @@ def test_after_any_changes_the_joins_are_those_of_a_fresh_start(seed, monkeypatc
     assert not any(any(part.values()) for part in (index.holders, index.readers, index.tallies))
 
 
-def link(source, target, confidence=0.9, column="k"):
-    return Edge(
-        Endpoint("lake", source, column), "joins", Endpoint("lake", target, column), "", confidence
-    )
+def path(hops, a, b):
+    return shortest_path(lambda table: [hop for hop in hops if table in hop[:2]], a, b)
 
 
 def test_a_path_runs_through_a_link_table_rather_than_a_shared_dimension():
-    through = [link("items", "orders"), link("items", "products")]
-    shared = [link("orders", "currencies"), link("products", "currencies")]
-    assert join_path(shared + through, "orders", "products") == through
-    assert join_path(shared + through, "products", "orders") == through[::-1]
-
-
-def test_a_path_gives_every_column_of_a_hop_and_nothing_where_there_is_none():
-    both = [link("a", "b", column="x"), link("a", "b", column="y")]
-    assert join_path([*both, link("c", "d")], "a", "b") == both
-    assert join_path([*both, link("c", "d")], "a", "d") == []
+    through = [JoinHop("items", "orders", 0.9), JoinHop("items", "products", 0.9)]
+    shared = [JoinHop("orders", "currencies", 0.9), JoinHop("products", "currencies", 0.9)]
+    assert path(shared + through, "orders", "products") == through
+    assert path(shared + through, "products", "orders") == through[::-1]
+    assert path(shared + through, "orders", "elsewhere") == []
 
 
 def test_dlts_child_tables_join_their_parents():

@@ -58,13 +58,13 @@ def run_jobs(*links):
     ]
     with Store.open(find_store()) as store:
         sources.put_edges(store, JOBS, {edge.start.whole for edge in edges}, edges)
-        follow_personal_data(store)
+        follow_personal_data(store, everywhere=True)
 
 
 def say(about, fact):
     with Store.open(find_store()) as store:
         sources.put_facts(store, fact.source, [about.whole], [(about, fact)])
-        follow_personal_data(store)
+        follow_personal_data(store, everywhere=True)
 
 
 def test_a_view_that_renames_a_column_is_flagged_with_its_origin(lake, either_store):
@@ -248,7 +248,7 @@ def test_a_copy_keeps_its_flag_when_its_origin_is_dropped(lake, tmp_path, read, 
     lake.drop("crm.users") if gone == "table" else lake.put("crm.users", table(strings("plan")))
     remember(lake)
     with Store.open(find_store()) as store:
-        follow_personal_data(store)
+        follow_personal_data(store, everywhere=True)
     assert reasons("mart.t")["x"] == "government_id, derived from a column that is no longer there"
     assert reasons("mart.w") == {
         "y": "government_id, copied from mart.t.x",

@@ -141,3 +141,15 @@ def test_no_chain_of_joins_is_cheaper_than_the_path(hops):
     chains = (cost(chain, "a") for length in range(1, 7) for chain in permutations(hops, length))
     best = min((total for total, end in chains if end == "b"), default=None)
     assert (path == []) if best is None else cost(path, "a") == (pytest.approx(best), "b")
+
+
+def test_a_path_gives_every_column_of_a_hop(forge):
+    forge.put("a.airports", table([("airport_id", "long")], keys=["airport_id"]))
+    forge.put("a.flights", table([("origin_airport_id", "long"), ("dest_airport_id", "long")]))
+    remember(forge)
+
+    path = Lakehouse().joins("a.flights", "a.airports")
+
+    assert {join.source for join in path} == {
+        f"a.flights.{end}_airport_id" for end in ("origin", "dest")
+    }

@@ -59,7 +59,7 @@ def linked_anew(home, copy):
         )
         for catalog in store.catalogs():
             linking.relink(store, catalog.name)
-        follow_personal_data(store)
+        follow_personal_data(store, everywhere=True)
     return links(copy)
 
 

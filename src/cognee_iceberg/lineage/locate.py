@@ -89,21 +89,16 @@ class Locator:
 
     def __init__(
         self,
-        names: Iterable[str],
+        look_up: Callable[[str], Namesakes],
         namespaces: Iterable[Identifier],
         surroundings: Surroundings,
-        *,
-        look_up: Callable[[str], Namesakes] = lambda folded: Namesakes([], {}),
         stale: Callable[[], Stale] = Stale,
     ) -> None:
-        """`look_up` gives the tables of a folded name that is not among `names`."""
+        """`look_up` gives the tables of a folded name."""
         self._surroundings, self._look_up, self.stale = surroundings, look_up, cache(stale)
         self._namespaces = {dotted(namespace).casefold() for namespace in namespaces}
         self._namesakes: dict[str, Namesakes] = {}
         self._sought: set[str] = set()
-        for name in names:
-            self._namesakes.setdefault(name.casefold(), Namesakes([], {})).names.append(name)
-            self._namespaces.add(_namespace(name.casefold()))
 
     def sought_by(self, view: Table, trace: SqlTrace) -> set[str]:
         """The tables, namespaces and `SURROUNDINGS` that a view's trace depends on."""

@@ -62,10 +62,11 @@ async def forget(
                 with opened.db.transaction():
                     said = annotations.forget(opened, catalog, covers)
                     Writer(opened, catalog).forget_catalog()
-                    follow_personal_data(opened)
+                    follow_personal_data(opened, everywhere=True)
                 relink_jobs(opened, every=True)
                 relink_readers(opened, catalog)
-                follow_personal_data(opened)  # Jobs now read outside datasets in its place.
+                # Jobs now read outside datasets in its place.
+                follow_personal_data(opened, everywhere=True)
             else:
                 said = _forget_below(opened, catalog, covers)
             removed = before - len(opened.names(catalog))

@@ -56,7 +56,7 @@ def link_jobs(store: Store, only: Collection[str], changes: NameChanges | None =
                 # If no import asked for this, a sync did, and that follows personal data itself.
                 work = jobs.pending(db).get(source) if source in imported else None
                 if work == PendingWork.PERSONAL_DATA:
-                    follow_personal_data(store, changes_only=True)
+                    follow_personal_data(store)
                 jobs.clear_pending(db, source)
                 break
 

@@ -75,7 +75,7 @@ def _relink(store: Store, catalog: str, skipped: Collection[int] | None) -> set[
         if not views.save():  # Another catalog's sync overtook this one. The next links again.
             return set(elsewhere.values())
         queued.done()
-        follow_personal_data(store, changes_only=True, changed=changed)
+        follow_personal_data(store, changed)
 
     with _no_garbage_collection():
         joins = JoinUpdate(store, catalog, changed, anew=before.version != now.version)

@@ -48,10 +48,9 @@ class ViewUpdate:
         inputs |= view_inputs.refresh_inputs(store, catalog, names)
 
         locator = Locator(
-            (),
+            self._namesakes,
             [namespace.identifier for namespace in store.namespaces(catalog) if views],
             store.surroundings(catalog),
-            look_up=self._namesakes,
             stale=lambda: view_inputs.stale_tables(store, catalog, skipped),
         )
         load = lru_cache(maxsize=1024)(lambda t: next(store.tables(t.catalog, [t.table])))

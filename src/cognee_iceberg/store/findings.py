@@ -10,7 +10,7 @@ from cognee_iceberg.analysis.audit import CHECKED_KINDS, SIGNAL_KINDS, Checkup, 
 from cognee_iceberg.model import Endpoint, PersonalData, Value
 from cognee_iceberg.model.facts import NOT_PERSONAL, Described, Owned, prevailing
 from cognee_iceberg.model.findings import FindingKind, Signal
-from cognee_iceberg.model.provenance import INFERENCE, LINEAGE
+from cognee_iceberg.model.provenance import INFERENCE
 from cognee_iceberg.model.table import ColumnIds
 from cognee_iceberg.store import sources
 from cognee_iceberg.store.database import Row, unpack
@@ -64,12 +64,11 @@ def tables_by_finding(store: Store, catalog: str, kinds: Collection[str]) -> dic
 
 
 def with_personal_data(store: Store, catalog: str) -> set[str]:
-    """Most flags need no decoding: an inferred one stands unless a declaration clears it."""
+    """Most flags need no decoding: an inferred one stands unless another source clears it."""
     db, scope = store.db, (catalog, PersonalData.__name__)
     rows = db.rows(
-        "SELECT id, name, column_id, source, CASE WHEN source NOT IN (?, ?) THEN body END"
-        f" {_FACTS}",
-        *(INFERENCE, LINEAGE, *scope),
+        f"SELECT id, name, column_id, source, CASE WHEN source <> ? THEN body END {_FACTS}",
+        *(INFERENCE, *scope),
     )
     clearing = {
         id: name

@@ -72,8 +72,6 @@ class _Format1:
         self._writer.mark_unverified({name: why for name, why in unverified.items() if why})
         for name, lines in drops.items():
             self._writer.add_tombstone(name, lines)
-        sql = "INSERT INTO unlinked VALUES (?, ?) ON CONFLICT DO NOTHING"
-        self._store.db.executemany(sql, [(self._catalog, name) for name in drops])
         self._links()
 
     def _table(self, name: str, drops: list[Change]) -> Update:

@@ -13,9 +13,9 @@ from cognee_iceberg.store.store import Store
 
 
 def follow_personal_data(
-    store: Store, *, changes_only: bool = False, changed: Iterable[int] = ()
+    store: Store, changed: Iterable[int] = (), *, everywhere: bool = False
 ) -> None:
-    """Work out again where personal data flows: in all catalogs, or below what has changed.
+    """Work out again where personal data flows: below what has changed, or `everywhere`.
 
     Call it in the transaction that changes lineage, a flag, or the name of a table or column.
     New lineage and flags queue themselves, and `changed` adds tables with a new structure or name.
@@ -24,7 +24,7 @@ def follow_personal_data(
     db = store.db
     with db.transaction():
         queued = Queued(db, LinkWork.FLAGS)
-        starts = queued.assets.union(changed) if changes_only else _all_starts(db)
+        starts = _all_starts(db) if everywhere else queued.assets.union(changed)
         graph = _Lineage(db)
         affected = graph.downstream(starts)
         sql = "SELECT asset, source, kind FROM facts WHERE asset IN"

@@ -95,7 +95,8 @@ class Writer:
             return
         names = [(name,) for name in (*gone, *(namespace.name for namespace in changed))]
         with self._db.transaction():
-            ids = self._store.ids(self._catalog) if names else {}
+            owned = any(n.owner for n in (*changed, *self._store.namespaces(self._catalog)))
+            ids = self._store.ids(self._catalog) if names and owned else {}
             before = self._store.inherited_owners(self._catalog, ids)
             self._run("DELETE FROM namespaces WHERE catalog = ? AND name = ?", names)
             self._db.insert("namespaces", [(self._catalog, n.name, pack(n)) for n in changed])
@@ -187,6 +188,7 @@ class Writer:
             row = (id, self._catalog, name, "table", to_millis(drops[-1].at))
             self._db.upsert("assets", "id, catalog, name, kind, dropped_at", [row])
             self._append({id: History(list(drops[:-1]))})
+            self._unlink([name])
 
     def mark_unverified(self, reasons: Mapping[str, str | None]) -> None:
         if reasons:
