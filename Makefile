@@ -27,6 +27,7 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -c "from cognee_iceberg.embedding import embed; embed(['ready'])"
 	touch $@
 

@@ -5,11 +5,11 @@ from random import Random
 
 import pytest
 
-from benchmarks import volumes
 from cognee_iceberg.analysis.freshness import cadence
 from cognee_iceberg.analysis.signals import commit_signals
 from cognee_iceberg.metadata.tallies import DAYS_BY_HOUR, DAYS_KEPT
 from cognee_iceberg.store.database import pack
+from tests.support import volumes
 from tests.support.shared import needs_shared_data
 from tests.support.writers import MONDAY, TableWriter
 

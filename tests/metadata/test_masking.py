@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlglot import exp
 
-from benchmarks.masking import cases
 from cognee_iceberg.metadata.masking import mask_properties, mask_sql, mask_text, mask_value
+from tests.support.masking_cases import cases
 from tests.support.secrets import HARMLESS, MARK, SECRET_KEYS, SECRET_TEXTS
 
 

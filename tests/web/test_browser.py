@@ -121,11 +121,12 @@ def test_the_report_downloads_as_it_is_filtered(browser, demo):
         page.goto("/governance")
         page.get_by_label("Category").select_option("email")
         page.get_by_role("button", name="Apply").click()
-        expect(page.locator("#personal tbody tr")).to_have_count(1)
+        expect(page.locator("#personal tbody tr")).to_have_count(2)
         with page.expect_download() as saved:
             page.get_by_role("link", name="CSV").click()
         rows = saved.value.path().read_text().splitlines()
-        assert [row.split(",")[3] for row in rows if row.startswith("personal_data")] == ["email"]
+        columns = [row.split(",")[3] for row in rows if row.startswith("personal_data")]
+        assert columns == ["email", "recipient"]
 
 
 def test_hostile_names_comments_and_notes_stay_text(browser, hostile):

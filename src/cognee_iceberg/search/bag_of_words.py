@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from itertools import chain, islice
-from math import sqrt
+from math import fsum, sqrt
 
 from cognee_iceberg.model import Table
 from cognee_iceberg.words import Words, keywords
@@ -50,7 +50,7 @@ def weigh(*parts: tuple[float, Collection[str]]) -> Bag:
         each = weight / sqrt(len(words) or 1)
         for word in words:
             bag[word] = bag.get(word, 0) + each
-    correction = _CENTRING * sum(bag.values()) / len(_NEUTRAL_WORDS)
+    correction = _CENTRING * fsum(bag.values()) / len(_NEUTRAL_WORDS)
     for word in _NEUTRAL_WORDS:
         bag[word] = bag.get(word, 0) - correction
     return bag
