@@ -41,6 +41,8 @@ Each is a whole copy of a small collection, and Cognee would keep it for 300 sec
 _EDGE_TEXTS = "EdgeType_relationship_name"
 _PIPELINE = "iceberg_sync"
 _TAG = "iceberg_catalog_id"
+_STAMP = "external_metadata"
+"""The field of a vector's payload that holds our tag."""
 
 
 class CogneeDataset:
@@ -67,7 +69,7 @@ class CogneeDataset:
             (type, id)
             for type in INDEXED
             for id, payload in (await self.payloads(collection(type))).items()
-            if payload.get("external_metadata") == self._tag
+            if payload.get(_STAMP) == self._tag
         ]
 
     async def stored(self, name: str, ids: Sequence[str]) -> dict[str, Vector]:
@@ -100,12 +102,25 @@ class CogneeDataset:
     async def chunks(self, documents: Iterable[SourceDocument]) -> list[Chunk]:
         """Their text, in order. It is read from the vector store, which no other process locks."""
         by_id = {document.id: document for document in documents}
-        payloads = await self.payloads(collection(PASSAGE)) if by_id else {}
+        payloads = await self._passages_of_others() if by_id else {}
         theirs = [id for id, payload in payloads.items() if payload.get("document_id") in by_id]
         theirs.sort(key=lambda id: (payloads[id].get("chunk_index") or 0, id))
         return [
             Chunk(id, by_id[payloads[id]["document_id"]], payloads[id]["text"]) for id in theirs
         ]
+
+    async def _passages_of_others(self) -> dict[str, Payload]:
+        """LanceDB can leave out the cards, of which each table has one. Other adapters give all."""
+        name, vectors = collection(PASSAGE), self.vectors
+        if vectors.__class__.__name__ != "LanceDBAdapter" or not await vectors.has_collection(name):
+            return await self.payloads(name)
+        table = await vectors.get_collection(name)
+        if (await table.schema()).field("payload").type.get_field_index(_STAMP) < 0:
+            return await self.payloads(name)
+        search = table.vector_search([1.0] * vectors.embedding_engine.get_vector_size())
+        search = search.where(f"payload.{_STAMP} IS NULL OR payload.{_STAMP} NOT LIKE '%{_TAG}%'")
+        search = search.select(["id", "payload", "_distance"]).limit(await table.count_rows() + 1)
+        return {row["id"]: row["payload"] for row in await search.to_list()}
 
     async def add_nodes(self, nodes: Sequence[GraphNode]) -> None:
         if nodes:
@@ -183,7 +198,7 @@ class CogneeDataset:
             "id": node.id,
             "text": node.properties[INDEXED[node.type]],
             "belongs_to_set": [],
-            "external_metadata": self._tag,
+            _STAMP: self._tag,
             **{
                 name: node.properties.get(name)
                 for name in ("document_id", "document_name", "chunk_index")
@@ -202,6 +217,6 @@ def _writer_for(graph: Any) -> type[GraphWriter]:
 def is_ours(payload: Mapping[str, Any]) -> bool:
     """Whether a sync wrote this passage. Those of version 0.1.0 are known by their titles."""
     title = payload.get("document_name")
-    return _TAG in (payload.get("external_metadata") or "") or bool(
+    return _TAG in (payload.get(_STAMP) or "") or bool(
         title and title.startswith("Iceberg ") and payload["text"].startswith(title)
     )

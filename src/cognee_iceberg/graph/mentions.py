@@ -80,10 +80,10 @@ class TableMatcher:
 
 
 def mentions_by_table(
-    chunks: Iterable[Chunk], tables: Iterable[str]
+    chunks: Sequence[Chunk], tables: Iterable[str]
 ) -> dict[str, list[DocumentMention]]:
     """One for each document that names it. Those that name fewest come first, then the newest."""
-    matcher = TableMatcher(tables)
+    matcher = TableMatcher(tables if chunks else ())
     found: dict[SourceDocument, dict[str, DocumentMention]] = defaultdict(dict)
     for chunk in chunks:
         for table, at in matcher.find(chunk.text).items():

@@ -18,6 +18,7 @@ _STALE = "Which tables are stale, overdue, late, out of date, not fresh or no lo
 _BROKEN = "Which tables and views are broken, failing, invalid, unreadable or have errors?"
 _MIGRATED = "Which schema migrations and changes happened recently, or in the last release?"
 _MOST_MIGRATIONS = 25
+_NEWEST_EVENTS = 1_000
 
 
 def nodes(store: Store, scope: GraphScope) -> list[GraphNode]:
@@ -54,7 +55,16 @@ def _having(store: Store, catalog: str, kind: str) -> Iterator[Item]:
 
 
 def _migrations(store: Store, catalog: str) -> Iterator[Item]:
-    for event in sorted(past.events(store, catalog), key=lambda event: event[:4], reverse=True):
+    for event in _newest_first(store, catalog):
         change = event.change()
         if change.kind not in ("table_created", "table_dropped"):
             yield Item(phrases.change(change, table=True))
+
+
+def _newest_first(store: Store, catalog: str) -> Iterator[past.Event]:
+    """The older events are read only if the newest hold too few migrations."""
+    newest, total = past.newest_events(store, catalog, most=_NEWEST_EVENTS)
+    yield from sorted(newest, reverse=True)
+    if len(newest) < total:
+        older, _ = past.newest_events(store, catalog, to_ms=min(newest).at_ms - 1)
+        yield from sorted(older, reverse=True)

@@ -1,6 +1,7 @@
 """Removing what Cognee remembers having said: the turns of sessions, and its log of searches."""
 
 from collections.abc import Callable, Collection, Iterable
+from functools import cache
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -16,9 +17,15 @@ TextTest = Callable[[str], bool]
 
 def naming(tables: Collection[str], others: Iterable[str]) -> TextTest:
     """A test of whether a text names any of the tables. `others` may share their short names."""
-    matcher = TableMatcher({*tables, *others})
-    # The log keeps a list of answers as its repr, with line breaks escaped.
-    return lambda text: not matcher.find(text.replace("\\n", " ")).keys().isdisjoint(tables)
+    alone = TableMatcher(tables)
+    among_all = cache(lambda: TableMatcher({*tables, *others}))
+
+    def matches(text: str) -> bool:
+        # The log keeps a list of answers as its repr, with line breaks escaped.
+        text = text.replace("\\n", " ")
+        return bool(alone.find(text)) and not among_all().find(text).keys().isdisjoint(tables)
+
+    return matches
 
 
 async def forget_turns_using(dataset: UUID, nodes: Iterable[str]) -> None:

@@ -36,7 +36,7 @@ def column_id(scope: GraphScope, table: str, column: str) -> str:
     return scope.id("column", table, column)
 
 
-def structure(scope: GraphScope, record: TableRecord) -> Fragment:
+def structure(scope: GraphScope, record: TableRecord, embedded: EmbeddingText) -> Fragment:
     """Everything that a data commit leaves alone."""
     table = describe(replace(record, activity=Activity()), changes=MIGRATIONS_KEPT)
     lasting = (found for found in table.findings if found.kind not in ABOUT_ACTIVITY)
@@ -50,17 +50,17 @@ def structure(scope: GraphScope, record: TableRecord) -> Fragment:
             *_partition_fields(scope, root, table, columns),
             *_migrations(scope, root, table, columns),
             *_findings(scope, root, table.name, lasting),
-            _document(root, heading, embedding_text(scope, record.effective_table())),
+            _document(root, heading, embedded),
             *(node for card in further for node in card_nodes(scope, root, card)),
         ]
     )
 
 
-def activity(scope: GraphScope, record: TableRecord) -> Fragment:
+def activity(scope: GraphScope, record: TableRecord, embedded: EmbeddingText) -> Fragment:
     """Recent commits, findings about writes and files, and the table's passage, which tells all."""
     table = describe(record, changes=MIGRATIONS_KEPT)
     table = replace(table, findings=in_lasting_words(table.findings, record.activity))
-    root, embedded = table_id(scope, table.name), embedding_text(scope, record.effective_table())
+    root = table_id(scope, table.name)
     card = cards.table_card(title(table), embedded.text, sections(table))
     return Fragment(
         [

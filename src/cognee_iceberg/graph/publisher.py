@@ -5,7 +5,7 @@ only afterwards. So a publish can be killed anywhere, and the next knows what to
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -13,7 +13,15 @@ from cognee_iceberg.errors import CogneeError, SyncRunningError
 from cognee_iceberg.graph import elements, past_answers, receipt, relationships
 from cognee_iceberg.graph.connection import NoDatasetError, location, within
 from cognee_iceberg.graph.dataset import CogneeDataset, Vector
-from cognee_iceberg.graph.elements import CARD, INDEXED, Delta, GraphScope, Key, collection
+from cognee_iceberg.graph.elements import (
+    CARD,
+    INDEXED,
+    Delta,
+    GraphScope,
+    Key,
+    Manifest,
+    collection,
+)
 from cognee_iceberg.graph.embedder import Embedder
 from cognee_iceberg.graph.erasures import Erasures
 from cognee_iceberg.graph.interim import InterimWriter
@@ -185,7 +193,7 @@ class Publisher:
             self._ledger.set_record(LedgerState())
         dataset = self._dataset
         # Each may know what the others do not: the graph, vectors or store may have been lost.
-        listed = [key for keys in self._plan.written(self._listed_names()) for key in keys]
+        listed = [key for keys in self._plan.written(self._ledger.names()) for key in keys]
         owned = [] if dataset.locked else await dataset.writer.owned()
         found: list[Key] = [(type, id) for id in owned for type in INDEXED]
         found += await dataset.tagged()
@@ -193,7 +201,7 @@ class Publisher:
         await dataset.forget_turns(listed + found)
         if dataset.locked:
             await dataset.delete_vectors(listed + found)
-            self._ledger.put(dict.fromkeys(self._ledger.manifests(self._listed_names())))
+            self._ledger.put(dict.fromkeys(self._ledger.manifests(self._ledger.names())))
             return
         await dataset.delete_vectors(listed)
         await dataset.delete(found)
@@ -209,11 +217,8 @@ class Publisher:
         matches = past_answers.naming(gone, self._plan.tables)
         await past_answers.forget_searches(self._dataset.id, matches)
 
-    def _listed_names(self) -> set[str]:
-        return {name for _, name in self._ledger.stamps()} | set(self._ledger.interim_stamps())
-
     def _dropped(self) -> set[str]:
-        return self._listed_names() - {"", *self._plan.tables}
+        return self._ledger.names() - {"", *self._plan.tables}
 
     async def _forget_turns_naming(self, gone: Collection[str]) -> None:
         if gone:
@@ -233,13 +238,14 @@ class Publisher:
     async def _update(self, progress: Callable[[int, int], None]) -> None:
         plan = self._plan
         await self._interim.undo()
-        if any(part in ("web", "mentions") for part, _ in plan.stale()):
+        have = self._ledger.stamps()
+        if any(part in ("web", "mentions") for part, _ in plan.stale(have)):
             plan.link(await self._dataset.chunks(self._documents))
-        self._stale = plan.stale()
-        done, total = 0, len({name for _, name in self._stale if name})
-        old_links = plan.manifest(RELATIONSHIPS) if RELATIONSHIPS in self._stale else {}
-        if old_links:  # Deleting a table also deletes its links, well before they are redrawn.
-            self._ledger.put({RELATIONSHIPS: elements.unfinished(old_links)})
+        self._stale = plan.stale(have)
+        done, total = 0, len({name for part, name in self._stale if name and part != "links"})
+        old_links = plan.link_manifests(self._stale)
+        # Deleting a table also deletes its links, well before they are redrawn.
+        self._ledger.put({key: elements.unfinished(old) for key, old in old_links.items() if old})
 
         async def write(batch: Batch) -> None:
             nonlocal done
@@ -254,10 +260,14 @@ class Publisher:
             await _together(following, write(ready))
             ready = following.result()
         await write(ready)
-        if RELATIONSHIPS in self._stale:
-            await self._write(
-                await self._embed({RELATIONSHIPS: elements.delta(old_links, plan.relationships())})
-            )
+        if old_links:
+            await self._update_links(old_links)
+
+    async def _update_links(self, old: Mapping[LedgerKey, Manifest]) -> None:
+        """In one write, so that a link which two entries list, or hand over, is written once."""
+        shared = self._plan.relationships()
+        new = {RELATIONSHIPS: shared} | self._plan.links([name for _, name in old if name], shared)
+        await self._write(await self._embed({k: elements.delta(old[k], new[k]) for k in old}))
 
     async def _prepare(self, tasks: list[PublishTask]) -> Batch:
         deltas = await asyncio.to_thread(lambda: {t.entry: t.delta(self._scope) for t in tasks})
@@ -272,8 +282,11 @@ class Publisher:
     async def _write(self, batch: Batch) -> None:
         deltas, dataset = batch.deltas, self._dataset
         nodes = [node for delta in deltas.values() for node in delta.nodes]
-        edges = [edge for delta in deltas.values() for edge in delta.edges]
-        gone = [key for delta in deltas.values() for key in delta.delete]
+        edges = list({edge.key: edge for d in deltas.values() for edge in d.edges}.values())
+        gone = list(dict.fromkeys(key for delta in deltas.values() for key in delta.delete))
+        if gone:
+            staying = {edge.key for edge in edges}
+            gone = [key for key in gone if key not in staying]
         self._ledger.put(
             {key: elements.unfinished([*d.manifest, *d.delete]) for key, d in deltas.items()}
         )

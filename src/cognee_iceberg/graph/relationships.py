@@ -1,7 +1,7 @@
 """What lies between tables: the catalog, namespaces, owners, joins and lineage."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from cognee_iceberg.analysis.joins import DEFAULT_CONFIDENCE
 from cognee_iceberg.graph.elements import Fragment, GraphEdge, GraphNode, GraphScope
@@ -26,76 +26,79 @@ def catalog(scope: GraphScope, state: str) -> Fragment:
 
 
 def hierarchy(
-    scope: GraphScope,
-    namespaces: Iterable[Namespace],
-    tables: Iterable[str],
-    owners: Mapping[str, str],
+    scope: GraphScope, namespaces: Iterable[Namespace], tables: Iterable[str], owners: Iterable[str]
 ) -> Fragment:
-    """Namespaces and owners, with their links to tables. An owner of nothing has no node."""
+    """Namespaces, their owners and those of tables. An owner of nothing has no node."""
     known = {namespace.identifier: namespace for namespace in namespaces}
     members: dict[Identifier, list[str]] = defaultdict(list)
     for table in sorted(tables):
         members[split(table)[:-1]].append(table)
     paths = {path[: end + 1] for path in (*known, *members) for end in range(len(path))}
 
-    def id_of(path: Identifier) -> str:
-        return scope.id("namespace", path) if path else catalog_id(scope)
-
-    owned = {table_id(scope, table): owner for table, owner in owners.items()}
+    owned: dict[str, str] = {}
     nodes: list[GraphNode] = []
     for path in sorted(paths):
-        namespace, id = known.get(path, Namespace(path)), id_of(path)
+        namespace, id = known.get(path, Namespace(path)), _namespace_id(scope, path)
         card = cards.namespace_card(scope.catalog, namespace, members.get(path, []))
-        edge = GraphEdge(id_of(path[:-1]), "has_namespace", id)
+        edge = GraphEdge(_namespace_id(scope, path[:-1]), "has_namespace", id)
         nodes.append(node("IcebergNamespace", id, namespace.name, card.embedded, edge))
         nodes += card_nodes(scope, id, card)
         if namespace.owner:
             owned[id] = namespace.owner
-    owner_ids = {owner: scope.id("owner", owner) for owner in sorted(set(owned.values()))}
+    owner_ids = {owner: scope.id("owner", owner) for owner in sorted({*owners, *owned.values()})}
     for owner, id in owner_ids.items():
         about = plain(f"{owner}, an owner in Iceberg catalog {scope.catalog}")
         nodes.append(node("IcebergOwner", id, owner, about))
-    links = [GraphEdge(id, "owned_by", owner_ids[owner]) for id, owner in owned.items()]
-    for path, names in members.items():
-        id = id_of(path)
-        links += (GraphEdge(id, "has_table", table_id(scope, name)) for name in names)
-    return Fragment(nodes, links)
+    return Fragment(nodes, [GraphEdge(id, "owned_by", owner_ids[by]) for id, by in owned.items()])
 
 
-def between(
-    scope: GraphScope, edges: Iterable[Edge], nodes: Collection[str], kinds: Mapping[str, str]
-) -> Fragment:
-    """Likely joins and lineage at the given nodes. Some graphs refuse an edge to any other.
+def externals(scope: GraphScope, kinds: Mapping[Endpoint, str]) -> Iterator[GraphNode]:
+    """What lies outside the catalog. `kinds` tells tables, dashboards and the like."""
+    for at, kind in kinds.items():
+        name = at.seen_from(scope.catalog)
+        about = plain(f"{name} ({kind}), outside Iceberg catalog {scope.catalog}")
+        yield node("IcebergExternal", scope.id("external", at), name, about, kind=kind)
 
-    What lies outside the catalog gets a node here. `kinds` tells dashboards and the like.
+
+def links(
+    scope: GraphScope,
+    owners: Mapping[str, str | None],
+    edges: Iterable[Edge],
+    nodes: Collection[str],
+) -> dict[str, list[GraphEdge]]:
+    """For each table in `owners`, its links: namespace, owner, and likely joins and lineage.
+
+    Both of its tables list a join or a read, since it goes and returns with the nodes of either.
+    It must end at the given nodes, because some graphs refuse an edge to any other.
     """
-    beyond: dict[Endpoint, GraphNode] = {}
-    grouped = defaultdict[tuple[str, str, str], list[Edge]](list)
+    found: dict[str, list[GraphEdge]] = {}
+    for table, owner in owners.items():
+        id = table_id(scope, table)
+        found[table] = [GraphEdge(_namespace_id(scope, split(table)[:-1]), "has_table", id)]
+        if owner:
+            found[table].append(GraphEdge(id, "owned_by", scope.id("owner", owner)))
 
-    def id_of(end: Endpoint) -> str | None:
+    def id_of(end: Endpoint) -> str:
         if end.catalog != scope.catalog:
-            return None if end.column else scope.id("external", end)
-        id = column_id(scope, end.table, end.column) if end.column else table_id(scope, end.table)
-        return id if id in nodes else None
+            return scope.id("external", end)
+        return column_id(scope, end.table, end.column) if end.column else table_id(scope, end.table)
 
+    grouped = defaultdict[tuple[Endpoint, str, Endpoint], list[Edge]](list)
     for edge in edges:
         unlikely = edge.kind == "joins" and edge.confidence < DEFAULT_CONFIDENCE
-        if unlikely or edge.start == edge.end or edge.may_end_at_a_drop:
-            continue
-        if (start := id_of(edge.start)) and (end := id_of(edge.end)):
-            grouped[start, edge.kind, end].append(edge)
-            for id, at in ((start, edge.start), (end, edge.end)):
-                if at.catalog != scope.catalog and at not in beyond:
-                    beyond[at] = _external(scope, id, at, kinds)
-    links = [GraphEdge(*key, _evidence(same)) for key, same in grouped.items()]
-    return Fragment(list(beyond.values()), links)
+        if not (unlikely or edge.start == edge.end or edge.may_end_at_a_drop):
+            grouped[edge.start, edge.kind, edge.end].append(edge)
+    for (start, kind, end), same in grouped.items():
+        link = GraphEdge(id_of(start), kind, id_of(end), _evidence(same))
+        if link.source in nodes and link.target in nodes:
+            for table in {at.table for at in (start, end) if at.catalog == scope.catalog}:
+                if table in found:
+                    found[table].append(link)
+    return found
 
 
-def _external(scope: GraphScope, id: str, at: Endpoint, kinds: Mapping[str, str]) -> GraphNode:
-    kind = "table" if at.catalog else kinds.get(at.table, "external")
-    name = at.seen_from(scope.catalog)
-    about = plain(f"{name} ({kind}), outside Iceberg catalog {scope.catalog}")
-    return node("IcebergExternal", id, name, about, kind=kind)
+def _namespace_id(scope: GraphScope, path: Identifier) -> str:
+    return scope.id("namespace", path) if path else catalog_id(scope)
 
 
 def _evidence(edges: Collection[Edge]) -> dict[str, object]:

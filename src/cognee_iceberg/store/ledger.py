@@ -1,6 +1,6 @@
 """What has been written to each Cognee dataset. The rows outlive the tables they describe."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Final, Literal
 
 from cognee_iceberg.model import Namespace, Value, fingerprint
@@ -9,7 +9,15 @@ from cognee_iceberg.store.store import Fingerprints, Store
 from cognee_iceberg.version import __version__
 
 Part = Literal[
-    "catalog", "web", "structure", "activity", "mentions", "interim", "receipt", "checksums"
+    "catalog",
+    "web",
+    "structure",
+    "activity",
+    "mentions",
+    "links",
+    "interim",
+    "receipt",
+    "checksums",
 ]
 LedgerKey = tuple[Part, str]
 """A piece of the graph that is written as one: its part, and its table's name or nothing."""
@@ -121,13 +129,20 @@ class Ledger:
         rows = self._db.rows(f"{sql} AND {_LISTS_NODES}", self._id, INTERIM)
         return {(part, name): stamp for part, name, stamp in rows}
 
+    def names(self) -> set[str]:
+        """Of all entries that list nodes or vectors."""
+        sql = f"SELECT DISTINCT name FROM published WHERE publication = ? AND {_LISTS_NODES}"
+        return {name for (name,) in self._db.rows(sql, self._id)}
+
     def interim_stamps(self) -> dict[str, str]:
         sql = "SELECT name, stamp FROM published WHERE publication = ? AND part = ?"
         return dict(self._db.rows(sql, self._id, INTERIM))
 
-    def manifests(self, names: Iterable[str]) -> dict[LedgerKey, bytes]:
+    def manifests(self, names: Iterable[str], parts: Sequence[Part] = ()) -> dict[LedgerKey, bytes]:
+        """Of these parts, or of all that list nodes and edges."""
         sql = "SELECT part, name, manifest FROM published WHERE publication = ?"
-        rows = self._db.rows_in(f"{sql} AND {_LISTS_NODES} AND name IN", names, self._id)
+        wanted = f"part IN ({', '.join('?' * len(parts))})" if parts else _LISTS_NODES
+        rows = self._db.rows_in(f"{sql} AND {wanted} AND name IN", names, self._id, *parts)
         return {(part, name): body for part, name, body in rows}
 
     def checksums(self, names: Iterable[str]) -> dict[str, set[int]]:
