@@ -1,11 +1,13 @@
 """A seeded catalog to time things on: by default 20 documented columns and 3 commits a table.
 
-No two tables share a name or a set of columns, so no cache of texts or vectors flatters a run.
+No two tables share a name or a set of columns, but they share about 300 words. A sync embeds each
+distinct word once, so `own_words` gives every table one more that no other has.
 """
 
 import random
 from collections.abc import Iterator
 from pathlib import Path
+from string import ascii_lowercase
 
 from tests.support import forge
 
@@ -32,7 +34,9 @@ MEASURES = {
 }
 
 
-def tables(count: int, width: int = 20, commits: int = 3) -> Iterator[tuple[str, dict]]:
+def tables(
+    count: int, width: int = 20, commits: int = 3, own_words: bool = False
+) -> Iterator[tuple[str, dict]]:
     areas, things, grains, qualities = map(str.split, (_AREAS, THINGS, _GRAINS, QUALITIES))
     for number in range(count):
         rng = random.Random(number)
@@ -54,6 +58,7 @@ def tables(count: int, width: int = 20, commits: int = 3) -> Iterator[tuple[str,
                 kind,
                 f"The {quality} {measure} of the {about}",
             )
+        own_word = " " + "".join(rng.choices(ascii_lowercase, k=7)) if own_words else ""
         yield (
             f"{area}_{group}.{name}",
             forge.table(
@@ -62,7 +67,7 @@ def tables(count: int, width: int = 20, commits: int = 3) -> Iterator[tuple[str,
                 partition=[("created_at", "day")],
                 properties={
                     "owner": f"{area}-team",
-                    "comment": f"{grain.title()} of each {thing} in {area}",
+                    "comment": f"{grain.title()} of each {thing} in {area}{own_word}",
                 },
                 commits=commits,
                 seed=number,
