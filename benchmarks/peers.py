@@ -105,6 +105,9 @@ def reading(bench: Bench) -> None:
     homes, runs = zip(*(bench.first_sync(10_000, "--no-cognee") for _ in range(3)), strict=True)
     first = median(run.seconds for run in runs)
     row("First `sync --no-cognee` of 10,000: ours, DataHub", first, theirs)
+    wordy = workload.catalog(bench.folder / "wordy", 10_000, own_words=True).uri
+    stored = typical(lambda: bench.sync(bench.home(), wordy, "--no-cognee", added=10_000), 3)
+    row("The same with 10,000 more distinct words: ours, DataHub", stored, theirs)
     idle = partial(bench.sync, homes[-1], uri, "--no-cognee", unchanged=10_000)
     row("No-change `sync --no-cognee` of 10,000: ours, DataHub", typical(idle), theirs)
 

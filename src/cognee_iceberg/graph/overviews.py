@@ -14,7 +14,7 @@ from cognee_iceberg.render import cards, phrases
 from cognee_iceberg.render.sections import Item, Section
 from cognee_iceberg.store import Store, listing, past
 
-_STALE = "Which tables are stale, overdue, late, out of date, not fresh or no longer updated?"
+_STALE = "What is stale, overdue, late, delayed, outdated, not fresh, stopped or no longer updated?"
 _BROKEN = "Which tables and views are broken, failing, invalid, unreadable or have errors?"
 _MIGRATED = "Which schema migrations and changes happened recently, or in the last release?"
 _MOST_MIGRATIONS = 25
