@@ -9,7 +9,7 @@ demo: install
 	$(BIN)/cognee-iceberg demo
 
 test: install
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not server"
 
 test-all: install
 	$(PYTEST)

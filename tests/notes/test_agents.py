@@ -13,7 +13,7 @@ from cognee_iceberg.mcp_server.server import Server
 from tests.support import stock_reader
 from tests.support.cognee_env import cognee_env, dataset, plain_env  # noqa: F401
 from tests.support.llm import llm  # noqa: F401
-from tests.support.stories import COMMAND, run_command
+from tests.support.stories import COMMAND, sync_into_cognee
 
 NOTE = "Refunds are negative rows, so never take absolute values"
 
@@ -42,7 +42,7 @@ async def test_one_clients_note_is_read_by_the_next_and_by_a_stock_cognee(shop, 
             assert NOTE in answer and "agent:A-writer@ci" in answer
         assert (await call(reader, "find_tables", question="absolute")).startswith("sales.ledger")
 
-    await asyncio.to_thread(run_command, home, "sync", "lake", "--uri", shop.uri, check=True)
+    await asyncio.to_thread(sync_into_cognee, home, "--uri", shop.uri)
     assert stock_reader.read(cognee_env(home), "lakehouse").mentions(NOTE)
 
 

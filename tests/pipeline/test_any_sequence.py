@@ -3,6 +3,7 @@
 An error is never a drop, a clean sync is exact, and a recorded change is never lost.
 """
 
+import os
 import tempfile
 from collections import Counter
 from itertools import count
@@ -180,4 +181,5 @@ class Lake(RuleBasedStateMachine):
 
 
 TestAnySequence = Lake.TestCase
-TestAnySequence.settings = settings(max_examples=25, stateful_step_count=20)
+SEQUENCES = 25 if os.environ.get("CI") else 8
+TestAnySequence.settings = settings(max_examples=SEQUENCES, stateful_step_count=20)

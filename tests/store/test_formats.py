@@ -19,7 +19,7 @@ from tests.support import stock_reader
 from tests.support.cognee_env import cognee_env
 from tests.support.forge import table
 from tests.support.rest_server import RestServer
-from tests.support.stories import counts, everything, names, remember, run_command
+from tests.support.stories import counts, everything, names, remember, sync_into_cognee
 
 formats = pytest.mark.parametrize("format_", [1, 2])
 
@@ -100,7 +100,7 @@ def test_a_dataset_that_an_older_version_published_ends_as_a_fresh_one_would(
     with RestServer() as server:
         serve(server, 2)
         for each in (home, fresh):
-            run_command(each, "sync", "lake", "--uri", server.uri, "--allow-move", check=True)
+            sync_into_cognee(each, "--uri", server.uri, "--allow-move")
     upgraded, new = (stock_reader.read(cognee_env(each), "lakehouse") for each in (home, fresh))
 
     assert upgraded.content() == new.content()

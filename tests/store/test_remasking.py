@@ -17,7 +17,7 @@ from tests.support.cognee_env import cognee_env
 from tests.support.dbt_project import Project
 from tests.support.forge import append, evolve, fields
 from tests.support.rest_server import RestServer
-from tests.support.stories import everything, kinds, names, remember, run_command, story
+from tests.support.stories import everything, kinds, names, remember, story, sync_into_cognee
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_the_next_sync_masks_cognee_also_for_tables_that_it_does_not_read(old_ho
         serve(server)
         break_one(server)
         options = ("--uri", server.uri, "--allow-move", "--exclude", "leaky.excluded")
-        run_command(old_home, "sync", "lake", *options)
+        sync_into_cognee(old_home, *options, code=3)
 
     dataset = stock_reader.read(cognee_env(old_home), "lakehouse")
     assert dataset.mentions("leaky.excluded") and dataset.mentions("API key: ***")

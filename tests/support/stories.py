@@ -9,6 +9,7 @@ import sys
 import msgspec
 
 from cognee_iceberg import Lakehouse, sync
+from tests.support import processes
 from tests.support.cognee_env import plain_env
 from tests.support.forge import Forge
 from tests.support.shared import DATA
@@ -66,6 +67,13 @@ def run_command(home, *arguments, env=(), **options):
     environment = plain_env({"COGNEE_ICEBERG_HOME": str(home), **dict(env)})
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+
+
+def sync_into_cognee(home, *arguments, code=0):
+    """`sync lake` at the command line, in a process that has Cognee's libraries imported."""
+    environment = plain_env({"COGNEE_ICEBERG_HOME": str(home)})
+    done = processes.forked("-m", "cognee_iceberg", "sync", "lake", *arguments, env=environment)
+    assert done.returncode == code, done.stderr
 
 
 def _untimed(table):
