@@ -139,18 +139,20 @@ def _terms(dataset: Dataset) -> list[str]:
     return [*names, _place_term(dataset.location)] if dataset.location else names
 
 
-def _readings(dataset: Dataset) -> Iterator[tuple[str, str, Facet]]:
+@lru_cache(maxsize=1 << 14)
+def _readings(dataset: Dataset) -> list[tuple[str, str, Facet]]:
     """The names that a dataset may stand for, folded, each after the part taken for a catalog."""
     if not dataset.name:
-        return
+        return []
     # dbt builds a table under this name and swaps it in, often with no event to say so.
     name = (*dataset.name[:-1], dataset.name[-1].removesuffix("__dbt_tmp"))
     if len(name) == 1:
-        yield "", _LAST_PART + folded(name[0]), "rows"
-        return
-    for prefix, rest in (("", name), (folded(name[0]), name[1:])):
-        for spelling, facet in spellings([rest]):
-            yield prefix, folded(spelling), facet
+        return [("", _LAST_PART + folded(name[0]), "rows")]
+    return [
+        (prefix, folded(spelling), facet)
+        for prefix, rest in (("", name), (folded(name[0]), name[1:]))
+        for spelling, facet in spellings([rest])
+    ]
 
 
 class Matcher:
