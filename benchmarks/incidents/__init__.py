@@ -1,1 +1,0 @@
-"""The accuracy and the speed of `diagnose`."""
