@@ -294,7 +294,7 @@ GOOD = json.dumps(event(1, ["raw.src"], ["gold.out"]))
         ("a.json", '{"eventTime": "2026-01-01"}', "no `job`"),
         ("a.json", GOOD.replace("2026-03-01T", "soon"), "ISO 8601"),
         ("a.json", GOOD.replace("load", "\udcff"), "UTF-8"),
-        ("a.json", '{"x":' + "[" * 100_000, "nests too deeply"),
+        ("a.json", '{"x":' + "[" * 5_000_000, "nests too deeply"),
         ("a.json", "\n", "is empty"),
     ],
     ids=range(10),
