@@ -3,7 +3,7 @@
 from cognee_iceberg.analysis.join_paths import JoinHop
 from cognee_iceberg.model import Edge
 from cognee_iceberg.model.provenance import INFERENCE
-from cognee_iceberg.store import sources
+from cognee_iceberg.store import linked, sources
 from cognee_iceberg.store.store import Store
 
 _JOINS = (
@@ -21,8 +21,7 @@ class JoinLists:
 
     def __init__(self, store: Store, catalog: str, least: float) -> None:
         self._store, self._catalog, self._least = store, catalog, least
-        rows = store.db.rows("SELECT name FROM unlinked WHERE catalog = ?", catalog)
-        self._changed = {name for (name,) in rows}
+        self._changed = linked.unlinked(store.db, catalog)
 
     def of(self, tables: list[str], *, incoming: bool = False) -> list[Edge]:
         ids = self._store.ids(self._catalog, tables).values()

@@ -49,7 +49,7 @@ class Lifecycle(msgspec.Struct):
     def written(self, dataset: Dataset, at: datetime) -> Dataset | None:
         """Where the rows are now that went to a dataset then. None if they were dropped."""
         while True:
-            aliases = [*_aliases(dataset), *_trino_aliases(dataset, dataset.name[1:])]
+            aliases = _every_alias(dataset)
             rename = self._rename(dataset, aliases, at)
             drops = (self.drops[alias] for alias in aliases if alias in self.drops)
             if any(at < drop and (not rename or drop < rename[0]) for drop in drops):
@@ -61,7 +61,7 @@ class Lifecycle(msgspec.Struct):
     def read(self, dataset: Dataset, at: datetime) -> Dataset:
         """A job reads by name, so it follows a rename only if nothing has taken the old name."""
         while rename := self._rename(dataset, _aliases(dataset), at):
-            aliases = (*_aliases(dataset), *_trino_aliases(dataset, dataset.name[1:]))
+            aliases = _every_alias(dataset)
             if any(self.name_reuses.get(alias, at) >= rename[0] for alias in aliases):
                 break
             at, dataset = rename
@@ -96,6 +96,11 @@ def _aliases(dataset: Dataset) -> Iterator[str]:
     elif not dataset.location:
         yield dataset.label
     yield from _trino_aliases(dataset, dataset.name)
+
+
+def _every_alias(dataset: Dataset) -> list[str]:
+    """Also its name without the catalog, as Trino's SQL may give it."""
+    return [*_aliases(dataset), *_trino_aliases(dataset, dataset.name[1:])]
 
 
 def _trino_aliases(dataset: Dataset, name: Identifier) -> Iterator[str]:
